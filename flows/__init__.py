@@ -1,0 +1,1 @@
+"""Prefect flows and schedules: what runs, in which order."""

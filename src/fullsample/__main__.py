@@ -1,0 +1,3 @@
+from fullsample.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Count the population and the participants into the same cells."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from fullsample import database
+from fullsample.labels import in_order
+from fullsample.study import Study
+
+
+def count_cells(study: Study) -> Study:
+    """Fill `study.cells` and the `population` table.
+
+    `cells` has one row per cell found in either source, in the labels' order. The labels are in
+    c0, c1, ..., as [cells] lists them, so that no name of the user's can clash with `people`,
+    `population_rows`, `smallest_row`, `participants`, `weight` or `weight_squared`.
+    Participants with no link have no cell and are not counted.
+    """
+    wave = study.wave
+    assert wave.cells is not None
+    keys = {f"c{i}": column for i, column in enumerate(wave.cells.columns)}
+
+    def side(frame: pl.DataFrame, name: str, column: str | None) -> pl.DataFrame:
+        if not set(keys.values()) <= set(frame.columns):
+            return pl.DataFrame(schema={**dict.fromkeys(keys, pl.String), name: pl.Float64})
+        value = pl.col(column) if column else pl.lit(1.0)
+        labels = (pl.nth(frame.columns.index(old)).alias(new) for new, old in keys.items())
+        return frame.select(*labels, value.alias(name)).drop_nulls()
+
+    sides = {
+        "population": side(study.population, "people", study.population_count),
+        "participants": side(study.survey, "weight", wave.survey.weight if wave.survey else None),
+    }
+    cells = database.query("count_cells", sides)
+    cells = cells.sort([pl.col(key).cast(pl.Enum(in_order(cells[key].unique()))) for key in keys])
+    study = replace(study, cells=cells)
+    if study.population.is_empty():
+        return study
+    people = cells["people"]
+    count = people.cast(pl.Int64) if (people == people.round()).all() else people
+    table = cells.select(list(keys)).rename(keys).with_columns(count.alias("count"))
+    return study.with_tables({"population": table})

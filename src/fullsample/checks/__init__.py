@@ -1,0 +1,1 @@
+"""Checks that the survey and the population fit each other."""

@@ -1,0 +1,1 @@
+"""Chain event graphs of who takes part."""

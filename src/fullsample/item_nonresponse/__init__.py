@@ -1,0 +1,1 @@
+"""Weighted, regression and doubly robust estimates for a skipped question."""

@@ -1,0 +1,1 @@
+"""Link respondents to a register of people."""

@@ -1,0 +1,7 @@
+"""This method's section of the wave file."""
+
+from fullsample.settings.base import MethodSettings
+
+
+class Linkage(MethodSettings):
+    pass

@@ -1,0 +1,78 @@
+"""The steps of a run, in order. The flow runs each as a task; `analyse` just calls them."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+from fullsample.cells import count_cells
+from fullsample.errors import Faults
+from fullsample.method import Plan
+from fullsample.readers.study import read_study
+from fullsample.settings.wave import Wave
+from fullsample.study import Study
+from fullsample.tables import Tables, merge, notes_table
+
+
+def steps(wave: Wave, checks: bool = True) -> dict[str, Callable[[Study], Study]]:
+    """What happens between reading and planning, by name."""
+    found: dict[str, Callable[[Study], Study]] = {}
+    if wave.linkage:
+        from fullsample.linkage.step import link
+
+        found["link"] = link
+    if wave.records:
+        from fullsample.records.step import derive
+
+        found["derive"] = derive
+    if wave.cells:
+        found["count"] = count_cells
+    if checks:
+        found["check"] = _check
+    return found
+
+
+def _check(study: Study) -> Study:
+    from fullsample.checks.run import check
+
+    return study.with_tables(check(study))
+
+
+def prepare(wave: Wave, checks: bool = True) -> Study:
+    study = read_study(wave)
+    for step in steps(wave, checks).values():
+        study = step(study)
+    return study
+
+
+def plans(study: Study) -> list[Plan]:
+    faults, found = Faults(), list[Plan]()
+    for method in study.wave.methods():
+        with faults.gather():
+            found += method.plan(study)
+    faults.raise_any()
+    return found
+
+
+def results(study: Study, parts: Iterable[Tables]) -> Tables:
+    return merge([notes_table("", []), study.tables, *parts])
+
+
+@cache
+def blas() -> ThreadpoolController:
+    """Hold this to one thread during a run: a threaded sum differs in its last digits."""
+    return ThreadpoolController()
+
+
+def analyse(wave: Wave, checks: bool = True) -> Tables:
+    with blas().limit(limits=1), ThreadPoolExecutor(2) as pool:
+        study = prepare(wave, checks)
+        return results(study, (part for plan in plans(study) for part in _work(plan, pool)))
+
+
+def _work(plan: Plan, pool: ThreadPoolExecutor) -> list[Tables]:
+    shared = None
+    if plan.batches:
+        shared = plan.gather(list(pool.map(lambda batch: batch(), plan.batches)))
+    return list(pool.map(lambda estimate: estimate(shared), plan.estimates.values()))

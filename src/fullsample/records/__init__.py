@@ -1,0 +1,1 @@
+"""Derive outcomes and population cells from hospital and death records."""

@@ -1,0 +1,9 @@
+"""What a method needs to write its part of the report."""
+
+
+class View:
+    pass
+
+
+class Section:
+    pass

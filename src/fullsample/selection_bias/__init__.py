@@ -1,0 +1,1 @@
+"""Proxy pattern-mixture indices of selection bias."""

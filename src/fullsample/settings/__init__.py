@@ -1,0 +1,1 @@
+"""The wave file as one typed, frozen model. Importing it loads no numerical library."""

@@ -1,0 +1,1 @@
+"""Statistics that every method shares: pure functions of arrays."""

@@ -1,0 +1,124 @@
+"""The design-based variance, for clusters drawn with replacement within strata.
+
+For row values z, with t_hj their total in cluster j of stratum h, which has n_h clusters:
+
+    V(z) = sum_h n_h / (n_h - 1) * sum_j (t_hj - mean_h t)(t_hj - mean_h t)'
+
+Declare the design on the whole file and pick domains with zeros: dropping rows loses clusters.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from fullsample.stats.types import Flags, Floats, Ints
+
+Lonely = Literal["certainty", "adjust", "average"]
+
+
+def summing(group: Ints, groups: int, weight: Floats | None = None) -> sparse.csc_array:
+    """The matrix S for which `S @ x` is the weighted total of the rows of x in each group."""
+    rows = len(group)
+    values = np.ones(rows) if weight is None else weight
+    return sparse.csc_array((values, group, np.arange(rows + 1)), shape=(groups, rows))
+
+
+@dataclass(frozen=True)
+class Design:
+    psu: Ints
+    """Each row's cluster. Clusters are numbered stratum by stratum."""
+    stratum: Ints
+    """Each cluster's stratum."""
+    lonely: Lonely | None = None
+    """A stratum of one cluster adds nothing (certainty), its squared total (adjust), or the
+    mean of the other strata's variances (average)."""
+
+    @classmethod
+    def of(
+        cls, rows: int, stratum: Ints | None, psu: Ints | None, lonely: Lonely | None = None
+    ) -> Design:
+        """From codes 0, 1, ... With no clusters each row is one; with no strata there is one."""
+        psu = np.arange(rows) if psu is None else psu
+        if stratum is None:
+            return cls(psu, np.zeros(psu.max() + 1, np.intp), lonely)
+        width = psu.max() + 1
+        pairs, cluster = np.unique(stratum * width + psu, return_inverse=True)
+        return cls(cluster, pairs // width, lonely)
+
+    @cached_property
+    def size(self) -> Ints:
+        """The number of clusters in each stratum."""
+        return np.bincount(self.stratum)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """By stratum, n_h / (n_h - 1), or what the rule for one cluster puts in its place."""
+        alone = float(self.lonely == "adjust")
+        return np.where(self.size > 1, self.size / np.maximum(self.size - 1, 1), alone)
+
+    @cached_property
+    def centring(self) -> Floats:
+        """By stratum, the share of its total that is taken from each cluster's."""
+        return np.where(self.size > 1, 1 / self.size, 0.0)
+
+    def inflation(self, rows: Flags | None = None) -> float:
+        """Under `average`: strata over strata of two or more clusters, of those holding `rows`."""
+        if self.lonely != "average":
+            return 1.0
+        size = self.size if rows is None else self.size[np.unique(self.stratum[self.psu[rows]])]
+        return len(size) / max(int((size > 1).sum()), 1)
+
+    def totals(self, x: Floats, weight: Floats | None = None) -> Floats:
+        """Cluster totals of `weight * x`, for a column or a matrix with a row for each row."""
+        return np.asarray(summing(self.psu, len(self.stratum), weight) @ x)
+
+    def root(self, totals: Floats, rows: Flags | None = None) -> Floats:
+        """R, a row for each cluster, with R'R the covariance of the columns' grand totals."""
+        matrix = totals.reshape(len(totals), -1)
+        centre = summing(self.stratum, len(self.size), self.centring[self.stratum]) @ matrix
+        scale = np.sqrt(self.scale * self.inflation(rows))[self.stratum, None]
+        return np.asarray((matrix - centre[self.stratum]) * scale).reshape(totals.shape)
+
+    def variance(self, z: Floats, rows: Flags | None = None) -> Floats:
+        """V of each column of z, weight included. `rows` are those in use, for `average`."""
+        root = self.root(self.totals(z), rows)
+        return np.asarray(np.einsum("i...,i...->...", root, root))
+
+    def df(self, rows: Flags | None = None) -> int:
+        """Clusters less strata, of those that hold one of `rows`."""
+        held = np.bincount(self.psu if rows is None else self.psu[rows], minlength=1).nonzero()[0]
+        return len(held) - len(np.unique(self.stratum[held]))
+
+    def resample(self, rng: np.random.Generator) -> Floats:
+        """Each row's multiplier in one Rao-Wu bootstrap: n_h - 1 clusters from each stratum.
+
+        A lone cluster is kept under `certainty`, and otherwise doubled or dropped.
+        """
+        clusters = len(self.stratum)
+        if len(self.size) == 1:
+            drawn = rng.integers(0, clusters, clusters - 1)
+        else:
+            first, span = self._draws
+            drawn = first + (rng.random(len(first)) * span).astype(np.intp)
+        times = np.bincount(drawn, minlength=clusters) * self._cluster_scale
+        if len(alone := self._alone):
+            times[alone] = 1 if self.lonely == "certainty" else 2 * rng.integers(0, 2, len(alone))
+        return times[self.psu]
+
+    @cached_property
+    def _draws(self) -> tuple[Ints, Ints]:
+        first = np.cumsum(self.size) - self.size
+        return np.repeat(first, self.size - 1), np.repeat(self.size, self.size - 1)
+
+    @cached_property
+    def _cluster_scale(self) -> Floats:
+        return self.scale[self.stratum]
+
+    @cached_property
+    def _alone(self) -> Ints:
+        return np.flatnonzero(self.size[self.stratum] == 1)

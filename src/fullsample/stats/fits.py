@@ -1,0 +1,115 @@
+"""Weighted generalised linear models by Newton's method, one at a time or many at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from fullsample.stats.types import Flags, Floats
+
+Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
+"""From the linear predictor and y: each row's loss, residual (minus its slope) and curvature."""
+
+
+def linear(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    residual = y - eta
+    return residual**2 / 2, residual, np.ones_like(residual)
+
+
+def logistic(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """y may be a share, for grouped rows."""
+    small = np.exp(-np.abs(eta))
+    large = 1 / (1 + small)
+    p = np.where(eta > 0, large, small * large)
+    return np.maximum(eta, 0) + np.log1p(small) - y * eta, y - p, small * large**2
+
+
+def log_link(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """Quasi-Poisson: a model of the mean that assumes no distribution."""
+    mean = np.exp(np.minimum(eta, 100))
+    return mean - y * eta, y - mean, mean
+
+
+def probit(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """y is 0 or 1."""
+    sign = 2 * y - 1
+    side = sign * eta
+    log_p = special.log_ndtr(side)
+    mills = np.exp(-(side**2) / 2 - np.log(2 * np.pi) / 2 - log_p)
+    return -log_p, sign * mills, mills * (mills + side)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each array has the weights' leading axis, if they had one."""
+
+    coefficients: Floats
+    eta: Floats
+    residual: Floats
+    """Unweighted: a row's score is weight * residual * x."""
+    information: Floats
+    """X'WX plus the penalty: at the final coefficients, or one step short of them if not exact."""
+    converged: Flags
+
+
+def fit(
+    family: Family,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    penalty: Floats | float = 0.0,
+    start: Floats | None = None,
+    tolerance: float = 1e-9,
+    steps: int = 50,
+    exact: bool = True,
+) -> Fit:
+    """Minimise sum(weight * loss) + sum(penalty * coefficient^2) / 2, halving steps that fail to.
+
+    `weight` (and `y`) may be a stack, one row for each fit on the same `x`. Stops when no
+    coefficient would move by `tolerance`. With `exact=False` that last step is taken but not
+    checked, which saves an evaluation. Raises LinAlgError on aliased columns: see `independent`.
+    """
+    width = x.shape[1]
+    ridge = np.broadcast_to(penalty, width)
+    beta = np.zeros((*weight.shape[:-1], width)) + (0 if start is None else start)
+
+    def evaluate(beta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        eta = beta @ x.T
+        loss, residual, curvature = family(eta, y)
+        return np.vecdot(weight, loss) + beta**2 @ ridge / 2, eta, residual, curvature
+
+    loss, eta, residual, curvature = evaluate(beta)
+    for left in range(steps, -1, -1):
+        information = cross_products(x, weight * curvature) + np.diag(ridge)
+        score = (weight * residual) @ x - ridge * beta
+        step = np.linalg.solve(information, score[..., None])[..., 0]
+        converged = np.abs(step).max(axis=-1) < tolerance
+        if not exact and (family is linear or converged.all()):
+            return Fit(beta + step, eta + step @ x.T, residual, information, converged | True)
+        if converged.all() or not left:
+            break
+        for _ in range(30):
+            trial, eta, residual, curvature = evaluate(beta + step)
+            worse = ~(trial <= loss + 1e-12 * np.abs(loss))
+            if not worse.any():
+                break
+            step = np.where(worse[..., None], step / 2, step)
+        beta, loss = beta + step, trial
+    return Fit(beta, eta, residual, information, converged)
+
+
+def cross_products(x: Floats, weight: Floats) -> Floats:
+    """X' diag(weight) X, for one vector of weights or a stack."""
+    scaled = x * np.sqrt(weight)[..., None]
+    return np.asarray(scaled.mT @ scaled)
+
+
+def independent(products: Floats, tolerance: float = 1e-10) -> Flags:
+    """From X'WX, the columns that the earlier ones do not already explain."""
+    rest, keep = products.copy(), np.zeros(len(products), bool)
+    for j in range(len(rest)):
+        if rest[j, j] > tolerance * products[j, j]:
+            keep[j] = True
+            rest -= np.outer(rest[j], rest[j] / rest[j, j])
+    return keep
