@@ -36,6 +36,8 @@ class Method:
     """Refuses input on which the method is undefined, and splits the work into units."""
     report: Callable[[View], Sequence[Section]] = lambda view: ()
     """Draws from tables and settings alone, so that a release can redraw from cleared figures."""
+    files: Callable[[View], Mapping[str, str]] = lambda view: {}
+    """Text files to keep beside the report, such as pictures, by file name."""
     rules: Mapping[str, Rule] = field(default_factory=dict)
     """Disclosure rules by table. A table without one cannot be released."""
     restricted: frozenset[str] = frozenset()

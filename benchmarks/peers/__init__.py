@@ -1,0 +1,1 @@
+"""The other tools, set up to do the same jobs."""
