@@ -1,0 +1,8 @@
+"""Linkage as a method. Its work is a step of the run, so it plans no estimates."""
+
+from fullsample.method import Method
+
+METHOD = Method(
+    plan=lambda study: (),
+    restricted=frozenset({"links", "link_candidates", "link_review"}),
+)
