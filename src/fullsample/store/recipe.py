@@ -1,0 +1,95 @@
+"""Fingerprint what decides a version's tables: inputs, settings and code."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+from functools import cache
+from importlib import metadata
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from fullsample import __version__
+from fullsample.errors import Faults, InputError
+from fullsample.settings.base import input_files
+from fullsample.settings.wave import Wave
+from fullsample.store.manifest import Code, Input, Recipe, sha256
+
+
+def recipe(wave: Wave, store: Path) -> Recipe:
+    settings, inputs = wave.model_dump(mode="json", by_alias=True), hash_inputs(wave, store)
+    content = {each["path"]: each["sha256"] for each in inputs.values()}
+    whole = json.dumps([swap_paths(settings, content), code()])
+    return {
+        "fingerprint": hashlib.sha256(whole.encode()).hexdigest(),
+        "seed": wave.seed,
+        "settings": settings,
+        "inputs": inputs,
+        "code": code(),
+    }
+
+
+def hash_inputs(wave: Wave, store: Path) -> dict[str, Input]:
+    faults, inputs, digest = Faults(), dict[str, Input](), cache(sha256)
+    for key, path in input_files(wave):
+        try:
+            if path.exists() and not path.is_file():
+                faults.add(f"{path} ({key}) is not a file. Name the file itself.")
+                continue
+            inputs[key] = {
+                "path": str(path),
+                "from_store": os.path.relpath(path, store) if path.drive == store.drive else "",
+                "sha256": digest(path),
+                "bytes": path.stat().st_size,
+            }
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            faults.add(f"{path} ({key}): {error.strerror}. Check the path in the wave file.")
+    faults.raise_any()
+    return inputs
+
+
+def stamps(wave: Wave) -> dict[Path, tuple[int, ...] | None]:
+    """What changes whenever an input is written to, even if its bytes are put back afterwards."""
+
+    def stamp(path: Path) -> tuple[int, ...] | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    return {path: stamp(path) for _, path in input_files(wave)}
+
+
+def refuse_changed(wave: Wave, before: dict[Path, tuple[int, ...] | None]) -> None:
+    if changed := [path for path, stamp in stamps(wave).items() if stamp != before[path]]:
+        remedy = "changed during the run, so nothing was stored. Run again once it is complete."
+        raise InputError(*(f"{path} {remedy}" for path in changed))
+
+
+def swap_paths(settings: Any, swaps: dict[str, str]) -> Any:
+    """The settings, with each input's path replaced."""
+    if isinstance(settings, dict):
+        return {key: swap_paths(value, swaps) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [swap_paths(value, swaps) for value in settings]
+    return swaps.get(settings, settings)
+
+
+@cache
+def code() -> Code:
+    digest, root = hashlib.sha256(), Path(str(files("fullsample")))
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for path in (Path(folder, name) for name in sorted(names)):
+            digest.update(f"{path.relative_to(root).as_posix()} {sha256(path)}\n".encode())
+    needed = (line for line in metadata.requires("fullsample") or () if "extra ==" not in line)
+    libraries = sorted(re.split(r"[^\w.-]", line)[0] for line in needed)
+    packages = {name: metadata.version(name) for name in libraries}
+    return {
+        "version": __version__,
+        "sha256": digest.hexdigest(),
+        "packages": {"python": platform.python_version(), **packages},
+    }

@@ -1,0 +1,100 @@
+"""Read one stored version."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from fullsample.errors import SettingsError, VerificationError
+from fullsample.store.manifest import FORMAT, MANIFEST, Manifest, sha256
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fullsample.settings.wave import Wave
+    from fullsample.tables import Tables
+
+SUMMARY = "summary.txt"
+
+
+@dataclass(frozen=True)
+class Version:
+    """The results of one run of one wave."""
+
+    wave: str
+    version: int
+    path: Path
+    reused: bool = False
+    """Whether the run that returned it found it already there."""
+
+    def __str__(self) -> str:
+        return f"{self.wave}@{self.version}"
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        try:
+            found: Manifest = json.loads((self.path / MANIFEST).read_bytes())
+            complete = found["format"] > FORMAT or Manifest.__required_keys__ <= found.keys()
+        except (OSError, ValueError, KeyError, TypeError):
+            complete = False
+        if not complete:
+            raise self._damaged(MANIFEST)
+        if found["format"] > FORMAT:
+            raise SettingsError(f"{self} was stored by a later release. Upgrade fullsample.")
+        return found
+
+    @cached_property
+    def content_hash(self) -> str:
+        """The manifest's SHA-256. The manifest holds the hash of every other file."""
+        try:
+            return sha256(self.path / MANIFEST)
+        except OSError:
+            raise self._damaged(MANIFEST) from None
+
+    def settings(self) -> Wave:
+        """The resolved settings. The input files need not exist."""
+        from fullsample.settings.load import validate
+        from fullsample.settings.wave import Wave
+
+        return validate(Wave, self.manifest["settings"], str(self), Path())
+
+    def summary(self) -> str:
+        """The headline results, as the run printed them."""
+        return self._read(SUMMARY).decode()
+
+    def table_names(self, restricted: bool = False) -> list[str]:
+        return [name for name, path in self._tables.items() if restricted or "tables" in path.parts]
+
+    def table(self, name: str) -> pl.DataFrame:
+        import polars as pl
+
+        if name not in self._tables:
+            known = ", ".join(self._tables)
+            raise SettingsError(f"{self} has no table '{name}'. Choose from: {known}.")
+        return pl.read_parquet(self._read(str(self._tables[name])))
+
+    def tables(self, restricted: bool = False) -> Tables:
+        """Every table; those with one row per person only if `restricted`."""
+        return {name: self.table(name) for name in self.table_names(restricted)}
+
+    @cached_property
+    def _tables(self) -> dict[str, PurePosixPath]:
+        paths = map(PurePosixPath, self.manifest["outputs"])
+        return {path.stem: path for path in paths if path.suffix == ".parquet"}
+
+    def _read(self, name: str) -> bytes:
+        """A file's bytes, provided they are the ones that were stored."""
+        try:
+            if sha256(self.path / name) == self.manifest["outputs"].get(name):
+                return (self.path / name).read_bytes()
+        except PermissionError:
+            raise SettingsError(f"{self}: only its owner may read {name}.") from None
+        except OSError:
+            pass
+        raise self._damaged(name)
+
+    def _damaged(self, name: str) -> VerificationError:
+        return VerificationError(f"{self}: {name} is missing or changed. Restore it from a backup.")

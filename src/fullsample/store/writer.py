@@ -1,0 +1,153 @@
+"""One run's dealings with the store: under the wave's lock, and all of them logged."""
+
+import getpass
+import hashlib
+import json
+import os
+import platform
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fullsample.errors import FullsampleError, VerificationError
+from fullsample.store import journal
+from fullsample.store.folders import Store
+from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Link, Manifest, Recipe, Run, sums
+from fullsample.store.verify import file_faults
+from fullsample.store.version import Version
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Valid only inside `writing`."""
+
+    store: Store
+    wave: str
+    run: Run
+
+    def log(self, event: str, **details: object) -> None:
+        who = {"run": self.run["id"], "user": self.run["user"], "host": self.run["host"]}
+        journal.append(self.store.run_log(self.wave), {"event": event, **who, **details})
+
+    def reuse(self, recipe: Recipe) -> Version | None:
+        """The latest version, if this recipe made it and it is intact."""
+        if not (last := self.last()):
+            return None
+        version = self.store.version(self.wave, last["version"])
+        with suppress(VerificationError):
+            same = version.manifest["fingerprint"] == recipe["fingerprint"]
+            if same and version.content_hash == last["sha256"] and not file_faults(version):
+                self.log("reused", **last)
+                return replace(version, reused=True)
+        return None
+
+    def last(self) -> Link | None:
+        """The end of the chain. A version that is gone keeps its number."""
+        log = journal.entries(self.store.run_log(self.wave))
+        links = {e["version"]: e.get("sha256", "") for e in log if e.get("version")}
+        for version in self.store.versions(self.wave)[-1:]:
+            if version.version not in links:  # Its run was killed just before it could say so.
+                links[version.version] = version.content_hash
+                self.log("found", version=version.version, sha256=version.content_hash)
+        return {"version": max(links), "sha256": links[max(links)]} if links else None
+
+    def next_number(self) -> int:
+        return last["version"] + 1 if (last := self.last()) else 1
+
+    def commit(
+        self, recipe: Recipe, checks: list[dict[str, Any]], files: Mapping[str, bytes]
+    ) -> Version:
+        """Add a version. It appears whole, by one rename, or not at all."""
+        version = self.store.version(self.wave, self.next_number())
+        outputs = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        manifest: Manifest = {
+            "format": FORMAT,
+            "wave": self.wave,
+            "version": version.version,
+            "created": journal.now(),
+            "previous": self.last(),
+            "run": self.run,
+            **recipe,
+            "checks": checks,
+            "outputs": outputs,
+        }
+        text = json.dumps(manifest, indent=2, allow_nan=False).encode() + b"\n"
+        digest = hashlib.sha256(text).hexdigest()
+        files = {**files, MANIFEST: text, SUMS: sums({**outputs, MANIFEST: digest})}
+        # Two levels down, where no reader's pattern for versions can match it.
+        staging = version.path.with_name(".staging")
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            _write(staging / "next", files)
+            (staging / "next").rename(version.path)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        _sync(version.path.parent)
+        with suppress(OSError):  # The version stands. The next run will log it as found.
+            self.log("stored", version=version.version, sha256=digest)
+        return version
+
+
+@contextmanager
+def writing(
+    store: Store,
+    wave: str,
+    wave_file: Path,
+    flow_run: str | None = None,
+    on_wait: Callable[[], object] = lambda: None,
+) -> Iterator[Writer]:
+    """Hold the wave's lock for a run, and log the run if it fails."""
+    with store.lock(wave, on_wait):
+        run: Run = {
+            "id": uuid.uuid4().hex,
+            "user": user(),
+            "host": platform.node(),
+            "platform": f"{platform.system()} {platform.machine()}",
+            "started": journal.now(),
+            "wave_file": str(wave_file),
+            "flow_run": flow_run,
+        }
+        writer = Writer(store, wave, run)
+        try:
+            yield writer
+        except BaseException as error:
+            faults = error.args if isinstance(error, FullsampleError) else ()
+            with suppress(OSError):
+                writer.log("failed", error=type(error).__name__, faults=faults)
+            raise
+
+
+def user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return str(os.getuid())
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True)
+    (folder / "tables").mkdir()
+    (folder / "restricted").mkdir(mode=0o700)
+    for name, data in files.items():
+        mode = 0o400 if name.startswith("restricted/") else 0o444
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(folder / name, flags, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    for each in (folder / "tables", folder / "restricted", folder):
+        _sync(each)
+
+
+def _sync(folder: Path) -> None:
+    """Make a folder's entries durable, where the system has a way."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
