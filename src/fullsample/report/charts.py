@@ -1,0 +1,206 @@
+"""Charts as inline SVG. Series differ by shape, dash or fill, so none relies on colour.
+
+Each function returns a whole figure. A value that is None, as a withheld one is, is not drawn.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, groupby
+
+from markupsafe import Markup
+
+from fullsample.report.axes import Axis
+from fullsample.report.formats import Format, interval, known, number, percent, shown
+from fullsample.report.parts import join
+from fullsample.report.view import Row
+
+Values = Sequence[float | None]
+_DASHES = ["none", "8 5", "2 4", "10 4 2 4"]
+_SHAPES = [
+    Markup('<circle r="4.5"/>'),
+    Markup('<rect class="hollow" x="-4" y="-4" width="8" height="8"/>'),
+    Markup('<path d="M0-6 5.5 4H-5.5Z"/>'),
+    Markup('<path class="hollow" d="M0-6 6 0 0 6-6 0Z"/>'),
+]
+_RULE = Markup('<line class="{}" x1="{}%" x2="{}%" y1="{}%" y2="{}%"/>')
+_TEXT = Markup('<text x="{}%" y="{}%" dy="{}" text-anchor="{}">{}</text>')
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A line of a forest plot. `row` has `estimate`, and may have `lower` and `upper`."""
+
+    label: str
+    row: Row
+    remark: str = ""
+    hollow: bool = False
+    """Drawn as an open square: for a figure given only for comparison."""
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    x: Sequence[float]
+    y: Values
+    """None breaks a line."""
+    lower: Values = ()
+    upper: Values = ()
+
+
+def forest(
+    caption: str,
+    estimates: Sequence[Estimate],
+    style: Format = number,
+    reference: float | None = None,
+) -> Markup:
+    """Estimates and their intervals, each written out too. `reference` is a dashed line."""
+    ends = [[each.row.get(key) for key in ("lower", "estimate", "upper")] for each in estimates]
+    axis = Axis.over([reference, *(value for three in ends for value in three)], 5, 95)
+    grid = join(_RULE.format("grid", x, x, 0, 100) for x, _ in axis.labels())
+    if reference is not None and known(reference):
+        grid += _RULE.format("reference", axis.at(reference), axis.at(reference), 0, 100)
+    lines = []
+    for each, (lower, estimate, upper) in zip(estimates, ends, strict=True):
+        marks, value, limits = grid, shown(each.row, "estimate", style), ""
+        if lower is not None and upper is not None and known(upper - lower):
+            marks += _RULE.format("interval", axis.at(lower), axis.at(upper), 50, 50)
+            limits = interval(each.row, style)
+        if estimate is not None and known(estimate):
+            marks += _point(axis.at(estimate), 50, int(each.hollow))
+        picture = _svg(marks, f"{each.label}: {value}" + (f", from {limits}" if limits else ""))
+        lines.append(
+            Markup(
+                '<div><p><b>{}</b><small>{}</small></p>{}<p class="n"><b>{}</b>'
+                "<small>{}</small></p></div>"
+            ).format(each.label, each.remark, picture, value, limits)
+        )
+    ticks = join(_TEXT.format(x, 50, 4, "middle", text) for x, text in axis.labels(style))
+    scale = Markup('<div class="scale">{}</div>').format(_svg(ticks, "The plot's scale"))
+    return _figure("forest", caption, join(lines) + scale)
+
+
+def lines(
+    caption: str,
+    alternative: str,
+    series: Sequence[Series],
+    x_title: str,
+    y_title: str,
+    style: Format = number,
+    *,
+    level: float | None = None,
+    breaks: Sequence[float] = (),
+    joined: bool = True,
+) -> Markup:
+    """Lines with bands. `level` is a dashed line across; `breaks` are dashed lines upright."""
+    across = Axis.over([*breaks, *(x for each in series for x in each.x)], 12, 96)
+    heights = (y for each in series for part in (each.y, each.lower, each.upper) for y in part)
+    up = Axis.over([level, *heights], 90, 4)
+    marks = [_RULE.format("grid", 12, 96, y, y) for y, _ in up.labels()]
+    marks += [_TEXT.format(10.5, y, 4, "end", text) for y, text in up.labels(style)]
+    marks += [_TEXT.format(x, 90, 20, "middle", text) for x, text in across.labels()]
+    marks += [_RULE.format("reference", across.at(x), across.at(x), 4, 90) for x in breaks]
+    if level is not None:
+        marks.append(_RULE.format("reference", 12, 96, up.at(level), up.at(level)))
+    keys = []
+    for place, (each, dash) in enumerate(zip(series, cycle(_DASHES))):
+        drawn = _series(each, across, up, place, dash if joined else None)
+        marks.append(Markup('<g class="s{}">{}</g>').format(place % 4, drawn))
+        sample = Markup('<line class="line" x2="100%" y1="50%" y2="50%" stroke-dasharray="{}"/>')
+        key = (sample.format(dash) if joined else Markup()) + _point(50, 50, place)
+        keys.append(_key(each.label, Markup('<g class="s{}">{}</g>').format(place % 4, key)))
+    body = Markup('<p class="key">{}</p><small>{}</small>{}<small class="x">{}</small>').format(
+        join(keys if len(keys) > 1 else []), y_title, _svg(join(marks), alternative), x_title
+    )
+    return _figure("plot", caption, body)
+
+
+def scatter(
+    caption: str,
+    alternative: str,
+    series: Sequence[Series],
+    x_title: str,
+    y_title: str,
+    style: Format = number,
+    *,
+    level: float | None = None,
+) -> Markup:
+    """Points, with upright intervals where a series has them. Never give a point per person."""
+    return lines(caption, alternative, series, x_title, y_title, style, level=level, joined=False)
+
+
+def bars(
+    caption: str,
+    rows: Sequence[Row],
+    label: str,
+    series: Mapping[str, str],
+    style: Format = percent,
+) -> Markup:
+    """A set of bars for each row, named by its `label` column, with the values written out.
+
+    `series` gives the name and the column of up to three bars: solid, open and pale.
+    """
+    longest = max((r[key] for r in rows for key in series.values() if known(r.get(key))), default=0)
+    bar = Markup('<rect class="b{}" x="1" y="{}" width="{}%" height="12"/>')
+    value = Markup('<text x="{}%" y="{}" dx="6">{}</text>')
+    sets = []
+    for row in rows:
+        marks, words = [], []
+        for place, (name, key) in enumerate(series.items()):
+            width = round(80 * max(row[key], 0) / (longest or 1), 2) if known(row.get(key)) else 0
+            text = shown(row, key, style)
+            marks.append(bar.format(place, 16 * place + 2, width))
+            marks.append(value.format(width, 16 * place + 12, text))
+            words.append(f"{name} {text}")
+        picture = _svg(join(marks), f"{row[label]}: {', '.join(words)}", 16 * len(series))
+        sets.append(Markup("<div><p>{}</p>{}</div>").format(row[label], picture))
+    keys = [_key(name, bar.format(place, 1, 90)) for place, name in enumerate(series)]
+    legend = Markup('<p class="key">{}</p>').format(join(keys if len(keys) > 1 else []))
+    return _figure("bars", caption, legend + join(sets))
+
+
+def _series(series: Series, across: Axis, up: Axis, shape: int, dash: str | None) -> Markup:
+    def runs(*columns: Values) -> list[list[tuple[float, ...]]]:
+        points = zip(series.x, *columns, strict=False)
+        return [
+            [(across.at(x), *(up.at(y) for y in ys if y is not None)) for x, *ys in run]
+            for whole, run in groupby(points, lambda point: all(map(known, point)))
+            if whole
+        ]
+
+    def path(points: Sequence[tuple[float, ...]], column: int) -> str:
+        return " ".join(f"{point[0]},{point[column]}" for point in points)
+
+    shapes, marks = [], []
+    for run in runs(series.lower, series.upper):
+        if dash and len(run) > 1:
+            outline = f"{path(run, 1)} {path(run[::-1], 2)}"
+            shapes.append(Markup('<polygon class="band" points="{}"/>').format(outline))
+        else:
+            marks += [_RULE.format("interval", x, x, low, high) for x, low, high in run]
+    for run in runs(series.y):
+        if dash:
+            line = Markup('<polyline class="line" points="{}" stroke-dasharray="{}"/>')
+            shapes.append(line.format(path(run, 1), dash))
+        if not dash or len(run) <= 15:
+            marks += [_point(x, y, shape) for x, y in run]
+    stretched = Markup('<svg viewBox="0 0 100 100" preserveAspectRatio="none">{}</svg>')
+    return stretched.format(join(shapes)) + join(marks)
+
+
+def _point(x: float, y: float, shape: int) -> Markup:
+    return Markup('<svg class="point" x="{}%" y="{}%">{}</svg>').format(x, y, _SHAPES[shape % 4])
+
+
+def _key(label: str, sample: Markup) -> Markup:
+    key = Markup('<span><svg aria-hidden="true" width="34" height="14">{}</svg>{}</span>')
+    return key.format(sample, label)
+
+
+def _svg(marks: Markup, alternative: str, height: int | str = "100%") -> Markup:
+    whole = Markup('<svg role="img" aria-label="{0}" width="100%" height="{1}">{2}</svg>')
+    return whole.format(alternative, height, marks)
+
+
+def _figure(kind: str, caption: str, body: Markup) -> Markup:
+    whole = Markup('<figure class="chart {}"><figcaption>{}</figcaption>{}</figure>')
+    return whole.format(kind, caption, body)

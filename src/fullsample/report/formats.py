@@ -1,0 +1,58 @@
+"""Figures as text. A figure that is not there is a marker, never a zero or a blank."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from fullsample.report.view import CAUTION, MARKER, NOT_APPLICABLE, Row, withheld
+
+Format = Callable[[Any], str]
+
+
+def number(value: float) -> str:
+    """Three significant digits, or all those before the point."""
+    size = abs(value)
+    if 0 < size < 1e-4:
+        return f"{value:.1e}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(size))) if size else 0}f}"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def percent(value: float) -> str:
+    return f"{value:.1%}"
+
+
+def places(digits: int) -> Format:
+    return lambda value: f"{value:,.{digits}f}"
+
+
+def known(value: object) -> bool:
+    """Whether there is something to print or plot."""
+    return value is not None and (not isinstance(value, float) or math.isfinite(value))
+
+
+def shown(row: Row, key: str, style: Format = number) -> str:
+    """One of a row's values, or the marker that stands for it."""
+    value = row.get(key)
+    if not known(value):
+        return str(row[MARKER]) if withheld(row) else NOT_APPLICABLE
+    caution = key == "estimate" and row.get(MARKER) == CAUTION
+    return f"{style(value)} {CAUTION}" if caution else style(value)
+
+
+def interval(row: Row, style: Format = number, lower: str = "lower", upper: str = "upper") -> str:
+    ends = [shown(row, key, style) for key in (lower, upper)]
+    return " to ".join(ends) if known(row.get(lower)) or known(row.get(upper)) else ends[0]
+
+
+def group(domain: str) -> str:
+    """A domain's name for a reader."""
+    return "Everyone" if domain == "all" else domain.replace("=", ": ").replace(",", ", ")
+
+
+def listed(words: list[str] | tuple[str, ...]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
