@@ -1,0 +1,1 @@
+"""Queries of the chain event graphs."""

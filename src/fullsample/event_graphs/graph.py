@@ -1,0 +1,151 @@
+"""From an event tree to a chain event graph: priors, stages and positions."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from fullsample.errors import InputError
+from fullsample.event_graphs.search import Group, find_stages
+from fullsample.event_graphs.settings import Search
+from fullsample.event_graphs.tree import Condition, Situation, Tree, holds
+
+SMALL_TREE = 8
+"""The most situations in a merge group for which `auto` runs the plain search."""
+
+Members = tuple[int, ...]
+"""Situations, by their rising places in the tree."""
+
+
+@dataclass(frozen=True)
+class Belief:
+    variable: str
+    where: Condition
+    probabilities: Mapping[str, float]
+
+
+@dataclass(frozen=True, repr=False)
+class Graph:
+    tree: Tree
+    search: Search
+    equivalent_sample_size: float
+    prior: Sequence[Sequence[float]]
+    """The weight of each situation's edges."""
+    stages: Sequence[Members]
+    positions: Sequence[Members]
+    """Stages and positions are listed by variable, then from the highest share down."""
+    log_score: float
+    """The log marginal likelihood."""
+    objective: float
+    """What the search raised: the score, plus the prior on stagings if it has one."""
+
+
+def fit(
+    tree: Tree,
+    search: Search | Literal["auto"] = "auto",
+    equivalent_sample_size: float | None = None,
+    beliefs: Sequence[Belief] = (),
+) -> Graph:
+    size = equivalent_sample_size or float(max(map(len, tree.labels.values())))
+    prior = spread_prior(tree, size, beliefs)
+    groups = classes((each.variable, *each.edges) for each in tree.situations)
+    if search == "auto":
+        largest = max((len(g) for g in groups if len(prior[g[0]]) > 1), default=0)
+        search = "ahc" if largest <= SMALL_TREE else "parsimonious"
+    stages: list[Members] = []
+    score = objective = 0.0
+    for members in groups:
+        counts = [[edge.people for edge in tree.situations[i].edges.values()] for i in members]
+        group = Group.of(np.array([prior[i] for i in members]), np.array(counts, float))
+        staging = find_stages(group, search)
+        stages += (tuple(members[i] for i in stage) for stage in classes(staging.tolist()))
+        score += group.total(staging)
+        objective += (group.with_size_prior() if search == "parsimonious" else group).total(staging)
+    positions = classes(futures(tree, numbers(stages)))
+    ordered = _ordinal(tree, stages), _ordinal(tree, positions)
+    return Graph(tree, search, size, prior, *ordered, score, objective)
+
+
+def spread_prior(tree: Tree, size: float, beliefs: Sequence[Belief]) -> list[list[float]]:
+    """The root holds `size`. A situation splits its weight among its edges, which hand it on."""
+    weight, prior = {0: size}, []
+    for i, situation in enumerate(tree.situations):
+        shares = _shares(situation, beliefs)
+        scale = weight[i] / sum(shares)
+        prior.append([share * scale for share in shares])
+        for edge, handed_on in zip(situation.edges.values(), prior[i], strict=True):
+            if edge.child is not None:
+                weight[edge.child] = handed_on
+    return prior
+
+
+def _shares(situation: Situation, beliefs: Sequence[Belief]) -> list[float]:
+    for belief in reversed(beliefs):
+        if belief.variable == situation.variable and holds(belief.where, situation.answers):
+            if lacking := [label for label in situation.edges if label not in belief.probabilities]:
+                raise InputError(
+                    f"the prior for '{belief.variable}' has no probability for "
+                    f"{', '.join(lacking)}. Give every label one."
+                )
+            return [belief.probabilities[label] for label in situation.edges]
+    return [1.0] * len(situation.edges)
+
+
+def futures(tree: Tree, colours: Mapping[int, Hashable]) -> list[int]:
+    """A number for each situation: the same where the coloured trees below them are the same."""
+    known: dict[Hashable, int] = {}
+    found = [0] * len(tree.situations)
+    for i in reversed(range(len(found))):
+        edges = tree.situations[i].edges.items()
+        ahead = ((label, None if e.child is None else found[e.child]) for label, e in edges)
+        found[i] = known.setdefault((colours[i], *ahead), len(known))
+    return found
+
+
+def variables_that_matter(graph: Graph) -> set[str]:
+    """Those with two answers, in some situation, after which the outcome's stages differ.
+
+    Stages of other variables are ignored: a variable that only predicts another does not matter.
+    """
+    tree, stage = graph.tree, numbers(graph.stages)
+    colours = {
+        i: stage[i] if each.variable in tree.outcome else each.variable
+        for i, each in enumerate(tree.situations)
+    }
+    ahead = futures(tree, colours)
+    return {
+        each.variable
+        for each in tree.situations
+        if len({e.child and ahead[e.child] for e in each.edges.values() if e.people}) > 1
+    }
+
+
+def classes(keys: Iterable[Hashable]) -> list[Members]:
+    """The places of equal keys."""
+    found = defaultdict(list)
+    for i, key in enumerate(keys):
+        found[key].append(i)
+    return [tuple(members) for members in found.values()]
+
+
+def numbers(partition: Sequence[Members]) -> dict[int, int]:
+    """For each situation, the place of its stage or position."""
+    return {i: number for number, members in enumerate(partition) for i in members}
+
+
+def tally(tree: Tree, members: Iterable[int]) -> tuple[int, int]:
+    """The people who pass through these situations, and how many of them have the outcome."""
+    situations = [tree.situations[i] for i in members]
+    return sum(s.people for s in situations), sum(s.with_outcome for s in situations)
+
+
+def _ordinal(tree: Tree, partition: Iterable[Members]) -> list[Members]:
+    def place(members: Members) -> tuple[int, Fraction, int]:
+        people, with_outcome = tally(tree, members)
+        column = tree.variables.index(tree.situations[members[0]].variable)
+        return column, -Fraction(with_outcome, people), members[0]
+
+    return sorted(partition, key=place)
