@@ -1,0 +1,91 @@
+"""What is expected of a wave's population margins. Importing this loads no library."""
+
+from dataclasses import dataclass
+
+from fullsample.checks.settings import CheckName
+
+_CHANCE = 0.001
+"""A statistical check breaks when a sound wave would look so odd less often than this."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Every value of the check's evidence lies between `least` and `most`."""
+
+    description: str
+    remedy: str
+    least: float | None = None
+    most: float | None = None
+    strictly: bool = False
+    stops: bool = True
+    """False for a check that only warns."""
+
+
+SUITE: dict[CheckName, Expected] = {
+    "complete_grid": Expected(
+        "The population has a row for every combination of labels.",
+        "Add the rows, with a count of 0 where a cell is truly empty. Cells dropped for being "
+        "small hold the people whom the correction most needs.",
+        most=0,  # cells without a row
+    ),
+    "no_duplicate_cell": Expected(
+        "The population has one row for each cell.",
+        "Remove the repeats. If the rows are parts of a cell, such as areas, add them up first.",
+        most=1,  # rows of a cell
+    ),
+    "no_negative_cell": Expected(
+        "No count in the population is negative.",
+        "Ask the table's supplier: a negative count is a code for a withheld one, or a slip in "
+        "subtracting events from people.",
+        least=0,  # a cell's smallest count
+    ),
+    "control_totals": Expected(
+        "The population adds up to each control total, within the tolerance.",
+        "Look for rows of totals, missing groups, or another year or age range in the population.",
+        most=0,  # the gap, less the tolerance
+    ),
+    "labels_agree": Expected(
+        "The survey and its comparison use the same categories.",
+        "Recode one source to the other's labels, and keep only the groups that the survey covers.",
+        least=_CHANCE,
+    ),
+    "participants_have_population": Expected(
+        "Every participant is in a cell that the population has people in.",
+        "The population must include the participants. Check that both sources define the cells "
+        "alike and that no small count was set to 0, or merge rare categories in both.",
+        least=0,  # people in a cell with participants
+        strictly=True,
+    ),
+    "outcomes_fit_response_rate": Expected(
+        "No outcome is commoner among participants than the response rate allows.",
+        "Check response_rate and consent_rate, and that both sources use the same codes, ages "
+        "and follow-up period for the outcome.",
+        least=_CHANCE,
+    ),
+    "category_order": Expected(
+        "No scale, such as deprivation, runs the other way in one source.",
+        "Look up which end is which in each source, and recode one of them.",
+        most=6,  # the log of how much likelier the reversed order is: about 400 times
+    ),
+    "demographics_fit_response_rate": Expected(
+        "No demographic group is commoner among participants than the response rate allows.",
+        "Check response_rate, that the survey's weight is named, and that the population is the "
+        "one that was sampled.",
+        least=_CHANCE,
+        stops=False,
+    ),
+    "outcomes_alike": Expected(
+        "No outcome is more than five times rarer among participants than in the population.",
+        "Check that the linkage found the participants' events, and that both sources use the "
+        "same codes and follow-up period.",
+        least=_CHANCE,
+        stops=False,
+    ),
+    "thin_cells": Expected(
+        "Every category, and every outcome within the first demographic, has ten participants.",
+        "Estimates for these groups rest on the model more than on their own answers. Merge rare "
+        "categories if you can.",
+        least=10,  # participants
+        stops=False,
+    ),
+}

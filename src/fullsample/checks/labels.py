@@ -1,0 +1,86 @@
+"""Evidence on whether the sources hold the same categories, and enough people in each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from fullsample.checks.evidence import FEW, Evidence, listing
+from fullsample.checks.sources import Reference, Sources
+from fullsample.stats.types import Flags
+
+_POOR_RESPONSE = 0.25
+"""A sound wave may reach a group at this share of the overall rate."""
+
+
+def labels_agree(sources: Sources) -> Evidence:
+    """By column and direction, the chance that a sound wave would lack the labels that it lacks."""
+
+    def chances(column: int, reference: Reference) -> Iterator[tuple[float, str]]:
+        name, other = sources.columns[column], reference.name
+        seen, people = sources.margin(column), sources.margin(column, reference)
+        labels = np.array(sources.labels[column], object)
+        counted = np.isinf(reference.sampled)
+        listed = np.isin(np.arange(len(labels)), reference.codes[column]) & (people > 0)
+        # A label may be missing by chance for whole clusters at a time, like the column's others.
+        largest = sources.codes[column] == seen.argmax()
+        effect = sources.design_effect(largest.astype(float), reference)
+
+        def quoted(which: Flags) -> str:
+            return listing(f"'{label}'" for label in labels[which]) or "rare labels"
+
+        def chance(share: float) -> float:
+            size = min(sources.size, reference.sampled) / effect
+            return float(np.exp(-_POOR_RESPONSE * size * share))
+
+        common = people >= FEW * (people.sum() / reference.sampled if not counted else 1)
+        if (strange := (seen > 0) & ~listed).any():
+            yield (
+                0.0 if counted else chance(seen[strange].max() / seen.sum()),
+                f"Column '{name}': the survey has {quoted(strange & (seen >= FEW))}, but the "
+                f"{other} only {quoted(listed & common)}.",
+            )
+        shares = np.where(seen == 0, people / max(people.sum(), 1e-300), 0)
+        unseen = common & (shares >= shares.max() / 10) & (shares > 0)
+        yield (
+            chance(shares.max()),
+            f"Column '{name}': no participant has {quoted(unseen)}, too common among the {other} "
+            "to be missed by chance.",
+        )
+
+    return Evidence.each(
+        found
+        for reference in sources.references
+        for column in range(len(sources.columns))
+        for found in chances(column, reference)
+    )
+
+
+def participants_have_population(cells: pl.DataFrame) -> Evidence:
+    """By cell that holds participants, its people. Naming such a cell would describe a person."""
+    people = cells.filter(pl.col("participants") > 0)["people"].to_numpy()
+    text = "Some participants are in cells where the population has a count of 0, or no row."
+    return Evidence(people, lambda broken: text)
+
+
+def thin_cells(sources: Sources) -> Evidence:
+    """Participants by label, and by outcome within each label of the first demographic.
+
+    Most single cells are thin in any survey. The models borrow across them, so it is these margins
+    that carry the estimates.
+    """
+    everyone = [sources.codes, *(each.codes[:, each.people > 0] for each in sources.references)]
+    single = [(column,) for column in range(len(sources.columns))]
+    paired = [(0, outcome) for outcome in range(sources.demographics, len(sources.columns))]
+    counts, names = [], []
+    for margin in single + paired:
+        shape = [len(sources.labels[column]) for column in margin]
+        at = [np.ravel_multi_index(tuple(codes[list(margin)]), shape) for codes in everyone]
+        groups = np.unique(np.concatenate(at))
+        counts.append(np.bincount(at[0], minlength=groups.max() + 1)[groups].min())
+        names.append(" by ".join(f"'{sources.columns[column]}'" for column in margin))
+
+    def explain(broken: list[int]) -> str:
+        return f"Some groups have very few participants, in {listing(names[i] for i in broken)}."
+
+    return Evidence(np.array(counts, float), explain)

@@ -1,0 +1,117 @@
+"""Evidence on whether a scale runs one way in the survey and the other way in the reference.
+
+The participants' cell counts are fitted twice, as the reference's counts times a response pattern:
+once with the reference as given and once with the scale reversed in it. The response pattern may
+differ by every label and may steepen along the scale for any label of another column, but large
+differences are penalised. The gain in penalised log likelihood thus weighs the scale's own shares
+and its gradient in every outcome and every other demographic, all at once.
+"""
+
+from math import prod
+
+import numpy as np
+
+from fullsample.checks.evidence import Evidence, listing
+from fullsample.checks.sources import Reference, Sources
+from fullsample.stats.fits import fit, log_link
+from fullsample.stats.types import Floats, Ints
+
+# Standard deviations, in log response rate, of what a sound wave may show.
+_SLOPE = 1.0  # from one end of the scale to the other
+_LABEL = 0.3  # of one label about that slope
+_STEEPENING = 0.25  # of the slope within one label of another column
+_ADDED = 2
+_MOST_LABELS, _MOST_CELLS = 100, 20_000
+_DECISIVE = 12
+"""Where the two fits differ by less than this in log likelihood, a reversal may well pass."""
+
+
+def category_order(sources: Sources) -> Evidence:
+    """By demographic, the log of how many times likelier the survey is with the scale reversed."""
+    found, unsure = [], []
+    for reference in sources.references:
+        for column in range(sources.demographics):
+            if not 2 <= len(sources.labels[column]) <= _MOST_LABELS:
+                continue
+            name, gain = sources.columns[column], reversal_gain(sources, reference, column)
+            text = (
+                f"Column '{name}' seems to run one way in the survey and the other way among the "
+                f"{reference.name}: the two agree far better with its order reversed."
+            )
+            found.append((gain, text))
+            if abs(gain) < _DECISIVE:
+                unsure.append(f"'{name}'")
+    remark = f"The data say too little to confirm the order of {listing(dict.fromkeys(unsure))}."
+    return Evidence.each(found, remark if unsure else "")
+
+
+def reversal_gain(sources: Sources, reference: Reference, column: int) -> float:
+    used = _columns_beside(sources, column)
+    shape = tuple(len(sources.labels[each]) for each in used)
+    ours = np.ravel_multi_index(tuple(sources.codes[used]), shape)
+    theirs = np.ravel_multi_index(tuple(reference.codes[used]), shape)
+    seen = np.bincount(ours, sources.weight, prod(shape))
+    people = np.bincount(theirs, reference.people, prod(shape)).reshape(shape)
+    if people.sum() <= 0:
+        return 0.0
+    shares = _smoothed(people / people.sum(), min(reference.sampled, max(people.sum(), 1000)))
+    mirror = _mirror(sources.labels[column])
+    x, penalty = _response_terms(shape, mirror, reference.leeway)
+
+    def fitted(shares: Floats) -> tuple[float, Floats]:
+        expected = sources.size * shares.ravel()
+        result = fit(log_link, x, seen / expected, expected, penalty, tolerance=1e-4)
+        log_mean = np.log(expected) + result.eta
+        cost = np.exp(log_mean).sum() + penalty @ result.coefficients**2 / 2
+        return float(seen @ log_mean - cost), log_mean
+
+    (given, as_given), (turned, as_turned) = fitted(shares), fitted(shares[mirror])
+    return (turned - given) / sources.design_effect((as_turned - as_given)[ours], reference)
+
+
+def _columns_beside(sources: Sources, column: int) -> list[int]:
+    """The column, then as many others as make a table of a workable size, outcomes first."""
+    used = [column]
+    for other in [*range(sources.demographics, len(sources.columns)), *range(sources.demographics)]:
+        sizes = [len(sources.labels[each]) for each in (*used, other)]
+        if other != column and sizes[-1] <= _MOST_LABELS and prod(sizes) <= _MOST_CELLS:
+            used.append(other)
+    return used
+
+
+def _smoothed(shares: Floats, people: float) -> Floats:
+    """Add a few people's worth to each cell, spread along the scale as its two-way tables suggest.
+
+    Otherwise a cell that is empty by chance could decide the matter alone.
+    """
+    axes = set(range(1, shares.ndim))
+    along = shares.sum(axis=tuple(axes), keepdims=True) + 1 / people
+    guess = along
+    for axis in axes:
+        pair = shares.sum(axis=tuple(axes - {axis}), keepdims=True)
+        guess = guess * (pair / along + len(shares) / people)
+    added, across = _ADDED * len(shares) / people, shares.sum(axis=0, keepdims=True)
+    within = (shares + added * guess / guess.sum(axis=0, keepdims=True)) / (across + added)
+    return np.asarray(within * (across + 0.5 / people))
+
+
+def _mirror(labels: list[str]) -> Ints:
+    """The reversal. Among numbered labels, one such as "unknown" keeps its place."""
+    mirror = np.arange(len(labels))
+    numbered = np.flatnonzero([any(map(str.isdigit, label)) for label in labels])
+    scale = numbered if len(numbered) > 1 else mirror.copy()
+    mirror[scale] = scale[::-1]
+    return mirror
+
+
+def _response_terms(shape: tuple[int, ...], mirror: Ints, leeway: float) -> tuple[Floats, Floats]:
+    """The terms of the response pattern over the table's cells, and each one's penalty."""
+    code = np.indices(shape).reshape(len(shape), -1)
+    steps = np.arange(shape[0]) - mirror
+    position = (steps / np.ptp(steps))[code[0], None]
+    own, *others = (np.eye(size)[at] for size, at in zip(shape, code, strict=True))
+    terms = [(np.ones_like(position), 100.0), (position, _SLOPE), (own, _LABEL)]
+    for other in others:
+        terms += [(other, 100.0), (other * position, _STEEPENING)]
+    spread = np.concatenate([np.full(term.shape[1], sd) for term, sd in terms])
+    return np.hstack([term for term, _ in terms]), 1 / (leeway * spread) ** 2
