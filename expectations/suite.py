@@ -1,8 +1,13 @@
 """What is expected of a wave's population margins. Importing this loads no library."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from fullsample.checks.settings import CheckName
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fullsample.checks.settings import CheckName
 
 _CHANCE = 0.001
 """A statistical check breaks when a sound wave would look so odd less often than this."""
@@ -89,3 +94,13 @@ SUITE: dict[CheckName, Expected] = {
         stops=False,
     ),
 }
+
+
+def validate(evidence: Mapping[CheckName, list[float]]) -> dict[CheckName, list[int]]:
+    """By check, the places of the values that break its expectation.
+
+    Great Expectations loads on the first call, which may be made in another process.
+    """
+    from fullsample.expectations.validation import run_suite
+
+    return run_suite(evidence)

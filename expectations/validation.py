@@ -1,7 +1,10 @@
 """Judge the evidence with Great Expectations. No other module imports it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import great_expectations as gx
 import pandas as pd
@@ -13,19 +16,19 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations import ExpectColumnValuesToBeBetween
 from great_expectations.expectations.metadata_types import FailureSeverity
 
-from fullsample.checks.settings import CheckName
 from fullsample.expectations.suite import SUITE
-from fullsample.stats.types import Floats
+
+if TYPE_CHECKING:
+    from fullsample.checks.settings import CheckName
 
 # Making a context also makes it the process's current one, so calls take turns.
 _ONE_AT_A_TIME = Lock()
 
 
-def validate(evidence: Mapping[CheckName, Floats]) -> dict[CheckName, list[int]]:
-    """By check, the places of the values that break its expectation.
+def run_suite(evidence: Mapping[CheckName, list[float]]) -> dict[CheckName, list[int]]:
+    """Each check's aggregates are one column of a single batch.
 
-    Each check's aggregates are one column of a single batch. Shorter columns end in nulls, which
-    the expectations pass over, so a null among the evidence itself is refused here.
+    Shorter columns end in nulls, which the expectations pass over, so the evidence may hold none.
     """
     columns = {name: pd.Series(values) for name, values in evidence.items()}
     if undefined := [name for name, column in columns.items() if column.hasnans]:

@@ -1,5 +1,9 @@
 """Run the checks on a study: gather the evidence, have it judged, and word the verdicts."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 import polars as pl
 
 from fullsample.checks import labels, rates, table
@@ -8,35 +12,38 @@ from fullsample.checks.order import category_order
 from fullsample.checks.settings import CheckName
 from fullsample.checks.sources import Sources
 from fullsample.errors import CheckError, SettingsError
-from fullsample.expectations.suite import SUITE
+from fullsample.expectations.suite import SUITE, validate
 from fullsample.study import Study
 from fullsample.tables import Tables
 
 _COLUMNS = ("check", "status", "description", "detail", "remedy", "reason")
 
 
-def check(study: Study) -> Tables:
-    """Return the `checks` table, or raise CheckError with every failure."""
-    checks = verdicts(study)
+def check(study: Study, call: Callable[..., Any] = operator.call) -> Tables:
+    """Return the `checks` table, or raise CheckError with every failure and that table.
+
+    `call(function, argument)` may run the expectations in another process.
+    """
+    checks = verdicts(study, call)
     failed = checks.filter(status="failed").select("check", "detail", "remedy")
     if len(failed):
-        raise CheckError(
+        error = CheckError(
             *(
                 f"Check {name} failed. {detail} {remedy} If the data are right, give your reason "
                 f'under [checks.overrides]: {name} = "...".'
                 for name, detail, remedy in failed.iter_rows()
             )
         )
+        error.table = checks
+        raise error
     return {"checks": checks}
 
 
-def verdicts(study: Study) -> pl.DataFrame:
+def verdicts(study: Study, call: Callable[..., Any] = operator.call) -> pl.DataFrame:
     """One row for each check that applies to this wave."""
     found, rows = {name: e for name, e in gather(study).items() if len(e.values)}, []
     if found:
-        from fullsample.expectations.validation import validate
-
-        broken = validate({name: evidence.values for name, evidence in found.items()})
+        broken = call(validate, {name: each.values.tolist() for name, each in found.items()})
         for name, expected in SUITE.items():
             if name not in found:
                 continue
