@@ -46,4 +46,4 @@ def query(name: str, frames: Mapping[str, pl.DataFrame], **parameters: object) -
     with _in_memory().cursor() as cursor:
         for table, frame in frames.items():
             cursor.register(table, frame.to_arrow())
-        return pl.DataFrame(cursor.execute(sql(name), parameters).to_arrow_table())
+        return pl.DataFrame(cursor.sql(sql(name), params=parameters).to_arrow_table())

@@ -31,6 +31,8 @@ class CheckError(FullsampleError):
     """A check on the inputs failed."""
 
     exit_status = 4
+    table: object = None
+    """The `checks` table, with every verdict."""
 
 
 class VerificationError(FullsampleError):

@@ -40,6 +40,8 @@ class Method:
     """Text files to keep beside the report, such as pictures, by file name."""
     rules: Mapping[str, Rule] = field(default_factory=dict)
     """Disclosure rules by table. A table without one cannot be released."""
+    for_release: Callable[[View, int], Tables] = lambda view, threshold: {}
+    """Given the smallest count that may leave, remakes tables for the rules to be applied to."""
     restricted: frozenset[str] = frozenset()
     """Tables with one row per person. They are stored for the owner's eyes only."""
     summary: Callable[[Tables], str] = lambda tables: ""

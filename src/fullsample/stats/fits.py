@@ -21,8 +21,9 @@ def logistic(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
     """y may be a share, for grouped rows."""
     small = np.exp(-np.abs(eta))
     large = 1 / (1 + small)
-    p = np.where(eta > 0, large, small * large)
-    return np.maximum(eta, 0) + np.log1p(small) - y * eta, y - p, small * large**2
+    # From the nearer of 0 and 1, so that a separated cell's residual never rounds to nothing.
+    tail, gap = small * large, y - ~np.signbit(eta)
+    return np.log1p(small) - gap * eta, gap + np.copysign(tail, eta), tail * large
 
 
 def log_link(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
@@ -84,7 +85,7 @@ def fit(
         information = cross_products(x, weight * curvature) + np.diag(ridge)
         score = (weight * residual) @ x - ridge * beta
         step = np.linalg.solve(information, score[..., None])[..., 0]
-        converged = np.abs(step).max(axis=-1) < tolerance
+        converged = (np.abs(step) < tolerance * (1 + np.abs(beta))).all(axis=-1)
         if not exact and (family is linear or converged.all()):
             return Fit(beta + step, eta + step @ x.T, residual, information, converged | True)
         if converged.all() or not left:

@@ -1,0 +1,83 @@
+"""Design-based covariances of domain totals, for many imputations at the price of one.
+
+Most rows are the same in every imputation, so only the clusters and strata that hold a varying
+row are totalled again. This is `Design`'s variance, written as sums of squares:
+
+    V = sum_h scale_h * (sum_j t_hj^2 - centring_h * (sum_j t_hj)^2)
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fullsample.stats.design import Design, summing
+from fullsample.stats.types import Flags, Floats, Ints
+
+
+class Rows(NamedTuple):
+    """A value for every row in every imputation."""
+
+    fixed: Floats
+    """One per row; zero in the rows that vary."""
+    varying: Floats
+    """Varying rows by imputations."""
+
+
+def renumber(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them."""
+    if len(keys) and keys.max() < 20 * len(keys):  # counting beats sorting
+        seen = np.bincount(keys) > 0
+        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    return np.unique(keys, return_inverse=True)
+
+
+class DomainVariance:
+    """For rows split into `domains` by `domain`, of which those at `varying` change."""
+
+    def __init__(self, design: Design, domain: Ints, domains: int, varying: Ints) -> None:
+        self.design, self.domain, self.domains = design, domain, domains
+        self._varying_sums = summing(domain[varying], domains)
+        clusters, self._cluster = renumber(design.psu * domains + domain)
+        stratum = design.stratum[clusters // domains]
+        strata, self._stratum = renumber(stratum * domains + clusters % domains)
+        self._strata = strata
+
+        # A unit is a cluster or a stratum, within one domain.
+        scale = [design.scale[stratum], -(design.scale * design.centring)[strata // domains]]
+        home = np.concatenate([clusters, strata]) % domains
+        coefficient = np.concatenate(scale)
+        if design.lonely == "average":
+            coefficient *= np.array([design.inflation(domain == d) for d in range(domains)])[home]
+        cluster = self._cluster[varying]
+        units = np.column_stack([cluster, len(clusters) + self._stratum[cluster]]).ravel()
+        self._touched, place = renumber(units)
+        self._to_touched = sparse.csc_array(
+            (np.ones(len(place)), place, np.arange(0, len(place) + 1, 2)),
+            shape=(len(self._touched), len(varying)),
+        )
+        self._from_touched = summing(home[self._touched], domains, coefficient[self._touched])
+        coefficient[self._touched] = 0
+        self._from_fixed = summing(home, domains, coefficient)
+
+    def sums(self, z: Rows) -> Floats:
+        """Domains by imputations."""
+        fixed = np.bincount(self.domain, z.fixed, self.domains)
+        return np.asarray(fixed[:, None] + self._varying_sums @ z.varying)
+
+    def totals(self, z: Rows) -> Rows:
+        """The units' totals, for `covariance`."""
+        clusters = np.bincount(self._cluster, z.fixed)
+        fixed = np.concatenate([clusters, np.bincount(self._stratum, clusters)])
+        return Rows(fixed, fixed[self._touched, None] + self._to_touched @ z.varying)
+
+    def covariance(self, a: Rows, b: Rows) -> Floats:
+        """Domains by imputations."""
+        fixed = self._from_fixed @ (a.fixed * b.fixed)
+        return np.asarray(fixed[:, None] + self._from_touched @ (a.varying * b.varying))
+
+    def df(self, rows: Flags) -> Floats:
+        """By domain: clusters less strata, of those that hold one of `rows`."""
+        clusters = np.bincount(self._stratum, np.bincount(self._cluster, rows) > 0)
+        spare = np.maximum(clusters - 1, 0)
+        return np.bincount(self._strata % self.domains, spare, self.domains).astype(float)
