@@ -7,7 +7,8 @@ import polars as pl
 
 from fullsample.event_graphs import missingness
 from fullsample.event_graphs.graph import Graph, numbers, tally
-from fullsample.event_graphs.tables import Row, rate, shares, table
+from fullsample.event_graphs.tables import Row, rate, shares, table, through
+from fullsample.event_graphs.tree import is_missing
 from fullsample.event_graphs.wording import listed
 from fullsample.labels import domain_name
 from fullsample.tables import Tables
@@ -26,6 +27,16 @@ def missingness_tables(name: str, graph: Graph) -> Tables:
         for r in readings
         for i, factor in r.log_bayes_factors.items()
     )
+    verdict = {"indicator_stages": int, "least_log_bayes_factor": float, "reading": str}
+    test = {"situation": str, "path": str, "log_bayes_factor": float}
+    return {
+        "event_missingness": table(name, {"variable": str, **verdict}, verdicts),
+        "event_missingness_tests": table(name, {"variable": str, **test}, tests),
+    }
+
+
+def missing_edge_table(name: str, graph: Graph) -> Tables:
+    situations = graph.tree.situations
     hints = (
         (
             situations[graph.positions[hint.position][0]].variable,
@@ -37,14 +48,9 @@ def missingness_tables(name: str, graph: Graph) -> Tables:
         )
         for hint in missingness.hints(graph)
     )
-    verdict = {"indicator_stages": int, "least_log_bayes_factor": float, "reading": str}
-    test = {"situation": str, "path": str, "log_bayes_factor": float}
-    hint = dict.fromkeys(("position", "label", "joins", "beside_observed"), str)
-    return {
-        "event_missingness": table(name, {"variable": str, **verdict}, verdicts),
-        "event_missingness_tests": table(name, {"variable": str, **test}, tests),
-        "event_missing_edges": shares(name, {"variable": str, **hint}, hints),
-    }
+    columns = dict.fromkeys(("variable", "position", "label", "joins", "beside_observed"), str)
+    gaps = any(is_missing(label) for labels in graph.tree.labels.values() for label in labels)
+    return {"event_missing_edges": shares(name, columns, hints)} if gaps else {}
 
 
 def severity_tables(name: str, graph: Graph, levels: Sequence[str]) -> Tables:
@@ -52,11 +58,8 @@ def severity_tables(name: str, graph: Graph, levels: Sequence[str]) -> Tables:
     [outcome] = tree.outcome
     found = [Counter[str | None]() for _ in graph.positions]
     for answers, people in tree.paths:
-        place: int | None = 0
-        while place is not None:
+        for place, _ in tree.route(answers):
             found[position[place]][answers.get(outcome)] += people
-            situation = tree.situations[place]
-            place = situation.edges[answers[situation.variable]].child
     rows = (
         (f"w{w}", level, n[level], n[level] / n.total(), sum(n[x] for x in levels[i:]) / n.total())
         for w, n in enumerate(found)
@@ -85,7 +88,7 @@ def route_table(name: str, graph: Graph) -> pl.DataFrame:
         for u, members in ends.items():
             for i in members:
                 route = domain_name(tree.situations[i].answers)
-                figures = rate(graph, *tally(tree, [i]))
+                figures = through(graph, i)
                 rows.append((f"s{i}", route, variable, f"u{u}", u != usual, *figures))
     columns = dict.fromkeys(("situation", "route", "variable", "stage"), str)
     return shares(name, {**columns, "possible_bias": bool}, rows)
@@ -106,7 +109,7 @@ def group_table(name: str, graph: Graph, by: str) -> pl.DataFrame:
             tree.situations[i].answers[by],
             f"u{stage[i]}",
             len({stage[j] for j in members}) == 1 if len(members) > 1 else None,
-            *rate(graph, *tally(tree, [i])),
+            *through(graph, i),
         )
         for (variable, others), members in alike.items()
         for i in members

@@ -1,23 +1,26 @@
 """Read a section's people and count them by their answers."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from fullsample import database
 from fullsample.errors import Faults, InputError
-from fullsample.event_graphs.settings import STUDY, EventGraph
+from fullsample.event_graphs.settings import STUDY, EventGraph, PooledStudy, columns
 from fullsample.event_graphs.tree import (
     MISSING,
     MOST_EDGES,
     UNRECORDED,
     Condition,
-    Path,
+    Trail,
     too_large,
 )
 from fullsample.labels import fold
 from fullsample.readers import read
+from fullsample.settings.source import Layout
 
 MOST_LABELS = 50
 MOST_PEOPLE = 10**10
@@ -36,7 +39,7 @@ class Counts:
     def labels(self, variable: str) -> list[str]:
         return sorted(self.column(variable).drop_nulls().unique())
 
-    def paths(self, variables: Sequence[str]) -> list[Path]:
+    def paths(self, variables: Sequence[str]) -> list[Trail]:
         """The same people, counted by these variables alone."""
         cells = _count([self.column(variable) for variable in variables], self.cells["people"])
         if len(cells) > MOST_EDGES * len(variables):
@@ -65,38 +68,63 @@ class Counts:
         return rules
 
 
-def count_people(section: EventGraph, survey: pl.DataFrame) -> Counts:
-    names = list(dict.fromkeys((*section.variables, *section.missing_reasons.values())))
+def by_source(sections: Sequence[EventGraph]) -> list[list[EventGraph]]:
+    """The sections, grouped by the people they count."""
+    groups = defaultdict(list)
+    for section in sections:
+        origins = [
+            (
+                each.file if isinstance(each.file, Path) else id(each.file),
+                each.model_dump_json(include={*Layout.model_fields, "count"}),
+            )
+            for each in section.studies or [section]
+        ]
+        groups[*origins, *(study.name for study in section.studies)].append(section)
+    return list(groups.values())
+
+
+def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[Counts]:
+    """Count the people of one source. Every section gets the same cells, in the same order, so
+    that a release can check their graphs against each other."""
+    first = sections[0]
+    variables = {variable for section in sections for variable in section.variables}
+    names = sorted({*variables, *(c for each in sections for c in each.missing_reasons.values())})
     faults, parts = Faults(), []
-    if section.reads_survey:
-        parts.append(_count_rows(survey, names, section.count))
-    elif section.file is not None:
-        rows = read(section.file, section, section.columns(section.count))
-        parts.append(_count_rows(rows, names, section.count))
-    for study in section.studies:
+    if first.reads_survey:
+        parts.append(_count_rows(survey, names, first.count))
+    elif first.file is not None:
+        rows = read(first.file, first, columns(names, first.count))
+        parts.append(_count_rows(rows, names, first.count))
+    for study in first.studies:
         with faults.gather():
-            columns = section.columns(study.count)
-            optional = [name for name in columns if name != study.count]
-            rows = read(study.file, study, columns, optional=optional)
-            absent = {v: UNRECORDED if v in section.variables else None for v in optional}
-            added = {name: label for name, label in absent.items() if name not in rows.columns}
-            if set(added) == set(optional):
-                raise InputError(f"study '{study.name}' has none of the variables. Check its file.")
-            added[STUDY] = study.name
-            rows = rows.with_columns(pl.lit(v, pl.String).alias(k) for k, v in added.items())
-            parts.append(_count_rows(rows, names, study.count))
+            parts.append(_count_rows(_study_rows(study, names, variables), names, study.count))
     faults.raise_any()
     cells = pl.concat(parts)
     if cells.is_empty():
         raise InputError("there are no people to count. Check the file and its filters.")
-    raw = {name: _one_spelling(name, cells[:, i], section.skip) for i, name in enumerate(names)}
-    columns = [
-        _with_missing(name, raw[name], raw.get(section.missing_reasons.get(name, "")))
-        .replace(section.skip, None)
-        .alias(f"c{i}")
-        for i, name in enumerate(section.variables)
-    ]
-    return Counts(section.variables, pl.DataFrame([*columns, cells["people"]]))
+    raw = {name: cells[:, i] for i, name in enumerate(names)}
+    return [_labelled(section, raw, cells["people"]) for section in sections]
+
+
+def _study_rows(study: PooledStudy, names: Sequence[str], variables: set[str]) -> pl.DataFrame:
+    wanted = [name for name in names if name != STUDY]
+    rows = read(study.file, study, columns(wanted, study.count), optional=wanted)
+    absent = [name for name in wanted if name not in rows.columns]
+    if absent == wanted:
+        raise InputError(f"study '{study.name}' has none of the variables. Check its file.")
+    added = {name: UNRECORDED if name in variables else None for name in absent}
+    added[STUDY] = study.name
+    return rows.with_columns(pl.lit(label, pl.String).alias(name) for name, label in added.items())
+
+
+def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Series) -> Counts:
+    found = {}
+    for i, name in enumerate(section.variables):
+        why = section.missing_reasons.get(name)
+        reasons = _one_spelling(why, raw[why], section.skip) if why else None
+        column = _with_missing(name, _one_spelling(name, raw[name], section.skip), reasons)
+        found[f"c{i}"] = column.replace(section.skip, None)
+    return Counts(section.variables, pl.DataFrame({**found, "people": people}))
 
 
 def _count_rows(rows: pl.DataFrame, names: Sequence[str], count: str | None) -> pl.DataFrame:
@@ -132,7 +160,7 @@ def _one_spelling(name: str, column: pl.Series, skip: str) -> pl.Series:
         )
     spelling = {fold(label): label for label in (MISSING, UNRECORDED, skip)}
     changes = {label: spelling.setdefault(fold(label), label) for label in labels}
-    return column.replace(changes) if changes else column
+    return column.replace(changes) if any(a != b for a, b in changes.items()) else column
 
 
 def _with_missing(name: str, column: pl.Series, reasons: pl.Series | None) -> pl.Series:

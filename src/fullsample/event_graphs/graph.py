@@ -51,22 +51,41 @@ def fit(
 ) -> Graph:
     size = equivalent_sample_size or float(max(map(len, tree.labels.values())))
     prior = spread_prior(tree, size, beliefs)
-    groups = classes((each.variable, *each.edges) for each in tree.situations)
     if search == "auto":
-        largest = max((len(g) for g in groups if len(prior[g[0]]) > 1), default=0)
-        search = "ahc" if largest <= SMALL_TREE else "parsimonious"
+        search = "ahc" if largest_group(tree) <= SMALL_TREE else "parsimonious"
     stages: list[Members] = []
     score = objective = 0.0
-    for members in groups:
+    for members in merge_groups(tree):
         counts = [[edge.people for edge in tree.situations[i].edges.values()] for i in members]
         group = Group.of(np.array([prior[i] for i in members]), np.array(counts, float))
         staging = find_stages(group, search)
         stages += (tuple(members[i] for i in stage) for stage in classes(staging.tolist()))
         score += group.total(staging)
         objective += (group.with_size_prior() if search == "parsimonious" else group).total(staging)
+    return Graph(tree, search, size, prior, *arrange(tree, stages), score, objective)
+
+
+def merge_groups(tree: Tree) -> list[Members]:
+    """Situations may share a stage only if they ask the same variable with the same labels."""
+    return classes((each.variable, *each.edges) for each in tree.situations)
+
+
+def largest_group(tree: Tree) -> int:
+    """The most situations that a search must choose among."""
+    choices = (group for group in merge_groups(tree) if len(tree.situations[group[0]].edges) > 1)
+    return max(map(len, choices), default=0)
+
+
+def arrange(tree: Tree, stages: Sequence[Members]) -> tuple[list[Members], list[Members]]:
+    """The stages, and the positions that follow from them, in the order of the ordinal graph."""
+
+    def place(members: Members) -> tuple[int, Fraction, int]:
+        people, with_outcome = tally(tree, members)
+        column = tree.variables.index(tree.situations[members[0]].variable)
+        return column, -Fraction(with_outcome, people), members[0]
+
     positions = classes(futures(tree, numbers(stages)))
-    ordered = _ordinal(tree, stages), _ordinal(tree, positions)
-    return Graph(tree, search, size, prior, *ordered, score, objective)
+    return sorted(stages, key=place), sorted(positions, key=place)
 
 
 def spread_prior(tree: Tree, size: float, beliefs: Sequence[Belief]) -> list[list[float]]:
@@ -140,12 +159,3 @@ def tally(tree: Tree, members: Iterable[int]) -> tuple[int, int]:
     """The people who pass through these situations, and how many of them have the outcome."""
     situations = [tree.situations[i] for i in members]
     return sum(s.people for s in situations), sum(s.with_outcome for s in situations)
-
-
-def _ordinal(tree: Tree, partition: Iterable[Members]) -> list[Members]:
-    def place(members: Members) -> tuple[int, Fraction, int]:
-        people, with_outcome = tally(tree, members)
-        column = tree.variables.index(tree.situations[members[0]].variable)
-        return column, -Fraction(with_outcome, people), members[0]
-
-    return sorted(partition, key=place)

@@ -26,7 +26,7 @@ def robustness_tables(
     if beliefs:
         rows.append(_against(graph, fit(graph.tree, graph.search), "equal"))
     columns = {"prior": str, "equivalent_sample_size": float, "log_score": float}
-    columns |= {"stages": int, "positions": int, "changed_stages": str}
+    columns |= {"stages": int, "positions": int, "same_stages": bool, "changed_stages": str}
     tables = {"event_sensitivity": table(name, columns, rows)}
     if sweep:
         tables |= _pairs(name, graph, swept)
@@ -37,7 +37,14 @@ def _against(graph: Graph, other: Graph, prior: str) -> Row:
     kept = set(other.stages)
     changed = ", ".join(f"u{u}" for u, stage in enumerate(graph.stages) if stage not in kept)
     sizes = len(other.stages), len(other.positions)
-    return prior, other.equivalent_sample_size, other.log_score, *sizes, changed or None
+    return (
+        prior,
+        other.equivalent_sample_size,
+        other.log_score,
+        *sizes,
+        not changed,
+        changed or None,
+    )
 
 
 def _pairs(name: str, graph: Graph, fits: Sequence[Graph]) -> Tables:

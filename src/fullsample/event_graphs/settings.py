@@ -27,6 +27,12 @@ Labels = Annotated[
 SampleSize = Annotated[float, Field(ge=1e-6, le=1e9)]
 
 
+def columns(labels: Iterable[str], count: str | None) -> dict[str, Kind]:
+    """What to ask of the reader."""
+    kinds: dict[str, Kind] = dict.fromkeys(labels, "label")
+    return kinds | ({count: "number"} if count else {})
+
+
 class PooledStudy(Source):
     """One of several studies to pool. A variable that its file lacks is `unrecorded` there."""
 
@@ -102,18 +108,13 @@ class EventGraph(Layout, MethodSettings):
 
         return METHOD
 
-    def columns(self, count: str | None) -> dict[str, Kind]:
-        """What to read from an input whose counts are in `count`."""
-        own = (name for name in self.variables if not (self.studies and name == STUDY))
-        kinds: dict[str, Kind] = dict.fromkeys((*own, *self.missing_reasons.values()), "label")
-        return kinds | ({count: "number"} if count else {})
-
     @property
     def reads_survey(self) -> bool:
         return self.file is None and not self.studies
 
     def needs(self, wave: Wave) -> Needs:
-        return Needs(survey=self.columns(self.count)) if self.reads_survey else Needs()
+        names = (*self.variables, *self.missing_reasons.values())
+        return Needs(survey=columns(names, self.count) if self.reads_survey else {})
 
     def check_against(self, wave: Wave) -> None:
         names = [graph.name.casefold() for graph in wave.event_graph]

@@ -14,7 +14,6 @@ from fullsample.tables import Tables
 
 SINK = "sink"
 Row = tuple[object, ...]
-_PEOPLE = {"people": int, "with_outcome": int, "share": float}
 
 
 def table(name: str, columns: Mapping[str, type], rows: Iterable[Row]) -> pl.DataFrame:
@@ -24,7 +23,7 @@ def table(name: str, columns: Mapping[str, type], rows: Iterable[Row]) -> pl.Dat
 
 def shares(name: str, columns: Mapping[str, type], rows: Iterable[Row]) -> pl.DataFrame:
     """A table whose rows end with what `rate` gives."""
-    return table(name, {**columns, **_PEOPLE}, rows)
+    return table(name, {**columns, "people": int, "with_outcome": int, "share": float}, rows)
 
 
 def rate(graph: Graph, people: int, with_outcome: int) -> Row:
@@ -33,13 +32,13 @@ def rate(graph: Graph, people: int, with_outcome: int) -> Row:
     return people, with_outcome, with_outcome / people if people else None
 
 
+def through(graph: Graph, *members: int) -> Row:
+    return rate(graph, *tally(graph.tree, members))
+
+
 def graph_tables(name: str, section: str, zeros: str, graph: Graph) -> Tables:
-    tree, stage, position = graph.tree, numbers(graph.stages), numbers(graph.positions)
-
-    def through(members: Members) -> Row:
-        return rate(graph, *tally(tree, members))
-
-    about: dict[str, str | float] = {
+    tree, stage = graph.tree, numbers(graph.stages)
+    about = {
         "section": section,
         "variables": ", ".join(tree.variables),
         "outcome": outcome_words(tree.outcome),
@@ -52,103 +51,77 @@ def graph_tables(name: str, section: str, zeros: str, graph: Graph) -> Tables:
         "stages": len(graph.stages),
         "positions": len(graph.positions),
     }
-    situations = (
-        (
-            f"s{i}",
-            s.variable,
-            domain_name(s.answers),
-            f"u{stage[i]}",
-            f"w{position[i]}",
-            *through((i,)),
-        )
-        for i, s in enumerate(tree.situations)
-    )
-    branches = (
-        (
-            f"s{i}",
-            label,
-            _kind(label),
-            e.child and f"s{e.child}",
-            prior,
-            *rate(graph, e.people, e.with_outcome),
-        )
-        for i, s in enumerate(tree.situations)
-        for (label, e), prior in zip(s.edges.items(), graph.prior[i], strict=True)
-    )
+    kinds = {key: type(value) for key, value in about.items()}
     stages = (
-        (f"u{u}", tree.situations[m[0]].variable, len(m), who(tree, m), *through(m))
+        (f"u{u}", tree.situations[m[0]].variable, len(m), who(tree, m), *through(graph, *m))
         for u, m in enumerate(graph.stages)
     )
     positions = (
-        (f"w{w}", tree.situations[m[0]].variable, f"u{stage[m[0]]}", len(m), *through(m))
+        (f"w{w}", tree.situations[m[0]].variable, f"u{stage[m[0]]}", len(m), *through(graph, *m))
         for w, m in enumerate(graph.positions)
     )
     return {
-        "event_graphs": shares(
-            name,
-            {key: type(value) for key, value in about.items()},
-            [(*about.values(), *through((0,)))],
-        ),
-        "event_situations": shares(
-            name,
-            dict.fromkeys(("situation", "variable", "path", "stage", "position"), str),
-            situations,
-        ),
-        "event_branches": shares(
-            name,
-            {"situation": str, "label": str, "kind": str, "child": str, "prior": float},
-            branches,
-        ),
-        "event_stages": shares(
-            name, {"stage": str, "variable": str, "situations": int, "who": str}, stages
-        ),
-        "event_probabilities": _probabilities(name, graph),
-        "event_positions": shares(
-            name, {"position": str, "variable": str, "stage": str, "situations": int}, positions
-        ),
-        "event_edges": table(
-            name,
-            dict.fromkeys(("position", "label", "kind", "target"), str)
-            | {"people": int, "probability": float},
-            _edges(graph),
-        ),
+        "event_graphs": shares(name, kinds, [(*about.values(), *through(graph, 0))]),
+        "event_situations": shares(name, _SITUATION, _situations(graph)),
+        "event_branches": shares(name, _BRANCH, _branches(graph)),
+        "event_stages": shares(name, _STAGE, stages),
+        "event_probabilities": table(name, _PROBABILITY, _probabilities(graph)),
+        "event_positions": shares(name, _POSITION, positions),
+        "event_edges": table(name, _EDGE, _edges(graph)),
     }
+
+
+_SITUATION = {"situation": str, "variable": str, "path": str, "stage": str, "position": str}
+_BRANCH = {"situation": str, "label": str, "kind": str, "child": str, "stub": bool, "prior": float}
+_STAGE = {"stage": str, "variable": str, "situations": int, "who": str}
+_POSITION = {"position": str, "variable": str, "stage": str, "situations": int}
+_EDGE = {"position": str, "label": str, "kind": str, "target": str, "stub": bool, "people": int}
+_PROBABILITY = {"stage": str, "label": str, "prior": float, "people": int}
+_PROBABILITY |= {"probability": float, "lower": float, "upper": float}
 
 
 def _kind(label: str) -> str:
     return "missing" if is_missing(label) else "unrecorded" if label == UNRECORDED else "answer"
 
 
-def _counts(graph: Graph, members: Members) -> list[int]:
-    edges = (graph.tree.situations[i].edges.values() for i in members)
-    return [sum(edge.people for edge in alike) for alike in zip(*edges, strict=True)]
+def _situations(graph: Graph) -> Iterator[Row]:
+    stage, position = numbers(graph.stages), numbers(graph.positions)
+    for i, situation in enumerate(graph.tree.situations):
+        places = domain_name(situation.answers), f"u{stage[i]}", f"w{position[i]}"
+        yield f"s{i}", situation.variable, *places, *through(graph, i)
 
 
-def _posterior(graph: Graph, stage: Members) -> Iterator[tuple[str, float, int, float]]:
-    """Each label with its prior weight, its people and the stage's whole weight."""
-    prior = [sum(alike) for alike in zip(*(graph.prior[i] for i in stage), strict=True)]
-    counts, labels = _counts(graph, stage), graph.tree.situations[stage[0]].edges
-    whole = sum(prior) + sum(counts)
-    return ((*row, whole) for row in zip(labels, prior, counts, strict=True))
+def _branches(graph: Graph) -> Iterator[Row]:
+    for i, situation in enumerate(graph.tree.situations):
+        for (label, edge), prior in zip(situation.edges.items(), graph.prior[i], strict=True):
+            child = edge.child and f"s{edge.child}"
+            figures = rate(graph, edge.people, edge.with_outcome)
+            yield f"s{i}", label, _kind(label), child, edge.stub, prior, *figures
 
 
-def _probabilities(name: str, graph: Graph) -> pl.DataFrame:
-    rows = [(f"u{u}", *row) for u, m in enumerate(graph.stages) for row in _posterior(graph, m)]
-    own, whole = np.array([(prior + people, whole) for *_, prior, people, whole in rows]).T
-    rest = whole - own
-    limits = np.where(rest > 0, betaincinv(own, rest, [[0.025], [0.975]]), 1.0)
-    figures = np.vstack([own / whole, limits]).T.tolist()
-    columns = {"stage": str, "label": str, "prior": float, "people": int}
-    columns |= dict.fromkeys(("probability", "lower", "upper"), float)
-    return table(name, columns, ((*r[:-1], *f) for r, f in zip(rows, figures, strict=True)))
+def _people(graph: Graph, members: Members, label: str) -> int:
+    return sum(graph.tree.situations[i].edges[label].people for i in members)
+
+
+def _probabilities(graph: Graph) -> Iterator[Row]:
+    """Each label's posterior is a beta distribution: its mean and 95% limits."""
+    for u, members in enumerate(graph.stages):
+        labels = list(graph.tree.situations[members[0]].edges)
+        prior = np.sum([graph.prior[i] for i in members], axis=0)
+        people = [_people(graph, members, label) for label in labels]
+        own = prior + people
+        rest = own.sum() - own
+        limits = np.where(rest > 0, betaincinv(own, rest, [[0.025], [0.975]]), 1.0)
+        figures = (own / own.sum()).tolist(), *limits.tolist()
+        yield from zip(
+            [f"u{u}"] * len(labels), labels, prior.tolist(), people, *figures, strict=True
+        )
 
 
 def _edges(graph: Graph) -> Iterator[Row]:
-    stage, position = numbers(graph.stages), numbers(graph.positions)
-    means = [[(a + n) / whole for _, a, n, whole in _posterior(graph, m)] for m in graph.stages]
+    situations, position = graph.tree.situations, numbers(graph.positions)
     for w, members in enumerate(graph.positions):
-        edges = graph.tree.situations[members[0]].edges.items()
-        figures = zip(_counts(graph, members), means[stage[members[0]]], strict=True)
-        for (label, edge), (people, mean) in zip(edges, figures, strict=True):
+        for label, edge in situations[members[0]].edges.items():
             target = f"w{position[edge.child]}" if edge.child else SINK
-            yield f"w{w}", label, _kind(label), target, people, mean
+            stub = all(situations[i].edges[label].stub for i in members)
+            yield f"w{w}", label, _kind(label), target, stub, _people(graph, members, label)

@@ -1,7 +1,7 @@
 """The event tree: the situations that people reach, and the edges that leave each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fullsample.errors import InputError
@@ -14,7 +14,7 @@ MOST_SITUATIONS, MOST_EDGES = 5_000, 25_000
 Answers = Mapping[str, str]
 Condition = Mapping[str, Collection[str]]
 """Holds when each of these variables has one of its labels."""
-Path = tuple[Answers, int]
+Trail = tuple[Answers, int]
 """A full set of answers, without those that do not apply, and the people who gave it."""
 
 
@@ -32,6 +32,8 @@ class Edge:
     with_outcome: int = 0
     child: int | None = None
     """The situation that it leads to; None at a leaf, and where nobody took it."""
+    stub: bool = False
+    """Whether the tree might go on beyond it, but has no data there."""
 
 
 @dataclass(slots=True)
@@ -56,7 +58,7 @@ class Tree:
     variables: tuple[str, ...]
     outcome: Condition
     """A person has the outcome when any one of these variables has one of its labels."""
-    paths: Sequence[Path]
+    paths: Sequence[Trail]
     situations: Sequence[Situation]
     """By the length of the path, then by its labels. So a parent comes before its children."""
     labels: Mapping[str, Sequence[str]]
@@ -65,13 +67,24 @@ class Tree:
     def allows(self, answers: Answers) -> bool:
         return not any(holds(condition, answers) for condition in self.impossible)
 
+    def has_outcome(self, answers: Answers) -> bool:
+        return any(answers.get(variable) in labels for variable, labels in self.outcome.items())
+
+    def route(self, answers: Answers) -> Iterator[tuple[int, str]]:
+        """The situations that these answers pass through, each with the edge they take."""
+        place: int | None = 0
+        while place is not None:
+            label = answers[self.situations[place].variable]
+            yield place, label
+            place = self.situations[place].edges[label].child
+
     def outcome_variables(self) -> list[str]:
         return [variable for variable in self.variables if variable in self.outcome]
 
 
 def grow(
     variables: Sequence[str],
-    paths: Sequence[Path],
+    paths: Sequence[Trail],
     outcome: Condition,
     impossible: Sequence[Condition] = (),
     fill: bool = True,
@@ -81,10 +94,7 @@ def grow(
     situations: list[Situation] = []
     tree = Tree(tuple(variables), outcome, paths, situations, labels, impossible)
     used: dict[str, list[int]] = {variable: [0, 0] for variable in variables}
-    walkers = [
-        (list(answers.items()), people, any(answers.get(v) in outcome[v] for v in outcome))
-        for answers, people in paths
-    ]
+    walkers = [(list(path.items()), people, tree.has_outcome(path)) for path, people in paths]
     queue = [(Edge(), dict[str, str](), walkers)]
     for arrival, so_far, here in queue:
         depth = len(so_far)
@@ -105,7 +115,8 @@ def grow(
                         "Mend the data or the rule."
                     )
                 continue
-            edge = situation.edges[label] = Edge()
+            stub = label not in takers and variable != variables[-1]
+            edge = situation.edges[label] = Edge(stub=stub)
             if label in takers:
                 edge.people = sum(people for _, people, _ in takers[label])
                 edge.with_outcome = sum(people for _, people, has in takers[label] if has)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from fullsample.event_graphs.tree import Condition, Tree
 from fullsample.labels import in_order
@@ -42,8 +43,13 @@ def _joined(clauses: list[_Clause], column: int) -> list[_Clause]:
 
 def _say(tree: Tree, clause: _Clause) -> str:
     parts = [
-        f"{variable} is {listed(in_order(labels))}"
+        f"{variable} is {_either(labels)}"
         for variable, labels in zip(tree.variables, clause, strict=True)
         if 0 < len(labels) < len(tree.labels[variable])
     ]
     return " and ".join(parts) or "everyone"
+
+
+@lru_cache(1024)
+def _either(labels: frozenset[str]) -> str:
+    return listed(in_order(labels))

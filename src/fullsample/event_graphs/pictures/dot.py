@@ -1,0 +1,39 @@
+"""The pictures as DOT, for those who would restyle them in Graphviz."""
+
+from collections.abc import Mapping
+
+from fullsample.event_graphs.pictures.canvas import printable
+from fullsample.event_graphs.pictures.content import Vertex
+
+
+def dot(name: str, vertices: Mapping[str, Vertex], ordinal: bool) -> str:
+    lines = [
+        "rankdir=LR",
+        'node [shape=circle style=filled fontname="Arial"]',
+        'edge [fontname="Arial"]',
+    ]
+    columns: dict[int, list[str]] = {}
+    for vertex in vertices.values():
+        columns.setdefault(vertex.column, []).append(vertex.name)
+        label = _quoted(
+            f"{vertex.name} {vertex.stage}".strip(), vertex.percent, f"n = {vertex.people}"
+        )
+        lines.append(f'{vertex.name} [label={label} fillcolor="{vertex.colour}"]')
+        for i, arrow in enumerate(vertex.arrows):
+            target = arrow.target or f"{vertex.name}_{i}"
+            if not arrow.target:
+                shape = "plaintext style=solid" if arrow.stub else "point"
+                lines.append(f"{target} [label={_quoted(arrow.stub)} shape={shape}]")
+            label, style = _quoted(f"{arrow.label} {arrow.figure}"), " style=dashed" * arrow.dashed
+            lines.append(f"{vertex.name} -> {target} [label={label}{style}]")
+    # Invisible edges within a rank keep the ordinal order.
+    joint = " -> " if ordinal else "; "
+    lines += (
+        f"{{rank=same; edge [style=invis]; {joint.join(names)}}}" for names in columns.values()
+    )
+    return f"digraph {_quoted(name)} {{\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def _quoted(*lines: str) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(printable(line).translate(escapes) for line in lines if line) + '"'
