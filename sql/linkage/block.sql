@@ -1,0 +1,64 @@
+{% from 'linkage/parts' import cleaned, key %}
+{% set used = rules | sum(start=()) | unique | list %}
+{% set spelt = used | reject('eq', 'number') | list %}
+CREATE OR REPLACE TABLE seeking AS FROM respondents SEMI JOIN sought USING (respondent);
+
+-- wanted: one row per respondent still sought and rule for which they have the fields.
+CREATE OR REPLACE TABLE wanted AS
+WITH coded AS (
+    SELECT
+        respondent,
+{% for name in used %}
+        {{ 'number_code' if name == 'number' else 'code' }}({{ name }}) AS {{ name }}_code,
+{% endfor %}
+    FROM seeking
+), keyed AS (
+    SELECT
+        respondent,
+        unnest(range({{ rules | length }})) AS rule,
+        unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key
+    FROM coded
+)
+FROM keyed WHERE key IS NOT NULL;
+
+-- reached: one row per person who has a wanted key, cleaned. It takes one scan of the register.
+CREATE OR REPLACE TABLE reached AS
+WITH coded AS (
+    SELECT
+        register.*,
+{% for name in used %}
+        {{ 'number_code(register.number)' if name == 'number' else name ~ '_codes.code' }} AS {{ name }}_code,
+{% endfor %}
+    FROM register
+{% for name in spelt %}
+    LEFT JOIN (
+        SELECT spelling, code(value) AS code
+        FROM spellings_{{ name }}
+        WHERE value IN (SELECT unnest([{{ name }}, {{ fields[name].other or 'NULL' }}]) FROM seeking)
+    ) AS {{ name }}_codes ON {{ name }}_codes.spelling = register.{{ name }}
+{% endfor %}
+), picked AS (
+    FROM coded
+    WHERE false
+{% for rule in rules %}
+        OR {{ key(rule) }} IN (SELECT key FROM wanted)
+{% endfor %}
+)
+SELECT
+    id::VARCHAR AS id,
+{% for name in used %}
+    {{ name }}_code,
+{% endfor %}
+{{ cleaned(fields) }};
+
+-- offered: one row per reached person and wanted key.
+CREATE OR REPLACE TABLE offered AS
+WITH keyed AS (
+    SELECT rowid AS row, unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key FROM reached
+)
+FROM keyed SEMI JOIN wanted USING (key);
+
+-- One row per rule: the pairs that it would make.
+SELECT rule, sum(people)::BIGINT AS pairs
+FROM wanted JOIN (SELECT key, count(*) AS people FROM offered GROUP BY key) USING (key)
+GROUP BY rule;

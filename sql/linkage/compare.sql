@@ -1,0 +1,26 @@
+-- pairs: one row per candidate pair, with the person's identifiers and each field's level.
+-- The loose pass drops a pair that differs outright on three fields and is alike in only one.
+{% set telling = fields.values() | rejectattr('name', 'eq', 'sex') | list %}
+{{ 'CREATE TABLE pairs AS' if first else 'INSERT INTO pairs' }}
+WITH compared AS (
+    SELECT
+        r.respondent,
+        p.id AS person_id,
+{% for f in fields.values() %}
+        p.{{ f.name }} AS register_{{ f.name }},
+        {{ f.level_sql }}::TINYINT AS {{ f.name }},
+{% endfor %}
+    FROM (SELECT DISTINCT respondent, row FROM wanted JOIN offered USING (key)) AS blocked
+    JOIN respondents AS r USING (respondent)
+    JOIN reached AS p ON p.rowid = blocked.row
+)
+FROM compared
+{% if not first %}
+ANTI JOIN pairs USING (respondent, person_id)
+WHERE 0 {% for f in telling %} + ({{ f.name }} = {{ f.levels | length - 1 }})::TINYINT {% endfor %} < 3
+    OR 0 {% for f in telling %} + ({{ f.name }} BETWEEN 0 AND {{ f.levels | length - 2 }})::TINYINT {% endfor %} > 1
+{% endif %};
+
+DROP TABLE reached;
+
+SELECT rowid AS pair, respondent, {{ fields | join(', ') }} FROM pairs ORDER BY respondent, person_id;

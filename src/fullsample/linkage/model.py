@@ -1,0 +1,90 @@
+"""The Fellegi-Sunter model, normalised per respondent and fitted by EM.
+
+With N people in the register, of whom a respondent is one with probability pi,
+
+    p_ij = LR_ij / (sum over k of LR_ik + N (1 - pi) / pi),    LR = product over fields of m / u.
+
+EM on pooled counts of agreement patterns would learn "same household" as the class of matches.
+Here a respondent's candidates compete, so that there is at most one match among them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fullsample.stats.types import Flags, Floats, Ints
+
+ROUNDS, TOLERANCE = 200, 1e-5
+_PRIOR_PAIRS = 5
+"""The starting m counts as this many matches, which steadies a small survey."""
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    m: list[Floats]
+    """For each field, the chance of each level in a true match."""
+    in_register: float
+    odds: Floats
+    """For each pair, its odds against the respondent's having no match."""
+    rounds: int
+    converged: bool
+
+
+def fit(
+    respondent: Ints,
+    levels: NDArray[np.int8],
+    sizes: Sequence[int],
+    chance: Floats,
+    findable: Flags,
+    people: int,
+) -> Fit:
+    """`levels` has a row per pair and a column per field, of `sizes` levels or -1 for missing.
+
+    `chance` is each pair's product of u. Only `findable` respondents inform pi.
+    """
+    code = (levels + 1) @ np.cumprod([1, *(size + 1 for size in sizes[:-1])])
+    _, first, pattern = np.unique(code, return_index=True, return_inverse=True)
+    patterns = levels[first].T.astype(np.intp) + 1
+    start = [np.array([0.9, *[0.1 / (size - 1)] * (size - 1)]) for size in sizes]
+    m, share, rounds, moved = start, 0.5, 0, 1.0
+    while True:
+        agreement = np.prod([np.append(1, m[f])[level] for f, level in enumerate(patterns)], 0)
+        odds = agreement[pattern] / chance * (share / (1 - share) / people)
+        if moved < TOLERANCE or rounds == ROUNDS:
+            return Fit(m, share, odds, rounds, moved < TOLERANCE)
+        p = probabilities(respondent, odds)
+        matches = np.bincount(pattern, p, len(first))
+        counts = [
+            np.bincount(level, matches, len(prior) + 1)[1:] + 0.1 + _PRIOR_PAIRS * prior
+            for level, prior in zip(patterns, start, strict=True)
+        ]
+        before = np.concatenate([*m, [share]])
+        m = [count / count.sum() for count in counts]
+        share = float(
+            np.clip((p[findable[respondent]].sum() + 1) / (findable.sum() + 2), 1e-4, 0.999)
+        )
+        moved = float(np.abs(np.concatenate([*m, [share]]) - before).max())
+        rounds += 1
+
+
+def probabilities(respondent: Ints, odds: Floats) -> Floats:
+    return np.asarray(odds / (1 + np.bincount(respondent, odds))[respondent])
+
+
+def assign(respondent: Ints, person: Ints, probability: Floats, odds: Floats) -> Flags:
+    """Flag one pair per respondent and per person, the most probable first.
+
+    A pair that comes first for both its ends would be taken whatever came before it, so each
+    round takes all of those at once. Ties go to the earlier row.
+    """
+    left = np.lexsort((-odds, -probability))
+    taken = np.zeros(len(left), dtype=bool)
+    while len(left):
+        heads = (np.unique(end[left], return_index=True)[1] for end in (respondent, person))
+        both = left[np.intersect1d(*heads, assume_unique=True)]
+        taken[both] = True
+        busy = np.isin(respondent[left], respondent[both]) | np.isin(person[left], person[both])
+        left = left[~busy]
+    return taken
