@@ -20,7 +20,6 @@ from fullsample.stats.types import Floats, Ints
 _SLOPE = 1.0  # from one end of the scale to the other
 _LABEL = 0.3  # of one label about that slope
 _STEEPENING = 0.25  # of the slope within one label of another column
-_ADDED = 2
 _MOST_LABELS, _MOST_CELLS = 100, 20_000
 _DECISIVE = 12
 """Where the two fits differ by less than this in log likelihood, a reversal may well pass."""
@@ -54,9 +53,10 @@ def reversal_gain(sources: Sources, reference: Reference, column: int) -> float:
     people = np.bincount(theirs, reference.people, prod(shape)).reshape(shape)
     if people.sum() <= 0:
         return 0.0
-    shares = _smoothed(people / people.sum(), min(reference.sampled, max(people.sum(), 1000)))
+    size = min(reference.sampled, max(people.sum(), 1000))  # counts may be given as shares
+    shares = _smoothed(people / people.sum(), size, 2 if np.isinf(reference.sampled) else 200)
     mirror = _mirror(sources.labels[column])
-    x, penalty = _response_terms(shape, mirror, reference.leeway)
+    x, penalty = _response_terms(shape, mirror)
 
     def fitted(shares: Floats) -> tuple[float, Floats]:
         expected = sources.size * shares.ravel()
@@ -79,10 +79,11 @@ def _columns_beside(sources: Sources, column: int) -> list[int]:
     return used
 
 
-def _smoothed(shares: Floats, people: float) -> Floats:
-    """Add a few people's worth to each cell, spread along the scale as its two-way tables suggest.
+def _smoothed(shares: Floats, people: float, strength: float) -> Floats:
+    """Add `strength` people to each cell, spread along the scale as its two-way tables suggest.
 
-    Otherwise a cell that is empty by chance could decide the matter alone.
+    Otherwise a cell that is empty by chance could decide the matter alone. In a reference that is
+    itself a sample, single cells are mostly noise.
     """
     axes = set(range(1, shares.ndim))
     along = shares.sum(axis=tuple(axes), keepdims=True) + 1 / people
@@ -90,7 +91,7 @@ def _smoothed(shares: Floats, people: float) -> Floats:
     for axis in axes:
         pair = shares.sum(axis=tuple(axes - {axis}), keepdims=True)
         guess = guess * (pair / along + len(shares) / people)
-    added, across = _ADDED * len(shares) / people, shares.sum(axis=0, keepdims=True)
+    added, across = strength * len(shares) / people, shares.sum(axis=0, keepdims=True)
     within = (shares + added * guess / guess.sum(axis=0, keepdims=True)) / (across + added)
     return np.asarray(within * (across + 0.5 / people))
 
@@ -104,7 +105,7 @@ def _mirror(labels: list[str]) -> Ints:
     return mirror
 
 
-def _response_terms(shape: tuple[int, ...], mirror: Ints, leeway: float) -> tuple[Floats, Floats]:
+def _response_terms(shape: tuple[int, ...], mirror: Ints) -> tuple[Floats, Floats]:
     """The terms of the response pattern over the table's cells, and each one's penalty."""
     code = np.indices(shape).reshape(len(shape), -1)
     steps = np.arange(shape[0]) - mirror
@@ -114,4 +115,4 @@ def _response_terms(shape: tuple[int, ...], mirror: Ints, leeway: float) -> tupl
     for other in others:
         terms += [(other, 100.0), (other * position, _STEEPENING)]
     spread = np.concatenate([np.full(term.shape[1], sd) for term, sd in terms])
-    return np.hstack([term for term, _ in terms]), 1 / (leeway * spread) ** 2
+    return np.hstack([term for term, _ in terms]), 1 / spread**2

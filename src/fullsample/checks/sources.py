@@ -25,8 +25,6 @@ class Reference:
     people: Floats
     sampled: float = np.inf
     """Where it is itself a sample, its size."""
-    leeway: float = 1.0
-    """How far non-participation may set it from the participants, the population's being 1."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +73,7 @@ class Sources:
             count = weights(absent, wave.non_participants.count)
             people = count * np.nan_to_num(weights(absent, wave.non_participants.weight)).clip(0)
             at = coded(absent, columns)
-            references.append(Reference("non-participants", at, people, count.sum(), leeway=3))
+            references.append(Reference("non-participants", at, people, count.sum()))
 
         weight, clusters = weights(rows, survey.weight), None
         if survey.psu:

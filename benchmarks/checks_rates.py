@@ -1,0 +1,83 @@
+"""How often the checks stop a sound wave, and how often they catch a reversed scale.
+
+python -m benchmarks.checks_rates [--waves 1000] [--only made-up]
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from benchmarks.cohorts import INVITED, available, cohort
+from fullsample import pipeline
+from fullsample.checks.run import gather
+from fullsample.expectations.suite import SUITE, validate
+from fullsample.settings.load import load_wave
+from fullsample.simulation import Universe, made_up
+from fullsample.stats.streams import stream
+
+
+def stops(
+    universe: Universe, invited: int, waves: int, reverse: bool = False, register: bool = False
+) -> list[set[str]]:
+    """For each wave, the checks that stop it. All waves' evidence is judged in one batch."""
+    values: dict[Any, list[float]] = {name: [] for name, each in SUITE.items() if each.stops}
+    owner: dict[Any, list[int]] = {name: [] for name in values}
+    for number in range(waves):
+        sample = universe.draw(invited, stream(0, "checks", number))
+        if reverse:
+            turned = sample.participants.with_columns(deprivation=6 - pl.col("deprivation"))
+            sample = replace(sample, participants=turned)
+        wave = sample.wave(register, correct=[{"variable": "units", "kind": "amount"}])
+        if register:
+            del wave["population"]
+        for name, evidence in gather(pipeline.prepare(load_wave(wave), checks=False)).items():
+            if name in values:
+                values[name] += evidence.values.tolist()
+                owner[name] += [number] * len(evidence.values)
+    found: list[set[str]] = [set() for _ in range(waves)]
+    for name, broken in validate({name: each for name, each in values.items() if each}).items():
+        for place in broken:
+            found[owner[name][place]].add(name)
+    return found
+
+
+def designs() -> Iterator[tuple[str, Universe, int, bool]]:
+    for name in available():
+        yield name, cohort(name), INVITED[name], False
+    plain, invited = cohort("made-up"), INVITED["made-up"]
+    yield "made-up, MNAR", made_up(mechanism="mnar"), invited, False
+    yield "made-up, a tenth of the size", plain, invited // 10, False
+    yield "made-up, ten times the size", plain, invited * 10, False
+    yield "made-up, 5% response", made_up(response=0.05), invited, False
+    yield "made-up, 99% response", replace(made_up(response=0.99), consent=1), invited, False
+    yield "made-up, very unequal weights", replace(plain, rate=plain.rate**2.5), invited, False
+    for name in available():
+        yield f"{name}, a register and no population", cohort(name), INVITED[name], True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--waves", type=int, default=1000)
+    parser.add_argument("--only", default="", help="the designs whose name holds this")
+    options = parser.parse_args()
+    print("| Design | Sound waves stopped | By | Reversals caught |\n|---|---|---|---|")
+    for name, universe, invited, register in designs():
+        if options.only in name:
+            sound = stops(universe, invited, options.waves, register=register)
+            turned = stops(universe, invited, options.waves // 2, True, register)
+            causes = Counter(check for wave in sound for check in wave)
+            caught = np.sum(["category_order" in wave for wave in turned])
+            print(
+                f"| {name} | {sum(map(bool, sound))} of {len(sound)} | {', '.join(causes)} "
+                f"| {caught} of {len(turned)} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
