@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fullsample.errors import (
@@ -17,6 +18,8 @@ from fullsample.errors import (
 if TYPE_CHECKING:
     import polars as pl
 
+    from fullsample.store import Version
+
 __version__ = "0.1.0"
 __all__ = [
     "CheckError",
@@ -25,6 +28,7 @@ __all__ = [
     "SettingsError",
     "VerificationError",
     "analyse",
+    "run",
 ]
 
 
@@ -40,3 +44,28 @@ def analyse(
     from fullsample.settings.load import load_wave
 
     return pipeline.analyse(load_wave(wave), checks=checks)
+
+
+def run(
+    wave: str | PathLike[str],
+    store: str | PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    dask: str | None = None,
+    prefect_url: str | None = None,
+) -> Version:
+    """Run a wave file as `fullsample run` does, and return its stored version.
+
+    The version has `wave`, `version`, `path` and `reused`, its `manifest`, and `table(name)`.
+    The flow runs in processes of its own, which end before this returns.
+    """
+    from fullsample.orchestration.job import Options
+    from fullsample.orchestration.launch import run_waves
+
+    if isinstance(wave, Mapping):
+        raise SettingsError("A stored version needs a wave file. For a dict, use analyse.")
+    root, options = None if store is None else Path(store), Options(workers, dask, prefect_url)
+    (outcome,) = run_waves([Path(wave)], root, options, say=lambda text: None)
+    if isinstance(outcome.result, Exception):
+        raise outcome.result
+    return outcome.result

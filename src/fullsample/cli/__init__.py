@@ -1,11 +1,14 @@
 """The command line. Each command is a module here, loaded only when it is called."""
 
+import os
 import sys
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError
 
 from fullsample import __version__
 from fullsample.errors import FullsampleError
+from fullsample.faults import is_failure, made_safe
 
 COMMANDS = {
     "demo": "Write a made-up wave into a folder and run it.",
@@ -31,10 +34,31 @@ def main() -> None:
     )
     for place, (name, purpose) in enumerate(COMMANDS.items()):
         app.command(f"fullsample.cli.{name}:{name}", name=name, help=purpose, sort_key=place)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Under cron a label may not encode.
     try:
-        app(exit_on_error=False)
+        app(exit_on_error=False, suppress_keyboard_interrupt=True)
     except CycloptsError:
         sys.exit(2)
-    except FullsampleError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BaseException as error:
+        if not is_failure(error):
+            raise
+        sys.exit(complain(made_safe(error)))
+
+
+def say(text: str) -> None:
+    """Progress and messages go to standard error."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def complain(error: Exception, about: str = "") -> int:
+    """Print an error that is safe to show, and return its exit status."""
+    about = f"{about}: " if about else ""
+    if isinstance(error, FullsampleError):
+        say(f"error: {about}{error}")
+        return error.exit_status
+    say(f"{error}\nerror: {about}this is a fault in fullsample. Please report it.")
+    return 1

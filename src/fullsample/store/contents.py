@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from io import BytesIO
-from pathlib import PurePosixPath
 
 from fullsample.store.spreadsheet import csv_bytes
 from fullsample.tables import Tables
@@ -12,11 +11,7 @@ def contents(
     tables: Tables, restricted: Collection[str], texts: Mapping[str, str]
 ) -> dict[str, bytes]:
     """Each table as Parquet with a CSV twin, and the texts beside them."""
-    found = {}
-    for name, text in texts.items():
-        if PurePosixPath(name).name != name or "\\" in name:
-            raise ValueError("A text's name must be that of a file, with no folder.")
-        found[name] = text.encode()
+    found = {name: text.encode() for name, text in texts.items()}
     for name, table in tables.items():
         folder = "restricted" if name in restricted else "tables"
         table.write_parquet(parquet := BytesIO())

@@ -18,6 +18,9 @@ from fullsample.settings.wave import Wave
 from fullsample.store.manifest import Code, Input, Recipe, sha256
 
 
+Stamps = dict[Path, tuple[int, ...] | None]
+
+
 def recipe(wave: Wave, store: Path) -> Recipe:
     settings, inputs = wave.model_dump(mode="json", by_alias=True), hash_inputs(wave, store)
     content = {each["path"]: each["sha256"] for each in inputs.values()}
@@ -50,7 +53,7 @@ def hash_inputs(wave: Wave, store: Path) -> dict[str, Input]:
     return inputs
 
 
-def stamps(wave: Wave) -> dict[Path, tuple[int, ...] | None]:
+def stamps(wave: Wave) -> Stamps:
     """What changes whenever an input is written to, even if its bytes are put back afterwards."""
 
     def stamp(path: Path) -> tuple[int, ...] | None:
@@ -63,7 +66,7 @@ def stamps(wave: Wave) -> dict[Path, tuple[int, ...] | None]:
     return {path: stamp(path) for _, path in input_files(wave)}
 
 
-def refuse_changed(wave: Wave, before: dict[Path, tuple[int, ...] | None]) -> None:
+def refuse_changed(wave: Wave, before: Stamps) -> None:
     if changed := [path for path, stamp in stamps(wave).items() if stamp != before[path]]:
         remedy = "changed during the run, so nothing was stored. Run again once it is complete."
         raise InputError(*(f"{path} {remedy}" for path in changed))

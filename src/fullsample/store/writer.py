@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from fullsample.errors import FullsampleError, VerificationError
+from fullsample.faults import is_failure, made_safe
+from fullsample.settings.load import read_toml
 from fullsample.store import journal
 from fullsample.store.folders import Store
 from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Link, Manifest, Recipe, Run, sums
@@ -32,6 +34,10 @@ class Writer:
     def log(self, event: str, **details: object) -> None:
         who = {"run": self.run["id"], "user": self.run["user"], "host": self.run["host"]}
         journal.append(self.store.run_log(self.wave), {"event": event, **who, **details})
+
+    def log_failure(self, error: BaseException) -> None:
+        safe = made_safe(error) if is_failure(error) else FullsampleError("The run was stopped.")
+        self.log("failed", error=type(safe).__name__, faults=safe.args)
 
     def reuse(self, recipe: Recipe) -> Version | None:
         """The latest version, if this recipe made it and it is intact."""
@@ -86,8 +92,8 @@ class Writer:
             (staging / "next").rename(version.path)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        _sync(version.path.parent)
         with suppress(OSError):  # The version stands. The next run will log it as found.
+            _sync(version.path.parent)
             self.log("stored", version=version.version, sha256=digest)
         return version
 
@@ -98,10 +104,10 @@ def writing(
     wave: str,
     wave_file: Path,
     flow_run: str | None = None,
-    on_wait: Callable[[], object] = lambda: None,
+    say: Callable[[str], object] = lambda text: None,
 ) -> Iterator[Writer]:
     """Hold the wave's lock for a run, and log the run if it fails."""
-    with store.lock(wave, on_wait):
+    with store.lock(wave, lambda: say(f"{wave}: waiting for another run to end")):
         run: Run = {
             "id": uuid.uuid4().hex,
             "user": user(),
@@ -115,10 +121,20 @@ def writing(
         try:
             yield writer
         except BaseException as error:
-            faults = error.args if isinstance(error, FullsampleError) else ()
             with suppress(OSError):
-                writer.log("failed", error=type(error).__name__, faults=faults)
+                writer.log_failure(error)
             raise
+
+
+def log_failure(store: Store, wave_file: Path, error: Exception) -> None:
+    """Log a run that failed before it could begin, if the store knows its wave."""
+    with suppress(FullsampleError, OSError):
+        name = wave_file.stem
+        with suppress(FullsampleError):
+            name = read_toml(wave_file).get("name", name)
+        if name in store.waves():
+            with writing(store, name, wave_file) as writer:
+                writer.log_failure(error)
 
 
 def user() -> str:
@@ -130,16 +146,16 @@ def user() -> str:
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir(parents=True)
-    (folder / "tables").mkdir()
     (folder / "restricted").mkdir(mode=0o700)
     for name, data in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         mode = 0o400 if name.startswith("restricted/") else 0o444
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         with os.fdopen(os.open(folder / name, flags, mode), "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-    for each in (folder / "tables", folder / "restricted", folder):
+    for each in {(folder / name).parent for name in files}:
         _sync(each)
 
 

@@ -1,0 +1,70 @@
+"""The Prefect server that a command starts for itself.
+
+Prefect's own temporary server takes any caller, migrates its database first, and stops before it
+has recorded the last task runs.
+"""
+
+import asyncio
+import gc
+import logging
+import socket
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import prefect.main  # noqa: F401  Loaded before the fork, as the flows need it too.
+from filelock import FileLock
+
+
+def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
+    """Say when requests can be answered, and stop when asked. A lasting one has a UI and schedules."""
+    asyncio.run(_serve(pipe, listener, database, lasting))
+
+
+async def _serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    _create(database)
+    app = create_app(ephemeral=not lasting)
+    log = logging.FileHandler(database.with_name("server.log"), delay=True)
+    log.setLevel(logging.ERROR)
+    logging.getLogger("prefect").addHandler(log)
+    config = uvicorn.Config(app, lifespan="off", log_config=None, timeout_keep_alive=75)
+    server = uvicorn.Server(config)
+    gc.freeze()
+    gc.enable()
+    async with app.router.lifespan_context(app):
+        serving = asyncio.create_task(server.serve([listener]))
+        pipe.send("ready")
+        await asyncio.to_thread(pipe.recv)
+        if requests := server.server_state.tasks:
+            await asyncio.wait(requests, timeout=5)
+        # Every event is now in the recorder's queue. Let it take them; it saves them as it stops.
+        await asyncio.sleep(0.005)
+    pipe.send("stopped")
+    serving.cancel()
+    with suppress(asyncio.CancelledError):
+        await serving
+
+
+def _create(database: Path) -> None:
+    """Make the tables as Prefect's models declare them: its migrations take seconds."""
+    from prefect.server.database.orm_models import Base
+    from sqlalchemy import create_engine
+
+    database.parent.mkdir(exist_ok=True)
+    with FileLock(database.with_suffix(".lock")):
+        if database.exists():
+            return
+        draft = database.with_suffix(".draft")
+        draft.unlink(missing_ok=True)
+        engine = create_engine(f"sqlite:///{draft}")
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = OFF")
+            connection.exec_driver_sql("BEGIN")
+            Base.metadata.create_all(connection, checkfirst=False)
+            connection.commit()
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        engine.dispose()
+        draft.rename(database)

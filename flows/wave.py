@@ -1,0 +1,115 @@
+"""The flow that turns a wave file into a stored version."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from prefect import Task, flow
+from prefect.futures import PrefectFuture
+from prefect.runtime import flow_run
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from fullsample import pipeline
+from fullsample.errors import SettingsError
+from fullsample.faults import RunError, withholding
+from fullsample.orchestration.surroundings import progress
+from fullsample.settings.load import load_wave
+from fullsample.settings.wave import Wave
+from fullsample.store import Store, Version
+from fullsample.store.recipe import stamps
+from fullsample.store.writer import log_failure, writing
+from fullsample.study import Study
+from fullsample.tables import Tables
+from fullsample.tasks import artifacts, computing, storing
+
+
+@flow(name="fullsample-refresh", persist_result=False, retries=0)
+def refresh(
+    wave: str, store: str | None = None, workers: int | None = None, dask: str | None = None
+) -> Version:
+    """Store a new version of a wave, unless its inputs, settings and code are unchanged.
+
+    Args:
+        wave: The wave file.
+        store: The store's folder. By default, `results` beside the wave file.
+        workers: Threads for the wave's tasks.
+        dask: The address of a Dask scheduler, in place of threads.
+    """
+    file = Path(wave).absolute()
+    root = Path(store).absolute() if store else file.parent / "results"
+    try:
+        version = withholding(lambda: _refresh(file, Store(root), workers, dask))
+    except RunError as failure:
+        artifacts.failed(file, failure.error)
+        raise
+    artifacts.succeeded(version)
+    return version
+
+
+def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) -> Version:
+    try:
+        wave = load_wave(file)
+    except SettingsError as error:
+        log_failure(store, file, error)
+        raise
+    with writing(store, wave.name, file, flow_run.id, progress.get()) as writer:
+        before = stamps(wave)
+        recipe = storing.fingerprint(quote(wave), store.root)
+        if version := writer.reuse(recipe):
+            return version
+        writer.log("started", wave_file=str(file), fingerprint=recipe["fingerprint"])
+        with _runner(workers, dask) as runner:
+            study, tables = _compute(wave, runner)
+        progress.get()(f"{wave.name}: report")
+        files = storing.report(quote(study), quote(tables), quote(writer), quote(recipe))
+        return storing.store(*map(quote, (wave, before, writer, recipe, tables, files)))
+
+
+def _runner(workers: int | None, dask: str | None) -> AbstractContextManager[TaskRunner[Any]]:
+    if dask:
+        from fullsample.flows.cluster import dask_runner
+
+        return dask_runner(dask)
+    return ThreadPoolTaskRunner(workers or min(os.cpu_count() or 1, 4))
+
+
+def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
+    """What `pipeline.analyse` does, with each piece as a task."""
+
+    def submit(task: Task[..., Any], name: str, **inputs: object) -> PrefectFuture[Any]:
+        # Quoted, or Prefect would search every frame and setting for futures.
+        quoted = {key: quote(value) for key, value in inputs.items()}
+        future: PrefectFuture[Any] = runner.submit(task, {"name": name, **quoted})
+        return future
+
+    def do(task: Task[..., Any], name: str, **inputs: object) -> Any:
+        progress.get()(f"{wave.name}: {name}")
+        return submit(task, name, **inputs).result()
+
+    study = do(computing.read, "read", wave=wave)
+    for name in pipeline.steps(wave):
+        study = do(computing.step, name, study=study)
+    plans = do(computing.plan, "plan", study=study)
+
+    batches = [
+        [
+            submit(computing.batch, f"{plan.name}: batch {number}", work=work)
+            for number, work in enumerate(plan.batches, 1)
+        ]
+        for plan in plans
+    ]
+    estimates = []
+    for plan, futures in zip(plans, batches, strict=True):
+        progress.get()(f"{wave.name}: {plan.name}")
+        shared = None
+        if parts := [future.result() for future in futures]:
+            name = f"{plan.name}: gather"
+            shared = submit(computing.gather, name, work=plan.gather, parts=parts).result()
+        estimates += [
+            submit(computing.estimate, f"{plan.name}: {name}", work=work, shared=shared)
+            for name, work in plan.estimates.items()
+        ]
+    parts = [future.result() for future in estimates]
+    return study, computing.results(quote(study), quote(parts))

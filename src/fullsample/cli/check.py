@@ -1,0 +1,30 @@
+"""`fullsample check`."""
+
+from pathlib import Path
+
+from fullsample.cli import say
+from fullsample.cli.columns import aligned
+from fullsample.errors import CheckError
+from fullsample.settings.load import load_wave
+
+
+def check(wave: Path, /) -> None:
+    """Read and check a wave's inputs; store nothing.
+
+    Args:
+        wave: The wave file.
+    """
+    settings = load_wave(wave)
+
+    from fullsample import pipeline
+
+    try:
+        study = pipeline.prepare(settings)
+    except CheckError as error:
+        if error.table is not None:
+            print(aligned(["check", "status"], error.table.select("check", "status").rows()))
+        raise
+    pipeline.plans(study)  # Each method refuses input on which it is undefined.
+    if len(checks := study.tables["checks"].select("check", "status", "detail")):
+        print(aligned(checks.columns, checks.rows()))
+    say(f"{settings.name} is ready to run.")

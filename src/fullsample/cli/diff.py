@@ -1,0 +1,45 @@
+"""`fullsample diff`."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fullsample.cli.columns import aligned
+from fullsample.store import Store
+from fullsample.store.revision import causes, changed_tables, revised
+
+
+def diff(
+    old: str,
+    new: str,
+    /,
+    *,
+    store: Path = Path("results"),
+    json: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Compare two stored versions: what changed, and how far each estimate moved.
+
+    Args:
+        old: NAME@A.
+        new: NAME@B, or NAME for its latest version.
+        store: The store's folder.
+        json: Print one JSON object.
+    """
+    before, after = Store(store).open(old), Store(store).open(new)
+    changed = causes(before.manifest, after.manifest) | {"tables": changed_tables(before, after)}
+    tables = revised(before, after)
+    if json:
+        rows = {name: table.fill_nan(None).to_dicts() for name, table in tables.items()}
+        print(dumps({"old": str(before), "new": str(after), "changed": changed, **rows}))
+        return
+    print(f"From {before} to {after}")
+    for kind, changes in changed.items():
+        print(f"\nChanged {kind}:" if changes else f"\nThe {kind}: no change")
+        for change in changes:
+            print(f"  {change}")
+    for name, table in tables.items():
+        print(f"\n{name}\n{aligned(table.columns, table.rows())}")
+    if "estimates" in tables:
+        print("\nA difference within twice its Monte Carlo error (mc_error) may be simulation noise.")

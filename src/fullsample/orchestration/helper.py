@@ -1,0 +1,65 @@
+"""A child process that cannot outlive its parent."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from fullsample.faults import InternalError, made_safe
+
+
+class Helper:
+    """Runs `main(pipe, *arguments)`. Start it before any library has started a thread."""
+
+    def __init__(self, name: str, main: Callable[..., None], *arguments: object) -> None:
+        # A fork inherits the imports so far, which is the point; only on Linux is that safe.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self.name, self._turn = name, threading.Lock()
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_live, args=(main, theirs, *arguments))
+        self._process.start()
+        theirs.close()
+
+    def ask(self, question: object) -> Any:
+        with self._turn:
+            try:
+                self._pipe.send(question)
+            except OSError:
+                pass  # It has ended, and may have said why.
+            return self.answer()
+
+    def answer(self) -> Any:
+        try:
+            answer = self._pipe.recv()
+        except (EOFError, OSError):
+            raise InternalError(f"The process for {self.name} ended unexpectedly.") from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def join(self) -> None:
+        self._process.join()
+
+
+def _live(main: Callable[..., None], pipe: Connection, *arguments: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The parent decides when.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        main(pipe, *arguments)
+    except Exception as error:
+        pipe.send(made_safe(error))
+    finally:
+        os._exit(0)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)

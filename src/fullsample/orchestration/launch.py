@@ -1,0 +1,121 @@
+"""Run waves, from the caller's side."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fullsample.errors import FullsampleError, SettingsError
+from fullsample.faults import InternalError, TransientError, made_safe
+from fullsample.orchestration.job import Job, Options, Outcome, Schedule, Target
+from fullsample.orchestration.process import hosted
+from fullsample.settings.load import load_wave
+from fullsample.store import Store, Version
+from fullsample.store.recipe import recipe
+from fullsample.store.writer import log_failure, user, writing
+
+Say = Callable[[str], object]
+
+
+def run_waves(
+    files: Sequence[Path], store: Path | None, options: Options, say: Say
+) -> Iterator[Outcome]:
+    """One outcome for each wave, as it ends. A wave that fails does not stop the others."""
+    due = []
+    for target in targets(files, store):
+        if isinstance(target, Outcome):
+            yield target
+            continue
+        try:
+            if version := _unchanged(target, say):
+                yield Outcome(target.name, version)
+            else:
+                due.append(target)
+        except (FullsampleError, OSError) as error:
+            yield Outcome(target.name, made_safe(error))
+    if due:
+        yield from _through_host(Job(due, options, prefect_home(due[0].store)), say)
+
+
+def serve_waves(
+    files: Sequence[Path], store: Path | None, options: Options, schedule: Schedule, say: Say
+) -> None:
+    """Refresh the waves on the schedule, until interrupted."""
+    served = []
+    for target in targets(files, store):
+        if isinstance(target, Target):
+            served.append(target)
+        elif isinstance(target.result, Exception):
+            raise target.result
+    fault: Exception = InternalError("The scheduler's process ended.")
+    with hosted(Job(served, options, prefect_home(served[0].store), schedule)) as messages:
+        for message in messages:
+            if isinstance(message, Exception):
+                fault = message
+            else:
+                say(str(message))
+    raise fault
+
+
+def targets(files: Sequence[Path], store: Path | None) -> list[Target | Outcome]:
+    """What each wave file asks for, or why it cannot be read."""
+    if not files:
+        raise SettingsError("Name at least one wave file.")
+    found, places = list[Target | Outcome](), dict[Path, Path]()
+    for file in dict.fromkeys(files):
+        root = (store or file.parent / "results").absolute()
+        try:
+            wave = load_wave(file)
+        except SettingsError as error:
+            log_failure(Store(root), file, error)
+            found.append(Outcome(str(file), error))
+            continue
+        if (other := places.setdefault((root / wave.name).resolve(), file)) != file:
+            raise SettingsError(f"{other} and {file} are both named '{wave.name}'. Rename one.")
+        found.append(Target(wave.name, file.absolute(), root, wave.cells is not None))
+    return found
+
+
+def prefect_home(store: Path) -> Path:
+    return store / ".prefect" / user()
+
+
+def _unchanged(target: Target, say: Say) -> Version | None:
+    """The current version, if nothing has changed. It is logged, and no flow needs to start."""
+    store = Store(target.store)
+    if not store.versions(target.name):
+        return None
+    with writing(store, target.name, target.file, say=say) as writer:
+        try:
+            return writer.reuse(recipe(load_wave(target.file), store.root))
+        except OSError as error:
+            if isinstance(made_safe(error), TransientError):
+                return None  # The flow will try again.
+            raise
+
+
+def _through_host(job: Job, say: Say) -> Iterator[Outcome]:
+    waiting = list(job.targets)
+    fault: Exception = InternalError("The run's process ended early. It may have run out of memory.")
+    say("Starting Prefect")
+    with hosted(job) as messages:
+        for message in messages:
+            if isinstance(message, Outcome):
+                waiting.remove(next(each for each in waiting if each.name == message.wave))
+                yield _with_cause(message, job)
+            elif isinstance(message, Exception):
+                fault = message
+            else:
+                say(str(message))
+    for target in waiting:
+        log_failure(Store(target.store), target.file, fault)
+        yield _with_cause(Outcome(target.name, fault), job)
+
+
+def _with_cause(outcome: Outcome, job: Job) -> Outcome:
+    """Prefect's server does not say when its disk is full."""
+    with suppress(OSError):
+        if isinstance(outcome.result, InternalError) and shutil.disk_usage(job.home).free < 2**20:
+            full = f"The disk of {job.targets[0].store} is full. Free some space and run again."
+            return Outcome(outcome.wave, FullsampleError(full))
+    return outcome

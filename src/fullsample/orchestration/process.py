@@ -1,0 +1,56 @@
+"""Start the host, hear what it says, and see that it and its helpers end."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from fullsample.orchestration.environment import for_host
+from fullsample.orchestration.job import Job
+
+_MAIN = "from fullsample.orchestration.host import main; main()"
+_SECONDS_TO_STOP = 15
+
+
+@contextmanager
+def hosted(job: Job) -> Iterator[Iterator[object]]:
+    """The host's messages: progress as text, an Outcome for each wave, or what stopped it."""
+    job.home.parent.mkdir(parents=True, exist_ok=True)
+    job.home.mkdir(mode=0o700, exist_ok=True)
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", _MAIN],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=for_host(job),
+        start_new_session=True,
+    ) as host:
+        assert host.stdin and host.stdout
+        try:
+            host.stdin.write(pickle.dumps(job))
+            host.stdin.flush()
+            yield _messages(host.stdout)
+        except BaseException:
+            host.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                host.wait(_SECONDS_TO_STOP)
+            raise
+        finally:
+            _kill(host)
+
+
+def _messages(pipe: IO[bytes]) -> Iterator[object]:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)
+
+
+def _kill(host: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        host.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(host.pid, signal.SIGKILL)

@@ -1,0 +1,74 @@
+"""Reproduce a version's tables from its recorded inputs and settings."""
+
+from pathlib import Path, PureWindowsPath
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from fullsample import pipeline
+from fullsample.errors import FullsampleError, VerificationError
+from fullsample.release.basis import BASIS
+from fullsample.settings.load import validate
+from fullsample.settings.wave import Wave
+from fullsample.store.manifest import Input, sha256
+from fullsample.store.recipe import code, swap_paths
+from fullsample.store.revision import code_changes
+from fullsample.store.version import Version
+
+ROUNDING = 1e-9
+"""The relative difference that another processor's arithmetic may make."""
+
+
+def recompute(version: Version, inputs: Path | None = None) -> list[str]:
+    """Return what an auditor should know of the reproduction, or raise VerificationError.
+
+    Inputs are sought in the folder `inputs`, where they were, and where they lay from the store.
+    """
+    manifest = version.manifest
+    changes = code_changes(manifest["code"], code())
+    remarks = [f"{version}: the code is no longer the same ({change})." for change in changes]
+    places, faults = {}, []
+    for key, recorded in manifest["inputs"].items():
+        found = [path for path in _candidates(version, recorded, inputs) if path.is_file()]
+        if same := next((path for path in found if sha256(path) == recorded["sha256"]), None):
+            places[recorded["path"]] = str(same.absolute())
+        else:
+            state = f"{found[0]} has changed" if found else f"{recorded['path']} is gone"
+            faults.append(
+                f"{version}: input {key} is no longer the same: {state}. Restore it, or name the "
+                "folder that holds the original with --inputs DIR."
+            )
+    if faults:
+        raise VerificationError(*faults, *remarks)
+
+    try:
+        wave = validate(Wave, swap_paths(manifest["settings"], places), str(version), Path())
+        fresh = pipeline.analyse(wave)
+    except FullsampleError as error:
+        raise VerificationError(f"{version} cannot be recomputed.", *error.args, *remarks) from None
+    for name, stored in version.tables(restricted=True).items():
+        if name == BASIS:  # A copy of input columns, not a result.
+            continue
+        if name not in fresh or not _alike(stored, fresh[name]):
+            faults.append(f"{version}: table {name} does not come out the same.")
+        elif not stored.equals(fresh[name][stored.columns]):
+            remarks.append(f"{version}: table {name} is equal but for rounding (to {ROUNDING:g}).")
+    if faults:
+        raise VerificationError(*faults, *remarks)
+    return remarks
+
+
+def _candidates(version: Version, recorded: Input, folder: Path | None) -> list[Path]:
+    name = PureWindowsPath(recorded["path"]).name  # Either system's separators.
+    beside_store = version.path.parent.parent / recorded["from_store"]
+    return [*([folder / name] if folder else []), Path(recorded["path"]), beside_store]
+
+
+def _alike(stored: pl.DataFrame, fresh: pl.DataFrame) -> bool:
+    """A later release may add columns."""
+    try:
+        common = fresh[[name for name in stored.columns if name in fresh]]
+        assert_frame_equal(stored, common, rel_tol=ROUNDING, abs_tol=1e-12)
+    except AssertionError:
+        return False
+    return True
