@@ -52,6 +52,7 @@ def _create(database: Path) -> None:
     """Make the tables as Prefect's models declare them: its migrations take seconds."""
     from prefect.server.database.orm_models import Base
     from sqlalchemy import create_engine
+    from sqlalchemy.schema import CreateIndex, CreateTable
 
     database.parent.mkdir(exist_ok=True)
     with FileLock(database.with_suffix(".lock")):
@@ -63,7 +64,10 @@ def _create(database: Path) -> None:
         with engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = OFF")
             connection.exec_driver_sql("BEGIN")
-            Base.metadata.create_all(connection, checkfirst=False)
+            for table in Base.metadata.tables.values():
+                connection.execute(CreateTable(table))
+                for index in table.indexes:  # The models declare one of them twice.
+                    connection.execute(CreateIndex(index, if_not_exists=True))
             connection.commit()
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         engine.dispose()

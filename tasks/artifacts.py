@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from prefect.artifacts import create_table_artifact
 
 from fullsample.errors import CheckError
@@ -19,7 +20,7 @@ def succeeded(version: Version) -> None:
 def failed(wave_file: Path, error: Exception) -> None:
     checks = error.table if isinstance(error, CheckError) else None
     status = f"{wave_file.name}: failed ({type(error).__name__}); no version was stored"
-    _publish(wave_file.stem, status, [] if checks is None else checks.to_dicts())
+    _publish(wave_file.stem, status, checks.to_dicts() if isinstance(checks, pl.DataFrame) else [])
 
 
 def _publish(name: str, status: str, checks: Iterable[Mapping[str, Any]]) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from fullsample import pipeline
 from fullsample.checks.run import check
-from fullsample.orchestration.surroundings import validator
 from fullsample.method import Plan
+from fullsample.orchestration.surroundings import validator
 from fullsample.readers.study import read_study
 from fullsample.settings.wave import Wave
 from fullsample.study import Study

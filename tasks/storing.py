@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
+from fullsample.release.basis import basis
 from fullsample.report.files import files
 from fullsample.report.render import render
 from fullsample.report.view import View
-from fullsample.release.basis import basis
 from fullsample.settings.wave import Wave
 from fullsample.store import Version
 from fullsample.store.contents import contents
@@ -29,7 +29,12 @@ def report(study: Study, tables: Tables, writer: Writer, made_from: Recipe) -> d
     """Every file of the version but its manifest."""
     wave, methods = study.wave, study.wave.methods()
     view, people = View(wave, tables), basis(study)
-    provenance = {"wave": wave.name, "version": writer.next_number(), "run": writer.run, **made_from}
+    provenance = {
+        "wave": wave.name,
+        "version": writer.next_number(),
+        "run": writer.run,
+        **made_from,
+    }
     texts = {
         "report.html": render(view, provenance),
         SUMMARY: "\n\n".join(filter(None, (method.summary(tables) for method in methods))),

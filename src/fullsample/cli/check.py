@@ -16,12 +16,14 @@ def check(wave: Path, /) -> None:
     """
     settings = load_wave(wave)
 
+    import polars as pl
+
     from fullsample import pipeline
 
     try:
         study = pipeline.prepare(settings)
     except CheckError as error:
-        if error.table is not None:
+        if isinstance(error.table, pl.DataFrame):
             print(aligned(["check", "status"], error.table.select("check", "status").rows()))
         raise
     pipeline.plans(study)  # Each method refuses input on which it is undefined.

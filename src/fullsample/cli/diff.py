@@ -42,4 +42,6 @@ def diff(
     for name, table in tables.items():
         print(f"\n{name}\n{aligned(table.columns, table.rows())}")
     if "estimates" in tables:
-        print("\nA difference within twice its Monte Carlo error (mc_error) may be simulation noise.")
+        print(
+            "\nA difference within twice its Monte Carlo error (mc_error) may be simulation noise."
+        )

@@ -60,7 +60,7 @@ def for_host(job: Job) -> dict[str, str]:
 
 
 def no_proxy() -> dict[str, str]:
-    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""  # noqa: SIM112
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     hosts = dict.fromkeys(filter(None, [*listed.split(","), LOOPBACK, "localhost"]))
     return dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if listed == "*" else ",".join(hosts))
 

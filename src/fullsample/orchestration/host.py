@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from fullsample.errors import SettingsError
-from fullsample.orchestration import environment, surroundings
 from fullsample.faults import is_failure, made_safe
+from fullsample.orchestration import environment, surroundings
 from fullsample.orchestration.helper import Helper
 from fullsample.orchestration.job import Job
 

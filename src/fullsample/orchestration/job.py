@@ -30,7 +30,9 @@ class Options:
         if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
             raise SettingsError(f"--workers: give a number from 1 to {MAX_WORKERS}.")
         if self.prefect_url and not self.prefect_url.startswith(("http://", "https://")):
-            raise SettingsError("--prefect-url: give the API's address, as in http://host:4200/api.")
+            raise SettingsError(
+                "--prefect-url: give the API's address, as in http://host:4200/api."
+            )
 
 
 @dataclass(frozen=True)

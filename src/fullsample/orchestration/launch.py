@@ -96,7 +96,9 @@ def _unchanged(target: Target, say: Say) -> Version | None:
 
 def _through_host(job: Job, say: Say) -> Iterator[Outcome]:
     waiting = list(job.targets)
-    fault: Exception = InternalError("The run's process ended early. It may have run out of memory.")
+    fault: Exception = InternalError(
+        "The run's process ended early. It may have run out of memory."
+    )
     say("Starting Prefect")
     with hosted(job) as messages:
         for message in messages:

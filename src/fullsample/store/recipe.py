@@ -17,7 +17,6 @@ from fullsample.settings.base import input_files
 from fullsample.settings.wave import Wave
 from fullsample.store.manifest import Code, Input, Recipe, sha256
 
-
 Stamps = dict[Path, tuple[int, ...] | None]
 
 
