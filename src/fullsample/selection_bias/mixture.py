@@ -1,0 +1,79 @@
+"""The parts of the proxy pattern-mixture model that every index shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from fullsample.stats.types import Flags, Floats, Ints
+
+Phi = Callable[[Generator, int], Floats]
+"""Gives so many values of phi: draws from its prior, or one fixed value."""
+
+_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Posterior draws, along the first axis."""
+
+    phi: Floats
+    indices: dict[str, Floats]
+    """By name. The first is the one to show."""
+    adjusted: Floats
+    """The population's mean, share or coefficients."""
+    rejected: float = 0.0
+    """The share of first tries that the model rules out."""
+    failed: float = 0.0
+    """The share for which no try succeeded."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    indices: dict[str, Floats]
+    """By name, with phi along the first axis."""
+    adjusted: Floats
+    degenerate: Flags
+    """Where the model gives the non-participants no variance, or a share of 0 or 1."""
+
+
+class Model(Protocol):
+    def estimate(self, phi: Floats) -> Estimate: ...
+
+    def sampler(self, rng: Generator, draws: int) -> Callable[[Phi, Generator], Draws]:
+        """Draw what does not depend on phi, and return a function that draws the rest."""
+
+
+def multiplier(phi: Floats, correlation: Floats | float) -> Floats:
+    """How far the outcome moves when the proxy does: r at phi = 0, 1 at 0.5 and 1 / r at 1."""
+    return (phi + (1 - phi) * correlation) / (phi * correlation + 1 - phi)
+
+
+def inverse_wishart(
+    rng: Generator, df: float, xx: Floats, xy: Floats, yy: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """One 2 x 2 draw for each scale matrix, as x's variance, y's slope on x and its residual's."""
+    var_x = xx / rng.chisquare(df - 1, len(xx))
+    residual = np.maximum(yy - xy**2 / xx, 0) / rng.chisquare(df, len(xx))
+    return var_x, rng.normal(xy / xx, np.sqrt(residual / xx)), residual
+
+
+def redraw(
+    attempt: Callable[[Ints], tuple[Flags, tuple[Floats, ...]]], draws: int
+) -> tuple[tuple[Floats, ...], float, Flags]:
+    """Rejection sampling that always ends.
+
+    `attempt` tries the draws that it is given, and says which it accepts. Returns the last try of
+    each draw, the share of first tries that were rejected, and which draws were accepted.
+    """
+    accepted, values = attempt(np.arange(draws))
+    rejected = 1 - float(accepted.mean())
+    for _ in range(_ROUNDS):
+        if not len(again := np.flatnonzero(~accepted)):
+            break
+        accepted[again], fresh = attempt(again)
+        for value, new in zip(values, fresh, strict=True):
+            value[again] = new
+    return values, rejected, accepted
