@@ -16,6 +16,7 @@ from fullsample.selection_bias.mixture import (
     Draws,
     Estimate,
     Phi,
+    Sampler,
     inverse_wishart,
     multiplier,
     redraw,
@@ -90,7 +91,7 @@ class Coefficients:
         adjusted = self.observed - (1 - self.groups.share) * mubns
         return Estimate({"MUBNS": mubns}, adjusted, var_y0 <= 0)
 
-    def sampler(self, rng: Generator, draws: int) -> Callable[[Phi, Generator], Draws]:
+    def sampler(self, rng: Generator, draws: int) -> Sampler:
         selected, others, q = self.groups.selected, self.groups.others, len(self.observed) - 1
         n, n0, df = selected.size, others.size, selected.size - q - 1
         part = Partial.of(self.regression.draw(rng, draws, selected), self.groups, q)

@@ -14,6 +14,7 @@ from fullsample.selection_bias.mixture import (
     Draws,
     Estimate,
     Phi,
+    Sampler,
     inverse_wishart,
     multiplier,
     redraw,
@@ -31,14 +32,14 @@ class Mean:
 
     def estimate(self, phi: Floats) -> Estimate:
         fit = self.regression.fitted
-        gap = fit.slopes @ self.groups.gap / np.sqrt(self.groups.selected.variance(fit.slopes))
+        gap = self.groups.proxy_gap(fit.slopes)
         smub = multiplier(phi, self.correlation) * gap
         mub = smub * np.sqrt(fit.variance)
         smab = (multiplier(phi, self.correlation) - self.correlation) * gap
         indices = {"SMUB": smub, "MUB": mub, "SMAB": smab}
         return Estimate(indices, fit.mean - mub, np.zeros(len(phi), bool))
 
-    def sampler(self, rng: Generator, draws: int) -> Callable[[Phi, Generator], Draws]:
+    def sampler(self, rng: Generator, draws: int) -> Sampler:
         selected, others = self.groups.selected, self.groups.others
         n, n0, rest = selected.size, others.size, 1 - self.groups.share
         fit = self.regression.draw(rng, draws, selected)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -39,11 +38,8 @@ class Estimate:
     """Where the model gives the non-participants no variance, or a share of 0 or 1."""
 
 
-class Model(Protocol):
-    def estimate(self, phi: Floats) -> Estimate: ...
-
-    def sampler(self, rng: Generator, draws: int) -> Callable[[Phi, Generator], Draws]:
-        """Draw what does not depend on phi, and return a function that draws the rest."""
+Sampler = Callable[[Phi, Generator], Draws]
+"""Holds the draws that do not depend on phi, and draws the rest."""
 
 
 def multiplier(phi: Floats, correlation: Floats | float) -> Floats:

@@ -30,14 +30,18 @@ class Moments:
     def sd(self) -> Floats:
         return np.sqrt(self.covariance.diagonal())
 
+    def possible(self) -> bool:
+        """Whether no sum of the columns has a negative variance, rounding aside."""
+        unit = np.sqrt(np.abs(self.covariance.diagonal()).clip(1e-12))
+        return bool(np.linalg.eigvalsh(self.covariance / np.outer(unit, unit)).min(initial=0) > -0.01)
+
     def select(self, columns: Flags | slice) -> Self:
         covariance = self.covariance[columns][:, columns]
         return replace(self, mean=self.mean[columns], covariance=covariance)
 
-    def combine(self, slopes: Floats) -> Self:
-        """The moments of one weighted sum of the columns."""
-        variance = self.variance(slopes[None])[None]
-        return replace(self, mean=slopes[None] @ self.mean, covariance=variance)
+    def combine(self, rows: Floats) -> Self:
+        """The moments of weighted sums of the columns, one for each row of weights."""
+        return replace(self, mean=rows @ self.mean, covariance=rows @ self.covariance @ rows.T)
 
     def variance(self, slopes: Floats) -> Floats:
         """The variance of a weighted sum of the columns, for each row of `slopes`."""
@@ -57,6 +61,10 @@ class Groups:
     def gap(self) -> Floats:
         """The sample's means less the whole population's."""
         return (1 - self.share) * (self.selected.mean - self.others.mean)
+
+    def proxy_gap(self, slopes: Floats) -> float:
+        """The gap in a proxy, in the sample's standard deviations of it."""
+        return float(slopes @ self.gap / np.sqrt(self.selected.variance(slopes)))
 
     def worth(self, size: float) -> Self:
         """The same groups, with a sample that is as precise as `size` independent people."""

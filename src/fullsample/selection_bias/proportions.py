@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
-from fullsample.selection_bias.mixture import Draws, Estimate, Phi, multiplier, redraw
+from fullsample.selection_bias.mixture import Draws, Estimate, Phi, Sampler, multiplier, redraw
 from fullsample.selection_bias.moments import Groups
 from fullsample.selection_bias.regression import Probit
 from fullsample.stats import fits
@@ -68,7 +68,7 @@ class Proportion:
         degenerate = (variance <= 0) | (np.minimum(rest, 1 - rest) < 1e-6)
         return Estimate({"MUBP": mubp}, self.observed - mubp, degenerate)
 
-    def sampler(self, rng: Generator, draws: int) -> Callable[[Phi, Generator], Draws]:
+    def sampler(self, rng: Generator, draws: int) -> Sampler:
         patterns = self.patterns(rng, draws)
 
         def at(prior: Phi, rng: Generator) -> Draws:

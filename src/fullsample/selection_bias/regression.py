@@ -69,6 +69,8 @@ class Probit:
     penalty: Floats
     separating: Flags
     """The auxiliaries along which the likelihood has no maximum."""
+    complete: bool
+    """Whether the auxiliaries separate everybody."""
 
     @classmethod
     def fit(cls, z: Floats, y: Floats, weight: Floats, sample: Moments) -> Self:
@@ -77,6 +79,7 @@ class Probit:
         penalty = np.full(design.shape[1], 1e-9)
         fit = fits.fit(fits.probit, design, y, weight, penalty, tolerance=1e-7, steps=30)
         separating = _flat_directions(fit.information / weight.sum(), sample)
+        complete = bool(fit.eta[y == 1].min() > fit.eta[y == 0].max())
         if separating.any():
             penalty[1:] = (np.ptp(design[:, 1:], axis=0) / _PRIOR_SD) ** 2
             penalty[1:][~separating] = 1e-9
@@ -84,7 +87,7 @@ class Probit:
         level, slopes = fit.coefficients[0], fit.coefficients[1:] / sample.sd
         latent = sample.covariance @ slopes, 1 + sample.variance(slopes)
         fitted = Regression(slopes, level, level, *latent)
-        return cls(fitted, design, weight, fit, penalty, separating)
+        return cls(fitted, design, weight, fit, penalty, separating, complete)
 
     def draw(self, rng: Generator, draws: int, sample: Moments) -> Regression:
         """Independent draws from the large-sample form of Albert and Chib's sampler.

@@ -108,6 +108,11 @@ class SelectionBias(MethodSettings):
     def grouping(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for columns in self.by for column in columns))
 
+    @property
+    def refitted(self) -> bool:
+        """Whether a plain regression makes the proxy, and is cross-validated."""
+        return self.cross_validate and not (self.proxy or self.elastic_net)
+
     def needs(self, wave: Wave) -> Needs:
         shared: dict[str, Kind] = dict.fromkeys(self.columns, "auto")
         if self.proxy:
@@ -138,6 +143,8 @@ class SelectionBias(MethodSettings):
             "by, r_indicator and `truth = true` need a [population] file, not published means.": (
                 self.published and (self.by or self.r_indicator or self.truth is True)
             ),
+            "predictors need published.covariances: means say nothing of slopes.": self.predictors
+            and (self.published and not self.published.covariances),
             "truth and r_indicator are for means and shares, not predictors.": self.predictors
             and (self.truth or self.r_indicator),
             "a stated truth is for one variable.": isinstance(self.truth, Truth)

@@ -1,0 +1,36 @@
+"""What may be released. Raw draws stay inside, and so do true values: with a sample's estimate,
+a true value gives away the non-participants', however few they are."""
+
+from dataclasses import replace
+
+from fullsample.release.rules import Margins, Rule
+from fullsample.selection_bias import results
+
+_LABELS = {"variable", "model", "term", "index", "phi", "domain", "proxy_strength", "degenerate"}
+# The effective size is the exact number of participants when there are no weights.
+_INSIDE = {"participants", "events", "parameters", "dominance", "fewest", "effective_size"}
+
+
+def _rule(table: str, title: str) -> Rule:
+    columns = results.COLUMNS[table]
+    return Rule(
+        title,
+        labels=tuple(column for column in columns if column in _LABELS),
+        figures=tuple(column for column in columns if column not in _LABELS | _INSIDE),
+        counts=("participants",),
+        people="participants",
+        events="events",
+        dominance="dominance",
+        parameters="parameters",
+        margins=Margins(),
+    )
+
+
+RULES = {
+    results.INDICES: _rule(results.INDICES, "Indices of selection bias"),
+    results.SUMMARY: _rule(results.SUMMARY, "Selection bias: ranges and other indicators"),
+    results.CURVES: _rule(results.CURVES, "Selection bias against phi"),
+    results.COEFFICIENTS: replace(
+        _rule(results.COEFFICIENTS, "Selection bias in regression coefficients"), events="fewest"
+    ),
+}

@@ -1,0 +1,135 @@
+"""This method's tables, and the rows that one fitted model gives them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fullsample.selection_bias.mixture import Draws, Phi
+from fullsample.selection_bias.problem import Context
+from fullsample.selection_bias.proxy import Model
+from fullsample.selection_bias.settings import SelectionBias
+from fullsample.stats.types import Floats
+from fullsample.tables import Tables
+
+INDICES, COEFFICIENTS = "selection_bias", "selection_bias_coefficients"
+SUMMARY, TRUTH = "selection_bias_summary", "selection_bias_truth"
+CURVES, DRAWS = "selection_bias_curves", "selection_bias_draws"
+EVALUATION = "selection_bias_evaluation"
+
+Rows = defaultdict[str, list[dict[str, Any]]]
+"""By table."""
+
+_ADJUSTED = "adjusted adjusted_lower adjusted_upper"
+_FIGURES = f"estimate lower upper correlation proxy_strength degenerate median sample_estimate {_ADJUSTED}"
+_BASE = "participants events parameters dominance"
+COLUMNS = {
+    INDICES: f"variable index phi domain {_FIGURES} {_BASE}".split(),
+    COEFFICIENTS: f"variable model term index phi domain {_FIGURES} {_BASE} fewest".split(),
+    CURVES: f"variable index phi domain {_FIGURES} {_BASE}".split(),
+    DRAWS: "variable index phi value proxy_strength".split(),
+    SUMMARY: (
+        "variable index domain estimate range_lower range_upper lower upper correlation "
+        "proxy_strength sample_estimate effective_size proxy_gap h1 fmi r_indicator propensity_cv "
+        f"alpha penalty {_BASE}"
+    ).split(),
+    TRUTH: (
+        "variable index domain estimate true_value true_bias steb in_range in_interval "
+        "correlation proxy_strength h1 fmi"
+    ).split(),
+}
+_TYPES: dict[str, type[pl.DataType]] = {
+    **dict.fromkeys(["variable", "index", "domain", "model", "term", "proxy_strength"], pl.String),
+    **dict.fromkeys(["participants", "events", "parameters", "fewest"], pl.Int64),
+    **dict.fromkeys(["degenerate", "in_range", "in_interval"], pl.Boolean),
+}
+_CURVE = [step / 10 for step in range(11)]
+_DRAWS_KEPT = 200
+
+
+def as_tables(rows: Rows) -> Tables:
+    """A figure that a row lacks, or that does not exist, is null."""
+    tables = {}
+    for name, columns in COLUMNS.items():
+        if rows[name]:
+            schema = {column: _TYPES.get(column, pl.Float64) for column in columns}
+            values = {c: [_plain(row.get(c)) for row in rows[name]] for c in columns}
+            tables[name] = pl.DataFrame(values, schema=schema)
+    return tables
+
+
+def _plain(value: object) -> object:
+    return None if value != value else value.item() if isinstance(value, np.generic) else value
+
+
+def index_names(section: SelectionBias) -> tuple[str, ...]:
+    if section.predictors:
+        return ("MUBNS",)
+    return ("MUBP",) if section.kind == "binary" else ("SMUB", "MUB", "SMAB")
+
+
+def phis(section: SelectionBias) -> list[float | None]:
+    """The values asked for, then None for the prior."""
+    return [*dict.fromkeys(section.phi), None]
+
+
+class Posterior:
+    """A model's figures at each phi. Each phi has its own stream, so none changes another."""
+
+    def __init__(self, model: Model, context: Context) -> None:
+        self.model, self.context = model, context
+        self._sampler = model.sampler(context.stream("proxy"), context.section.draws)
+        self._draws: dict[float | None, Draws] = {}
+
+    def draws(self, phi: float | None) -> Draws:
+        if phi not in self._draws:
+            rng = self.context.stream(f"phi {phi if phi is None else float(phi)}")
+            self._draws[phi] = self._sampler(_prior(self.context.section, phi), rng)
+        return self._draws[phi]
+
+    def figures(self, phi: float | None, index: str) -> dict[str, Any]:
+        """For coefficients, each figure is an array over the terms."""
+        draws = self.draws(phi)
+        lower, median, upper = _quantiles(draws.indices[index], self.context.section.draws)
+        low, middle, high = _quantiles(draws.adjusted, self.context.section.draws)
+        found = {"lower": lower, "median": median, "upper": upper}
+        marked = {"adjusted_lower": low, "adjusted_upper": high, "degenerate": self.degenerate(phi)}
+        if phi is None:
+            return found | {"estimate": median, "adjusted": middle, **marked}
+        point = self.model.estimate(np.array([phi]))
+        return found | {"estimate": point.indices[index][0], "adjusted": point.adjusted[0], **marked}
+
+    def degenerate(self, phi: float | None) -> bool:
+        """Whether the estimate is at the model's edge, or enough draws to set a limit are."""
+        at_edge = phi is not None and self.model.estimate(np.array([phi])).degenerate[0]
+        return bool(at_edge or self.draws(phi).failed > 0.025)
+
+    def plotted(self, index: str, base: Mapping[str, Any], rows: Rows) -> None:
+        """Add what the report draws against phi."""
+        base = {**base, "index": index}
+        rows[CURVES] += [base | {"phi": phi} | self.figures(phi, index) for phi in _CURVE]
+        draws = self.draws(None)
+        pairs = zip(draws.phi[:_DRAWS_KEPT].tolist(), draws.indices[index].tolist(), strict=False)
+        rows[DRAWS] += [base | {"phi": phi, "value": value} for phi, value in pairs]
+
+
+def _prior(section: SelectionBias, phi: float | None) -> Phi:
+    prior = section.prior
+    if phi is not None:
+        return lambda rng, size: np.full(size, phi)
+    if isinstance(prior, tuple):
+        return lambda rng, size: rng.beta(*prior, size)
+    if prior == "grid":
+        return lambda rng, size: rng.choice(np.unique(section.phi), size)
+    return lambda rng, size: rng.random(size)
+
+
+def _quantiles(draws: Floats, asked: int) -> Sequence[Floats]:
+    """At 2.5%, 50% and 97.5%, interpolated; none if under half of the draws were possible."""
+    if len(draws) < asked / 2:
+        return [np.full(draws.shape[1:], np.nan)] * 3
+    ordered = np.sort(draws, axis=0)
+    places = (divmod(share * (len(draws) - 1), 1) for share in (0.025, 0.5, 0.975))
+    return [ordered[int(i)] * (1 - part) + ordered[int(i) + 1] * part for i, part in places]
