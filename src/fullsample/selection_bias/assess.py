@@ -80,7 +80,11 @@ def assess(job: Job) -> tuple[Rows, list[Note]]:
 
 def _labels(job: Job, context: Context, y: Floats) -> dict[str, Any]:
     """What every row of the domain holds, even without an index."""
-    base: dict[str, Any] = {"variable": context.variable, "domain": context.domain, "participants": len(y)}
+    base: dict[str, Any] = {
+        "variable": context.variable,
+        "domain": context.domain,
+        "participants": len(y),
+    }
     if job.section.kind == "binary":
         base["events"] = int(y.sum())
     elif y.any() and y.min() >= 0:

@@ -5,7 +5,6 @@ that the other columns make. MUBNS is the participants' coefficients less the no
 multiplier * sd(y | predictors) / sd(x | predictors) * the same difference for x.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 

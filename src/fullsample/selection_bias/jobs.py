@@ -49,7 +49,9 @@ def jobs(study: Study, section: SelectionBias) -> tuple[list[Job], list[Note]]:
         if obstacle := found[-1].obstacle(domains[0]):
             faults.add(f"Survey column '{variable}' can have no bias index, because {obstacle}")
         if left_out := int((~answers.usable).sum()):
-            text = "Those who lack the variable, an auxiliary or a weight count as non-participants."
+            text = (
+                "Those who lack the variable, an auxiliary or a weight count as non-participants."
+            )
             notes.append(Note(variable, text, count=left_out))
     faults.raise_any()
     return found, notes
@@ -87,6 +89,8 @@ def _on_sources(study: Study, section: SelectionBias, subject: str) -> list[Note
         text = "With means alone, the non-participants are given the participants' covariances."
         notes.append(Note(subject, text))
     if (section.published or (population and population.weight)) and not section.population_size:
-        text = "With no population_size, the sample is taken as a negligible part of the population."
+        text = (
+            "With no population_size, the sample is taken as a negligible part of the population."
+        )
         notes.append(Note(subject, text))
     return notes

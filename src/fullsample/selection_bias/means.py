@@ -4,7 +4,6 @@ With d the gap in the proxy between sample and population, in the sample's stand
 SMUB = multiplier * d, MUB = SMUB * sd(y), and SMAB = SMUB - SMUB at phi = 0.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np

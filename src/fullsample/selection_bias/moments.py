@@ -33,7 +33,9 @@ class Moments:
     def possible(self) -> bool:
         """Whether no sum of the columns has a negative variance, rounding aside."""
         unit = np.sqrt(np.abs(self.covariance.diagonal()).clip(1e-12))
-        return bool(np.linalg.eigvalsh(self.covariance / np.outer(unit, unit)).min(initial=0) > -0.01)
+        return bool(
+            np.linalg.eigvalsh(self.covariance / np.outer(unit, unit)).min(initial=0) > -0.01
+        )
 
     def select(self, columns: Flags | slice) -> Self:
         covariance = self.covariance[columns][:, columns]

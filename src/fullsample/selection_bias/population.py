@@ -55,7 +55,9 @@ def _from_rows(
     known = section.variable if section.truth is True else ()
     shared = list(dict.fromkeys(section.columns + section.grouping))
     rows = _complete(study.population, [*shared, *known], weight)
-    match_levels(survey, {column: levels(rows.get_column(column), "Population") for column in shared})
+    match_levels(
+        survey, {column: levels(rows.get_column(column), "Population") for column in shared}
+    )
     people = 1.0
     if benchmark:
         people = (section.population_size or ENDLESS) / weights(rows, weight).sum()

@@ -64,7 +64,11 @@ def _index_columns(*first: Column) -> list[Column]:
         Column("Credible interval", interval, number),
         Column("Sample", "sample_estimate", number),
         Column("Adjusted", "adjusted", number),
-        Column("Its interval", lambda r: interval(r, number, "adjusted_lower", "adjusted_upper"), number),
+        Column(
+            "Its interval",
+            lambda r: interval(r, number, "adjusted_lower", "adjusted_upper"),
+            number,
+        ),
         _PROXY,
     ]
 
@@ -74,7 +78,9 @@ def _overview(view: View) -> Iterator[Markup]:
         rows = view.rows(results.SUMMARY, index=index)
         rows.sort(key=lambda row: (row["domain"] != "all", -(row["correlation"] or 0)))
         lines = [
-            Estimate(_name(r), r, f"{_proxy(r)}; range {_range(r)}", r["proxy_strength"] != ADEQUATE)
+            Estimate(
+                _name(r), r, f"{_proxy(r)}; range {_range(r)}", r["proxy_strength"] != ADEQUATE
+            )
             for r in rows[:_MOST_PLOTTED]
         ]
         if lines:
@@ -124,7 +130,9 @@ def _against_phi(view: View, first: Row) -> Iterator[Markup]:
         series.append(_series("Posterior draws, the farthest left out", near, "value"))
     plot = charts.scatter if near else charts.lines
     yield plot(name, name, series, _PHI, first["index"], level=0)
-    name = f"{first['variable']} adjusted for bias ({_proxy(first)}). The dashed line is the sample."
+    name = (
+        f"{first['variable']} adjusted for bias ({_proxy(first)}). The dashed line is the sample."
+    )
     series = [_series("Adjusted", curve, "adjusted", "adjusted_lower", "adjusted_upper")]
     yield charts.lines(name, name, series, _PHI, first["variable"], level=first["sample_estimate"])
 
@@ -180,7 +188,11 @@ def _methods(section: SelectionBias) -> str:
     model = "probit" if section.kind == "binary" else "linear"
     fit = "an elastic net" if section.elastic_net else f"a {model} regression"
     proxy = section.proxy or f"made by {fit} on {listed(section.auxiliaries)}"
-    judged = ", with a cross-validated correlation" if section.cross_validate and not section.proxy else ""
+    judged = (
+        ", with a cross-validated correlation"
+        if section.cross_validate and not section.proxy
+        else ""
+    )
     subject = listed(section.variable)
     if section.predictors:
         subject = f"the {model} regression of {subject} on {listed(section.predictors)}"

@@ -22,23 +22,24 @@ EVALUATION = "selection_bias_evaluation"
 Rows = defaultdict[str, list[dict[str, Any]]]
 """By table."""
 
-_ADJUSTED = "adjusted adjusted_lower adjusted_upper"
-_FIGURES = f"estimate lower upper correlation proxy_strength degenerate median sample_estimate {_ADJUSTED}"
-_BASE = "participants events parameters dominance"
+_INDEX = ["estimate", "lower", "upper", "correlation", "proxy_strength"]
+_ADJUSTED = ["sample_estimate", "adjusted", "adjusted_lower", "adjusted_upper"]
+_PEOPLE = ["participants", "events", "parameters", "dominance"]
+_AT_PHI = ["index", "phi", "domain", *_INDEX, "degenerate", "median", *_ADJUSTED, *_PEOPLE]
 COLUMNS = {
-    INDICES: f"variable index phi domain {_FIGURES} {_BASE}".split(),
-    COEFFICIENTS: f"variable model term index phi domain {_FIGURES} {_BASE} fewest".split(),
-    CURVES: f"variable index phi domain {_FIGURES} {_BASE}".split(),
-    DRAWS: "variable index phi value proxy_strength".split(),
-    SUMMARY: (
-        "variable index domain estimate range_lower range_upper lower upper correlation "
-        "proxy_strength sample_estimate effective_size proxy_gap h1 fmi r_indicator propensity_cv "
-        f"alpha penalty {_BASE}"
-    ).split(),
-    TRUTH: (
-        "variable index domain estimate true_value true_bias steb in_range in_interval "
-        "correlation proxy_strength h1 fmi"
-    ).split(),
+    INDICES: ["variable", *_AT_PHI],
+    COEFFICIENTS: ["variable", "model", "term", *_AT_PHI, "fewest"],
+    CURVES: ["variable", *_AT_PHI],
+    DRAWS: ["variable", "index", "phi", "value", "proxy_strength"],
+    SUMMARY: [
+        *("variable", "index", "domain", *_INDEX, "range_lower", "range_upper", "sample_estimate"),
+        *("effective_size", "proxy_gap", "h1", "fmi", "r_indicator", "propensity_cv"),
+        *("alpha", "penalty", *_PEOPLE),
+    ],
+    TRUTH: [
+        *("variable", "index", "domain", *_INDEX, "true_value", "true_bias", "steb"),
+        *("in_range", "in_interval", "h1", "fmi"),
+    ],
 }
 _TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(["variable", "index", "domain", "model", "term", "proxy_strength"], pl.String),
@@ -99,7 +100,11 @@ class Posterior:
         if phi is None:
             return found | {"estimate": median, "adjusted": middle, **marked}
         point = self.model.estimate(np.array([phi]))
-        return found | {"estimate": point.indices[index][0], "adjusted": point.adjusted[0], **marked}
+        return found | {
+            "estimate": point.indices[index][0],
+            "adjusted": point.adjusted[0],
+            **marked,
+        }
 
     def degenerate(self, phi: float | None) -> bool:
         """Whether the estimate is at the model's edge, or enough draws to set a limit are."""

@@ -134,7 +134,8 @@ class SelectionBias(MethodSettings):
         twice = next((name for name in named if named.count(name) > 1), None)
         absent = [c for c in self.columns if self.published and c not in self.published.means]
         faults = {
-            "give auxiliaries or a proxy, but not both.": bool(self.auxiliaries) == bool(self.proxy),
+            "give auxiliaries or a proxy, but not both.": bool(self.auxiliaries)
+            == bool(self.proxy),
             f"'{twice}' is named twice among variable, auxiliaries and predictors.": twice,
             "a variable cannot be in its own `by`.": set(self.variable) & set(self.grouping),
             "elastic_net needs auxiliaries, and does not go with predictors.": self.elastic_net
