@@ -10,14 +10,14 @@ def infer(
     population: Floats, participants: Floats, response: Floats | float, absent: Floats | float
 ) -> Floats:
     """Equation 1 of Gray et al.: r = N_mis (P - L p) / (1 - L), from shares P and p."""
-    return absent * (population - response * participants) / (1 - response)
+    return np.asarray(absent * (population - response * participants) / (1 - response))
 
 
 def lift(amounts: Floats, total: Floats | None = None) -> Floats:
     """Set negatives to zero and rescale the rest to the row's total, or to zero if that is less."""
     total = amounts.sum(axis=1, keepdims=True) if total is None else total
     kept = np.maximum(amounts, 0)
-    return kept * np.maximum(total, 0) / np.maximum(kept.sum(axis=1, keepdims=True), 1e-300)
+    return np.asarray(kept * np.maximum(total, 0) / np.maximum(kept.sum(axis=1)[:, None], 1e-300))
 
 
 def rake(
@@ -75,4 +75,4 @@ def repair(wanted: Floats, grid: Grid) -> tuple[Floats, Floats]:
 def round_systematically(counts: Floats, rng: np.random.Generator) -> Ints:
     """Every cell keeps its expectation, and every run of cells moves by less than one."""
     running = np.cumsum(counts, axis=1).round(8) + rng.random((len(counts), 1))
-    return np.diff(running.astype(np.intp), axis=1, prepend=0)
+    return np.diff(np.floor(running), axis=1, prepend=0).astype(np.intp)

@@ -50,7 +50,7 @@ def association(
     notes = [
         Note(
             variable.name,
-            f"In the regression on {title}, {name} repeats other terms or holds nobody, and was dropped.",
+            f"The regression on {title} drops {name}, which adds nothing new.",
         )
         for name, kept in zip(seen.names, keep, strict=True)
         if not kept
@@ -62,7 +62,7 @@ def association(
         x = model.x[:, keep]
         found = _fit(family, x, model.y, data.weight * model.rows, start)
         if found is None:
-            text = f"The regression on {title} has no finite solution under {scenario}. Merge thin levels."
+            text = f"The regression on {title} has no finite solution. Merge its thin levels."
             return pl.DataFrame(), [*notes, Note(variable.name, text, "warning")]
         start = found.coefficients
         estimates.append(start)

@@ -24,13 +24,13 @@ def about_the_cells(sample: Sample, draws: Draws) -> Iterator[Note]:
         return
     unseen = grid.population[sample.by_cell(sample.linked) == 0].sum() / grid.population.sum()
     if unseen > 0.1:
-        text = "Over a tenth of the population is in cells with no participant, so the model alone speaks for them."
+        text = "Over a tenth of the population is in cells with no participant to speak for them."
         yield Note(name, text, "warning")
     wanted = draws.wanted.mean(axis=0)
     if np.maximum(-wanted, 0).sum() > 0.1 * wanted.sum():
         text = (
             "Over a tenth of the inferred non-participants had to be moved out of other cells. "
-            "The sample is small for this many cells, or response is too high to show who is absent."
+            "The sample is small for this many cells, or too few are absent to tell who they are."
         )
         yield Note(name, text, "warning")
     strata = grid.partition(grid.within)
@@ -44,7 +44,7 @@ def about_the_cells(sample: Sample, draws: Draws) -> Iterator[Note]:
             )
             yield Note(name, text, "warning")
     if sample.settings.method == "paper":
-        text = "The paper's method leaves bias that the default removes, and its intervals are too wide."
+        text = "The paper's method leaves bias that the default removes, and has wider intervals."
         yield Note(name, text, "warning")
 
 
@@ -76,11 +76,14 @@ def _about_the_shifts(sample: Sample, variable: Variable) -> Iterator[Note]:
             wider = pooled[strata[groups.group == group][0]]
             text = (
                 f"{domain_name(groups.labels[group])} has too few early or late respondents for a "
-                f"gap of its own, so MNAR1 and MNAR2 use {'that of its stratum' if wider else 'none'}."
+                "gap of its own, so MNAR1 and MNAR2 use "
+                + ("that of its whole stratum." if wider else "none.")
             )
             yield Note(variable.name, text, "warning")
     if numbers & {"3", "4", "5"}:
         answered = groups.member @ sample.by_cell(sample.linked & ~np.isnan(variable.values))
         for group in np.flatnonzero((answered == 0) & (groups.member @ gaps.harmed(sample) > 0)):
-            text = f"MNAR3 to MNAR5 have no mean for {domain_name(groups.labels[group])}, so they do not shift it."
+            text = (
+                f"MNAR3 to MNAR5 leave {domain_name(groups.labels[group])} unshifted: no answers."
+            )
             yield Note(variable.name, text, "warning")

@@ -1,6 +1,7 @@
 """Tables that show what the correction did: who was missing, and what they were given."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -79,7 +80,7 @@ def shifts(sample: Sample, variable: Variable, scenarios: Mapping[str, Scenario]
         if scenario.shift is None or scenario.spread is None:
             continue
         late = name in variable.settings.built_in and name[4] in "12"
-        behind = sample.by_cell(gaps.late_rows(sample, variable) & answered if late else answered)
+        behind = sample.by_cell(gaps.late_rows(variable) & answered if late else answered)
         partition, delta = sample.grid.partition(scenario.columns), scenario.shift.mean(axis=-1)
         member = partition.member
         for labels, cell, people in zip(
@@ -119,7 +120,7 @@ def distribution(sample: Sample, variable: Variable, absentees: Absentees) -> pl
         cuts = _round_cuts(given, variable.settings.kind == "amount")
         given, drawn = np.searchsorted(cuts, given) * 1.0, np.searchsorted(cuts, drawn) * 1.0
         edges = [None, *cuts, None]
-        inner = [f"over {a:g} to {b:g}" for a, b in zip(cuts, cuts[1:], strict=False)]
+        inner = [f"over {a:g} to {b:g}" for a, b in pairwise(cuts)]
         lowest = "0" if variable.settings.kind == "amount" else f"up to {cuts[0]:g}"
         labels = [lowest, *inner, f"over {cuts[-1]:g}"]
 
@@ -155,7 +156,5 @@ def _round_cuts(values: Floats, amount: bool) -> Floats:
     rough = (high - low) / 8 or 1
     power = 10 ** np.floor(np.log10(rough))
     step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= rough)
-    return np.round(
-        step * np.arange(np.ceil(low / step), max(np.floor(high / step), np.ceil(low / step)) + 1),
-        12,
-    )
+    first = np.ceil(low / step)
+    return np.asarray(step * np.arange(first, max(np.floor(high / step), first) + 1)).round(12)

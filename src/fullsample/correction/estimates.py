@@ -77,7 +77,7 @@ def support_of(sample: Sample, variable: Variable, measure: Measure, grouping: G
         second = np.where(np.bincount(domain, largest, domains) > 1, first, second)
         total = np.bincount(domain, parts, domains)
         dominance = (first + second) / np.where(total > 0, total, np.nan)
-    return Support(np.bincount(domain, base, domains), events, dominance)
+    return Support(np.bincount(domain, base, domains) * 1.0, events * 1.0, dominance)
 
 
 class _Block(NamedTuple):

@@ -18,7 +18,7 @@ def shift_groups(sample: Sample) -> Ints:
     return sample.grid.partition(sample.grid.within + sample.grid.harm).group
 
 
-def late_rows(sample: Sample, variable: Variable) -> Flags:
+def late_rows(variable: Variable) -> Flags:
     """Who informs the late gap: for an amount, only those above zero."""
     assert variable.late is not None
     rows = ~np.isnan(variable.values) & ~np.isnan(variable.late)
@@ -27,8 +27,10 @@ def late_rows(sample: Sample, variable: Variable) -> Flags:
 
 def late_support(sample: Sample, variable: Variable, group: Ints) -> Flags:
     """By group of cells: whether it has enough early and late respondents."""
-    rows, late = late_rows(sample, variable) & sample.linked, variable.late == 1
-    counts = [np.bincount(group, sample.by_cell(rows & side)) for side in (late, ~late)]
+    rows, late = late_rows(variable) & sample.linked, variable.late == 1
+    counts = [
+        np.bincount(group[sample.cell], rows & side, group.max() + 1) for side in (late, ~late)
+    ]
     return np.asarray(np.minimum(*counts) >= FEWEST)
 
 
@@ -43,7 +45,7 @@ def late_gap(sample: Sample, variable: Variable, resamples: Resamples) -> Floats
     pattern = 2 * sample.cell + (variable.late == 1)
     cells = np.hstack([np.ones((len(grid), 1)), *map(grid.indicators, grid.demographics)])
     x = np.column_stack([np.repeat(cells, 2, axis=0), np.tile([0, 1], len(grid))])
-    discrete, answered = variable.settings.discrete, late_rows(sample, variable)
+    discrete, answered = variable.settings.discrete, late_rows(variable)
     penalty = np.full(x.shape[1], 1 / 2.5**2 if discrete else 1e-6)
     family = fits.logistic if discrete else fits.linear
 

@@ -23,7 +23,7 @@ class Partition:
     @property
     def member(self) -> Floats:
         """Groups by cells: 1 where the cell is in the group."""
-        return (self.group == np.arange(len(self.labels))[:, None]).astype(float)
+        return np.equal.outer(np.arange(len(self.labels)), self.group).astype(float)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Grid:
     def indicators(self, column: str, omit: int | None = None) -> Floats:
         """Cells by levels."""
         levels = [level for level in range(len(self.levels[column])) if level != omit]
-        return (self.codes[column][:, None] == np.array(levels, int)).astype(float)
+        return np.equal.outer(self.codes[column], levels).astype(float)
 
 
 def known_label(column: str, label: str, levels: Sequence[str]) -> str:

@@ -18,7 +18,8 @@ from fullsample.stats.types import Flags, Floats, Ints
 POOL = 10
 TILTED_POOL = 50  # a tilt can only choose among the donors it is given
 CERTAIN = 30.0  # log odds
-PENALTIES = {  # (main effects, interactions), as prior precisions
+# Prior precisions of the main effects and of the interactions.
+PENALTIES: dict[fits.Family, tuple[float, float]] = {
     fits.logistic: (1 / 2.5**2, 1.0),
     fits.log_link: (0.1, 10.0),
     fits.linear: (0.1, 10.0),
@@ -100,7 +101,9 @@ def _predict(
             continue
         # On these scales the penalties mean the same whatever the variable's units.
         centre = seen.mean() if family is fits.linear else 0
-        unit = {fits.linear: seen.std(), fits.log_link: seen.mean()}.get(family, 1)
+        unit = (
+            seen.std() if family is fits.linear else seen.mean() if family is fits.log_link else 1
+        )
         mean = (total[:, used] / np.maximum(mass[:, used], 1e-300) - centre) / unit
         columns = predictors.x[used].any(axis=0)
         x, ridge = predictors.x[used][:, columns], penalty[columns]

@@ -14,7 +14,9 @@ from fullsample.stats.types import Floats, Ints
 def runs(starts: Ints, lengths: Ints) -> Ints:
     """The ranges [start, start + length), one after another."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+    places: Ints = np.repeat(starts - ends + lengths, lengths)
+    places += np.arange(len(places))
+    return places
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Pools:
         base = running[self.start]
         # The margin keeps rounding from reaching the next pool.
         span = (running[self.stop] - base) * (1 - 1e-9)
-        return np.searchsorted(running[1:], base[recipients] + uniform * span[recipients], "right")
+        point: Floats = base[recipients] + uniform * span[recipients]
+        return np.searchsorted(running[1:], point, "right")
 
 
 def pools(

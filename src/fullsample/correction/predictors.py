@@ -19,7 +19,7 @@ class Predictors:
     """Interactions that the data are too thin to fit freely."""
 
     def penalty(self, main: float, interaction: float) -> Floats:
-        return np.r_[main / 100, np.where(self.shrunk[1:], interaction, main)]
+        return np.append(main / 100, np.where(self.shrunk[1:], interaction, main))
 
 
 def main_effects(grid: Grid) -> Floats:

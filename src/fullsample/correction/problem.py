@@ -109,7 +109,7 @@ class Latent:
             for level, odds in enumerate(value[1:], start=2):
                 best = np.maximum(best, 0)
                 answer, best = np.where(odds > best, level, answer), np.maximum(best, odds)
-            return answer
+            return np.asarray(answer)
         if self.positive is None:
             return np.asarray(value[0])
         amount = value[0] if shift is None else np.maximum(value[0], 0)

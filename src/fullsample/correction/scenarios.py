@@ -95,8 +95,8 @@ def stated(sample: Sample, variable: Variable, shifts: Sequence[Shift], name: st
 def check_labels(sample: Sample, variable: Variable) -> None:
     """Refuse a label or a group that nobody has, before any work is done."""
     settings = variable.settings
-    for part in (*settings.custom, *settings.tipping):
-        stated(sample, variable, part.shifts, "")
+    shifts = [shift for custom in settings.custom for shift in custom.shifts]
+    stated(sample, variable, shifts + [s for point in settings.tipping for s in point.shifts], "")
     groups = [where for pair in settings.compare for where in (pair.where, pair.reference)]
     for where in (*groups, *(tipping.where for tipping in settings.tipping)):
         if not sample.grid.select(where).any():

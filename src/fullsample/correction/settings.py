@@ -22,7 +22,7 @@ Where = dict[str, Label]
 class Shift(Settings):
     """How far some non-participants lie from participants of the same cell."""
 
-    where: Where = {}
+    where: Where = Field(default_factory=dict)
     """The cells it applies to. Shifts that overlap add up."""
     delta: float
     """In the variable's own units, or on the log odds for a binary or category variable."""
@@ -77,7 +77,7 @@ class Tipping(Settings):
     """The value at which a conclusion would change."""
     statistic: str = "mean"
     """`mean`, or a share such as `above_14`."""
-    where: Where = {}
+    where: Where = Field(default_factory=dict)
     """The domain. By default the whole population."""
     shifts: tuple[Shift, ...] = ()
     """The direction, of which multiples are tried. By default 1 for everybody."""
@@ -188,7 +188,9 @@ class Correct(MethodSettings):
     def needs(self, wave: Wave) -> Needs:
         kinds: dict[str, Kind] = {"amount": "amount", "continuous": "number", "binary": "flag"}
         known: dict[str, Kind] = dict.fromkeys(self.covariates, "number")
-        survey = known | ({self.calls: "amount"} if self.calls else {})
+        survey = dict(known)
+        if self.calls:
+            survey[self.calls] = "amount"
         if not (wave.cells and self.variable in wave.cells.columns):
             survey[self.variable] = "label" if self.yes else kinds.get(self.kind, "label")
         return Needs(survey=survey, non_participants=known)

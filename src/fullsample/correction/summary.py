@@ -11,11 +11,12 @@ WIDEST = 3
 def summary(tables: Tables) -> str:
     estimates = tables["estimates"]
     plain = estimates.filter(pl.col("statistic").str.contains("^(mean$|share_)"))
-    parts = plain.partition_by("variable", "statistic", as_dict=True)
-    return "\n\n".join(_table(*key, rows, tables["shifts"]) for key, rows in parts.items())
+    parts = plain.partition_by("variable", "statistic")
+    return "\n\n".join(_table(rows, tables["shifts"]) for rows in parts)
 
 
-def _table(variable: str, statistic: str, rows: pl.DataFrame, shifts: pl.DataFrame) -> str:
+def _table(rows: pl.DataFrame, shifts: pl.DataFrame) -> str:
+    variable, statistic = rows.select("variable", "statistic").row(0)
     figures = {(row["scenario"], row["domain"]): row for row in rows.iter_rows(named=True)}
     others = [d for d in rows["domain"].unique(maintain_order=True) if d != "all"]
     first = [d for d in others if "," not in d and d.split("=")[0] == others[0].split("=")[0]]

@@ -68,7 +68,7 @@ class DomainVariance:
     def totals(self, z: Rows) -> Rows:
         """The units' totals, for `covariance`."""
         clusters = np.bincount(self._cluster, z.fixed)
-        fixed = np.concatenate([clusters, np.bincount(self._stratum, clusters)])
+        fixed = np.concatenate([clusters, np.bincount(self._stratum, clusters)], dtype=float)
         return Rows(fixed, fixed[self._touched, None] + self._to_touched @ z.varying)
 
     def covariance(self, a: Rows, b: Rows) -> Floats:
