@@ -34,7 +34,9 @@ def nhanes() -> Universe:
             death="died",
             units=pl.col("drinks_week") * 14 / 8,
             smoker=(pl.col("smoking") == "current").cast(pl.Int64),
-            health=pl.col("smoking").replace({"never": "good", "former": "fair", "current": "poor"}),
+            health=pl.col("smoking").replace(
+                {"never": "good", "former": "fair", "current": "poor"}
+            ),
             wellbeing="income_ratio",
         )
         .drop_nulls()
@@ -55,6 +57,7 @@ def nhanes() -> Universe:
         respond=expit(score.to_series().to_numpy()),
         rate=np.ones(len(people)),
         weighted_to=("sex", "age_group"),
+        covariates=("age",),
     )
 
 

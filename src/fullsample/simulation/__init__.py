@@ -5,7 +5,7 @@ sample = universe.draw(9_855, stream(1, "wave"))
 fullsample.analyse(sample.wave(correct=[{"variable": "units", "kind": "amount"}]))
 """
 
-from fullsample.simulation.made_up import PAPER_INVITED, made_up
+from fullsample.simulation.made_up import MNAR_SHIFTS, PAPER_INVITED, made_up
 from fullsample.simulation.universe import Areas, Sample, Universe
 
-__all__ = ["PAPER_INVITED", "Areas", "Sample", "Universe", "made_up"]
+__all__ = ["MNAR_SHIFTS", "PAPER_INVITED", "Areas", "Sample", "Universe", "made_up"]

@@ -55,8 +55,8 @@ def made_up(
     units = _units(sex, band - 4, deprivation - 2, 0.08 * hidden + 0.2 * local[0], rng)
     dose = np.where(units > 0, np.log(units + _OFFSET), 2.0)  # abstainers include former drinkers
     risk = np.array([1.38, 0.66])[sex] * dose + 0.09 * band
-    harm = rng.random(size) < _with_rates(risk, group, _HARM)
-    death = rng.random(size) < _with_rates(0.4 * band + 1.8 * harm + 0.1 * dose, group, _DEATH)
+    harm = rng.random(size) < with_rates(risk, group, _HARM)
+    death = rng.random(size) < with_rates(0.4 * band + 1.8 * harm + 0.1 * dose, group, _DEATH)
 
     burden = 0.25 * (deprivation - 2) + 1.1 * harm + 0.7 * death + 0.3 * local[1]
     smoker = rng.random(size) < expit(-2.0 - 0.06 * (band - 4) + 0.35 * dose + burden)
@@ -79,7 +79,7 @@ def made_up(
     )
     cell = np.ravel_multi_index((sex, band, deprivation, harm, death), _SHAPE)
     rates = _cell_response(cell, response)
-    respond = _with_rates(0.3 * local[2], cell, rates) if clustered else rates[cell]
+    respond = with_rates(0.3 * local[2], cell, rates) if clustered else rates[cell]
     if mechanism == "mnar":
         respond = _tilt(respond, cell, 2 * sex + harm, units)
     return Universe(
@@ -92,6 +92,7 @@ def made_up(
         consent=_CONSENT,
         areas=areas,
         unanswered={"units": 16 / 5381},
+        covariates=("age",),
     )
 
 
@@ -154,7 +155,7 @@ def _tilt(respond: Floats, cell: Ints, group: Ints, units: Floats) -> Floats:
     raise ValueError("Selective response cannot give the shifts in a population like this.")
 
 
-def _with_rates(score: Floats, group: Ints, rates: Floats) -> Floats:
+def with_rates(score: Floats, group: Ints, rates: Floats) -> Floats:
     """Chances expit(score + an intercept for each group) whose group means are `rates`."""
     start = logit(rates) - _mean_by(group, score, len(rates))
     for _ in range(5):

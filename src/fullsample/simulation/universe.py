@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
@@ -43,22 +43,37 @@ class Universe:
     areas: Areas | None = None
     unanswered: Mapping[str, float] = field(default_factory=dict)
     """By answer, the chance that a participant leaves it blank."""
+    covariates: tuple[str, ...] = ()
+    """What a register knows of non-participants, beside their cells."""
+    stands_for: Floats | None = None
+    """How many people each row is, if not one."""
+
+    @cached_property
+    def size(self) -> Floats:
+        return np.ones(len(self.people)) if self.stands_for is None else self.stands_for
 
     @cached_property
     def cells(self) -> pl.DataFrame:
         """The population's count in every cell, empty ones included."""
-        keys = [*self.demographics, *self.outcomes]
-        levels = (self.people.select(pl.col(key).unique()) for key in keys)
+        keys, count = [*self.demographics, *self.outcomes], self.column("count")
+        levels = (self.people.select(self.people[key].unique()) for key in keys)
         grid = reduce(lambda a, b: a.join(b, how="cross"), levels)
-        counts = grid.join(self.people.group_by(keys).len("count"), on=keys, how="left")
-        return _plain(counts.sort(keys).with_columns(pl.col("count").fill_null(0).cast(pl.Int64)))
+        people = self.people[keys].with_columns(pl.Series(count, self.size))
+        counts = grid.join(people.group_by(keys).agg(pl.col(count).sum()), on=keys, how="left")
+        whole = pl.col(count).fill_null(0).round(6)
+        counts = counts.with_columns(whole.cast(pl.Int64) if self.stands_for is None else whole)
+        return _plain(counts.sort(keys))
 
-    def groups(self, columns: tuple[str, ...]) -> Ints:
+    def column(self, name: str) -> str:
+        """The name of a column that a wave adds, such as `weight`: lengthened if it is taken."""
+        return self.column(f"{name}_") if name in self.people.columns else name
+
+    def groups(self, columns: Sequence[str]) -> Ints:
         """Each person's group, numbered from 0 in the labels' order."""
         if not columns:
             return np.zeros(len(self.people), np.intp)
-        rank = self.people.select(pl.struct(columns).rank("dense"))
-        return rank.to_series().to_numpy().astype(np.intp) - 1
+        rank = self.people[list(columns)].to_struct().rank("dense")
+        return rank.to_numpy().astype(np.intp) - 1
 
     def draw(self, invited: int, rng: np.random.Generator) -> Sample:
         """Invite, apply response, weight the respondents, then apply consent."""
@@ -68,20 +83,31 @@ class Universe:
         group, people = self._post_strata[0][who], self._post_strata[1]
         reached = np.bincount(group, design["design_weight"] * responded, len(people))
         weight = design["design_weight"] * people[group] / np.maximum(reached[group], 1e-12)
-        everyone = _plain(self.people[who]).with_columns(id=np.arange(invited) + 1, **design)
+        everyone = _plain(self.people[who]).with_columns(self._own(design))
 
         chance, n = self.respond[who][took_part], int(took_part.sum())
         reluctance = np.clip(1.5 * (1 - chance) / chance, 0.01, 100)
-        participants = everyone.filter(took_part).with_columns(
-            (
-                pl.when(pl.Series(rng.random(n) >= blank)).then(answer).alias(answer)
-                for answer, blank in self.unanswered.items()
-            ),
-            weight=weight[took_part] / weight[responded].mean(),
-            calls=1 + rng.poisson(2.3 * reluctance**0.4),
+        participants = everyone.filter(took_part)
+        blanked = [
+            participants[answer].set(pl.Series(rng.random(n) < blank), None)
+            for answer, blank in self.unanswered.items()
+        ]
+        fieldwork = {
+            "id": np.flatnonzero(took_part) + 1,
+            "weight": weight[took_part] * responded.sum() / people.sum(),
+            "calls": 1 + rng.poisson(2.3 * reluctance**0.4),
+        }
+        known = [*self.demographics, *self.outcomes, *self.covariates, *map(self.column, design)]
+        return Sample(
+            self,
+            participants.with_columns(*blanked, *self._own(fieldwork)),
+            everyone.filter(~took_part)[known],
+            response_rate=float(responded.mean()),
+            consent_rate=n / max(int(responded.sum()), 1),
         )
-        absent = everyone.filter(~took_part).select(*self.demographics, *self.outcomes, *design)
-        return Sample(self, participants, absent, float(responded.mean()), n / responded.sum())
+
+    def _own(self, columns: Mapping[str, Any]) -> list[pl.Series]:
+        return [pl.Series(self.column(name), values) for name, values in columns.items()]
 
     def _invite(self, invited: int, rng: np.random.Generator) -> tuple[Ints, dict[str, Any]]:
         """The people invited, and their design columns."""
@@ -104,7 +130,7 @@ class Universe:
     @cached_property
     def _ruler(self) -> Floats:
         """People laid end to end, each as long as their rate."""
-        return np.concatenate([[0.0], np.cumsum(self.rate)])
+        return np.concatenate([[0.0], np.cumsum(self.rate * self.size)])
 
     @cached_property
     def _edges(self) -> tuple[Floats, Floats]:
@@ -114,9 +140,9 @@ class Universe:
         return areas, areas[np.concatenate([[0], np.cumsum(np.bincount(self.areas.stratum))])]
 
     @cached_property
-    def _post_strata(self) -> tuple[Ints, Ints]:
+    def _post_strata(self) -> tuple[Ints, Floats]:
         group = self.groups(self.weighted_to)
-        return group, np.bincount(group)
+        return group, np.bincount(group, self.size)
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,18 +157,18 @@ class Sample:
 
     def wave(self, register: bool = False, **sections: Any) -> dict[str, Any]:
         """A wave for `analyse`. With `register`, it holds the real non-participants."""
-        universe = self.universe
-        survey = {"file": self.participants, "id": "id", "weight": "weight"}
+        universe, own = self.universe, self.universe.column
+        survey = {"file": self.participants, "id": own("id"), "weight": own("weight")}
         rates = {"response_rate": self.response_rate, "consent_rate": self.consent_rate}
-        design = {"strata": "stratum", "psu": "psu"} if universe.areas else {}
+        design = {"strata": own("stratum"), "psu": own("psu")} if universe.areas else {}
         wave: dict[str, Any] = {
             "survey": survey | rates | design,
-            "population": {"file": universe.cells, "count": "count"},
+            "population": {"file": universe.cells, "count": own("count")},
             "cells": {"demographics": universe.demographics, "outcomes": universe.outcomes},
         }
         if register:
-            wave["survey"]["design_weight"] = "design_weight"
-            wave["non_participants"] = {"file": self.non_participants, "weight": "design_weight"}
+            wave["survey"]["design_weight"] = weight = own("design_weight")
+            wave["non_participants"] = {"file": self.non_participants, "weight": weight}
         return wave | sections
 
 

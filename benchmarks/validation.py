@@ -1,0 +1,102 @@
+"""Is the correction right where the truth is known?
+
+    python -m benchmarks.validation [--waves 500] [--studies mar mnar] [--cohorts nhanes]
+
+The targets: remove 85% of the survey-weighted bias where that exceeds half a standard error, and
+elsewhere be biased by under a fifth of one; cover 93 to 97%. A figure misses a target when it lies
+beyond it by more than twice the Monte Carlo error.
+"""
+
+import argparse
+from pathlib import Path
+
+import polars as pl
+
+import fullsample
+from benchmarks.cohorts import INVITED, available
+from benchmarks.validation_studies import STUDIES, figures, truth
+from fullsample.stats.streams import stream
+from fullsample.validation.scoring import KEYS, score
+
+
+def run(
+    name: str, cohort: str, waves: int, imputations: int, seed: int = 0, method: str = "recommended"
+) -> pl.DataFrame:
+    """The scores of every scenario, with verdicts on those that must meet the targets."""
+    study, found = STUDIES[name](cohort), []
+    correct = [each | {"imputations": imputations, "method": method} for each in study.correct]
+    for number in range(waves):
+        sample = study.universe.draw(INVITED[cohort], stream(seed, "validation", number))
+        wave = sample.wave(study.register, correct=correct, seed=seed * waves + number)
+        found.append(figures(fullsample.analyse(wave, checks=False)))
+    scores = score(pl.concat(found), truth(study))
+    return judge(scores, study.scenarios).with_columns(study=pl.lit(name), cohort=pl.lit(cohort))
+
+
+def judge(scores: pl.DataFrame, scenarios: tuple[str, ...]) -> pl.DataFrame:
+    def of(scenario: str, column: str) -> pl.Expr:
+        return pl.col(column).filter(pl.col("scenario") == scenario).first().over(KEYS)
+
+    notable = pl.col("bias_removed").is_not_null()
+    allowed = pl.when(notable).then(0.15 * of("weighted", "bias").abs())
+    allowed = allowed.otherwise(0.2 * pl.col("spread")) + 2 * pl.col("bias_mc_error")
+    leeway = 0.02 + 2 * (0.95 * 0.05 / pl.col("waves")).sqrt()
+    judged = pl.col("scenario").is_in(scenarios)
+    return scores.with_columns(
+        weighted_bias_in_se=of("weighted", "bias_in_se"),
+        raked_bias_in_se=of("raked", "bias_in_se"),
+        bias_met=pl.when(judged).then(pl.col("bias").abs() <= allowed),
+        coverage_met=pl.when(judged).then((pl.col("coverage") - 0.95).abs() <= leeway),
+    )
+
+
+def lines(scores: pl.DataFrame) -> list[str]:
+    def shown(value: float | None, style: str) -> str:
+        return "" if value is None else format(value, style)
+
+    found = [
+        "| Figure | Weighted bias, SE | Raked bias, SE | Bias, SE | Removed | Coverage % (MC error) "
+        "| Reported SE / true | Misses |",
+        "|---" * 8 + "|",
+    ]
+    for row in scores.drop_nulls("bias_met").iter_rows(named=True):
+        cells = [
+            " ".join(row[key] for key in (*KEYS, "scenario")),
+            *(shown(row[f"{each}bias_in_se"], "+.2f") for each in ("weighted_", "raked_", "")),
+            shown(row["bias_removed"], ".0%"),
+            f"{100 * row['coverage']:.1f} ({100 * row['coverage_mc_error']:.1f})",
+            shown(row["reported_se"] / row["spread"] if row["spread"] else None, ".2f"),
+            " ".join(target for target in ("bias", "coverage") if not row[f"{target}_met"]),
+        ]
+        found.append(f"| {' | '.join(cells)} |")
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--waves", type=int, default=500)
+    parser.add_argument("--imputations", type=int, default=70)
+    parser.add_argument("--studies", nargs="+", choices=list(STUDIES), default=list(STUDIES))
+    parser.add_argument("--cohorts", nargs="+", choices=available(), default=available())
+    parser.add_argument("--method", choices=["recommended", "paper"], default="recommended")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--csv", type=Path, help="also write every scenario's scores here")
+    given, found = parser.parse_args(), []
+    print(f"{given.waves} waves: bias has a Monte Carlo error of {given.waves**-0.5:.2f} SE.")
+    for name in given.studies:
+        for cohort in given.cohorts:
+            found.append(
+                run(name, cohort, given.waves, given.imputations, given.seed, given.method)
+            )
+            print(f"\n### {name}, {cohort}\n", *lines(found[-1]), sep="\n", flush=True)
+    scores = pl.concat(found)
+    met = scores.drop_nulls("bias_met").select(pl.len(), pl.sum("bias_met", "coverage_met"))
+    print(
+        "\nOf {} figures, {} meet the target for bias and {} that for coverage.".format(*met.row(0))
+    )
+    if given.csv:
+        scores.write_csv(given.csv)
+
+
+if __name__ == "__main__":
+    main()
