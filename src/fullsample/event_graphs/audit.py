@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fullsample.event_graphs.counts import Counts
 from fullsample.event_graphs.graph import Graph, arrange
@@ -36,6 +37,21 @@ class Blocks:
             parts = 2 * block + cells
             block = (np.bincount(parts) > 0).cumsum()[parts] - 1
         return block if np.bincount(block, self.people).min() >= self.threshold else None
+
+
+def with_empty_twins(counts: Counts, others: Sequence[Counts]) -> Counts:
+    """Add a cell of no people for each other way in which a cell's path could end in one of
+    `others`. That nobody of a group had some outcome is a disclosure too."""
+    parts, empty = [counts.cells], counts.cells.with_columns(pl.col("people") * 0)
+    for last, label in sorted(
+        {(c.variables[-1], x) for c in others for x in c.labels(c.variables[-1])}
+    ):
+        if last in counts.variables and label in counts.labels(last):
+            column = counts.column(last).replace(counts.labels(last), label)
+            parts.append(empty.with_columns(column))
+        else:
+            parts.append(empty)
+    return Counts(counts.variables, pl.concat(parts))
 
 
 def pruned(graph: Graph, threshold: int) -> Graph:
@@ -84,13 +100,29 @@ class Audit:
             for place, label in tree.route(leaf):
                 self.below[place][label].append(number)
         numbers = {tuple(map(leaf.get, tree.variables)): i for i, leaf in enumerate(self.leaves)}
-        cells = zip(*map(counts.column, tree.variables), strict=True)
-        self.leaf_of_cell = np.array([numbers[cell] for cell in cells])
+        found = [numbers.get(c) for c in zip(*map(counts.column, tree.variables), strict=True)]
+        # An empty twin that this tree has no place for stays with the cell it was copied from.
+        real = int((counts.cells["people"] > 0).sum())
+        self.leaf_of_cell = np.array(
+            [found[i % real] if x is None else x for i, x in enumerate(found)]
+        )
+
+    def rank_positions(self) -> None:
+        """Give the positions first claim, the outcome's above all, and reorder them by result."""
+        tree, hidden = self.graph.tree, set()
+        first = [m for m in self.graph.positions if tree.situations[m[0]].variable in tree.outcome]
+        for members in (self.graph.positions[0], *first, *self.graph.positions):
+            leaves = self._through(members)
+            if not self._admit([leaves, leaves & self.outcome]):
+                hidden.add(members)
+        stages, positions = arrange(tree, self.graph.stages, hidden)
+        self.graph = replace(self.graph, stages=stages, positions=positions)
 
     def passes(self, table: str, row: Mapping[str, Any]) -> bool:
-        counted = self._counted(table, row)
-        own = self.own.split(counted)
-        if own is None:
+        return self._admit(self._counted(table, row))
+
+    def _admit(self, counted: Sequence[Flags]) -> bool:
+        if (own := self.own.split(counted)) is None:
             return False
         if (shared := self.shared.split([leaves[self.leaf_of_cell] for leaves in counted])) is None:
             return False

@@ -37,7 +37,7 @@ class Counts:
         return self.cells[f"c{self.variables.index(variable)}"]
 
     def labels(self, variable: str) -> list[str]:
-        return sorted(self.column(variable).drop_nulls().unique())
+        return sorted(self.column(variable).filter(self.cells["people"] > 0).drop_nulls().unique())
 
     def paths(self, variables: Sequence[str]) -> list[Trail]:
         """The same people, counted by these variables alone."""

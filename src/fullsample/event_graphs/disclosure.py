@@ -1,16 +1,17 @@
 """What may leave of the event graphs' tables."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
 
 import polars as pl
 
 from fullsample.errors import VerificationError
 from fullsample.event_graphs.analysis import Analysis
-from fullsample.event_graphs.audit import Audit, Blocks, pruned
+from fullsample.event_graphs.audit import Audit, Blocks, pruned, with_empty_twins
 from fullsample.event_graphs.counts import Counts
 from fullsample.event_graphs.graph import Graph, numbers
+from fullsample.event_graphs.settings import EventGraph
 from fullsample.release.rules import Rule
-from fullsample.report.view import Row, View
+from fullsample.report.view import View
 from fullsample.tables import Tables, merge
 
 
@@ -26,12 +27,12 @@ _COUNTED = {
         "the fits",
         "section variables outcome search equivalent_sample_size zeros situations stages positions",
     ),
-    "event_stages": _counted("stages", "stage variable situations who"),
     "event_positions": _counted("positions", "position variable stage situations"),
     "event_probabilities": _counted(
         "the chance of each answer in a stage", "stage label", "probability lower upper", "people"
     ),
     "event_edges": _counted("edges", "position label kind target stub", "", "people"),
+    "event_stages": _counted("stages", "stage variable situations who"),
     "event_severity": _counted("severity at each position", "position level", counts="people"),
     "event_missing_by_severity": _counted(
         "missing answers by severity", "variable level", counts="people missing"
@@ -61,38 +62,32 @@ RULES = {
 
 def for_release(view: View, threshold: int) -> Tables:
     """The tables of the pruned graphs. `support` is null in each row that must be withheld."""
-    sources: dict[str, Blocks] = {}
-    audits, parts = {}, []
+    sources: dict[str, list[tuple[EventGraph, Counts]]] = defaultdict(list)
     for section in view.wave.event_graph:
         cells = view.tables["event_cells"].filter(section=section.name)
-        shared = sources.setdefault(
-            cells["source"][0], Blocks(cells["people"].to_numpy(), threshold)
-        )
-        analysis, graphs = Analysis.of(section, Counts(section.variables, cells)), {}
-        for name, graph in analysis.fit().items():
-            _is_as_stored(view, name, graph)
-            graphs[name] = pruned(graph, threshold)
-            audits[name] = Audit(graphs[name], analysis.model_of(name).counts, shared)
-        parts.append(analysis.counted(graphs))
+        sources[cells["source"][0]].append((section, Counts(section.variables, cells)))
+    audits, parts = {}, []
+    for counted in sources.values():
+        originals = [counts for _, counts in counted]
+        analyses = [Analysis.of(section, with_empty_twins(c, originals)) for section, c in counted]
+        shared = Blocks(analyses[0].model.counts.cells["people"].to_numpy(), threshold)
+        for analysis in analyses:
+            graphs = analysis.fit()
+            for name, graph in graphs.items():
+                _is_as_stored(view, name, graph)
+                audits[name] = Audit(
+                    pruned(graph, threshold), analysis.model_of(name).counts, shared
+                )
+                audits[name].rank_positions()
+            parts.append(analysis.counted({name: audits[name].graph for name in graphs}))
     tables = merge(parts)
-    for name in filter(tables.__contains__, _COUNTED):
-        rows = tables[name].to_dicts()
-        support: list[int | None] = [None] * len(rows)
-        for i in _outcome_first(rows, audits):
-            if audits[rows[i]["name"]].passes(name, rows[i]):
-                support[i] = rows[i]["people"]
-        tables[name] = tables[name].with_columns(support=pl.Series(support, dtype=pl.Int64))
+    for table in filter(tables.__contains__, _COUNTED):
+        rows = tables[table].iter_rows(named=True)
+        support = [r["people"] if audits[r["name"]].passes(table, r) else None for r in rows]
+        tables[table] = tables[table].with_columns(support=pl.Series(support, dtype=pl.Int64))
     if "event_missing_edges" in tables:  # it has a row only where somebody took the edge
         tables["event_missing_edges"] = tables["event_missing_edges"].drop_nulls("support")
     return tables
-
-
-def _outcome_first(rows: Sequence[Row], audits: Mapping[str, Audit]) -> list[int]:
-    """The outcome's stages are the graph's main finding, so nothing else may crowd them out."""
-    return sorted(
-        range(len(rows)),
-        key=lambda i: rows[i].get("variable") not in audits[rows[i]["name"]].graph.tree.outcome,
-    )
 
 
 def _is_as_stored(view: View, name: str, graph: Graph) -> None:

@@ -1,7 +1,7 @@
 """From an event tree to a chain event graph: priors, stages and positions."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -13,8 +13,11 @@ from fullsample.event_graphs.search import Group, find_stages
 from fullsample.event_graphs.settings import Search
 from fullsample.event_graphs.tree import Condition, Situation, Tree, holds
 
-SMALL_TREE = 8
-"""The most situations in a merge group for which `auto` runs the plain search."""
+SMALL_TREE = 7
+"""The most situations in a merge group for which `auto` runs the plain search.
+
+It is the size of the largest example in Keeble et al. (2017).
+"""
 
 Members = tuple[int, ...]
 """Situations, by their rising places in the tree."""
@@ -36,7 +39,7 @@ class Graph:
     """The weight of each situation's edges."""
     stages: Sequence[Members]
     positions: Sequence[Members]
-    """Stages and positions are listed by variable, then from the highest share down."""
+    """By variable, then from the highest share down. Stages follow their top positions."""
     log_score: float
     """The log marginal likelihood."""
     objective: float
@@ -76,16 +79,23 @@ def largest_group(tree: Tree) -> int:
     return max(map(len, choices), default=0)
 
 
-def arrange(tree: Tree, stages: Sequence[Members]) -> tuple[list[Members], list[Members]]:
-    """The stages, and the positions that follow from them, in the order of the ordinal graph."""
+def arrange(
+    tree: Tree, stages: Sequence[Members], hidden: Container[Members] = ()
+) -> tuple[list[Members], list[Members]]:
+    """The stages, and the positions that follow from them, in the order of the ordinal graph.
+
+    `hidden` positions go last in their column, so that their place says nothing of their share.
+    """
 
     def place(members: Members) -> tuple[int, Fraction, int]:
         people, with_outcome = tally(tree, members)
         column = tree.variables.index(tree.situations[members[0]].variable)
-        return column, -Fraction(with_outcome, people), members[0]
+        share = Fraction(-1) if members in hidden else Fraction(with_outcome, people)
+        return column, -share, members[0]
 
-    positions = classes(futures(tree, numbers(stages)))
-    return sorted(stages, key=place), sorted(positions, key=place)
+    stage = numbers(stages)
+    positions = sorted(classes(futures(tree, stage)), key=place)
+    return [stages[u] for u in dict.fromkeys(stage[first] for first, *_ in positions)], positions
 
 
 def spread_prior(tree: Tree, size: float, beliefs: Sequence[Belief]) -> list[list[float]]:

@@ -46,6 +46,7 @@ METHOD = Method(
     report=report.sections,
     files=report.files,
     rules=disclosure.RULES,
+    for_release=disclosure.for_release,
     restricted=frozenset({"event_cells"}),
     summary=report.summary,
 )

@@ -22,7 +22,7 @@ MOST_POSITIONS, MOST_SITUATIONS = 150, 300
 _SEARCHES = {
     "ahc": "Bayesian agglomerative hierarchical clustering",
     "refined": "Bayesian agglomerative clustering, refined by moving single situations",
-    "parsimonious": "Bayesian agglomerative clustering under a Chinese-restaurant prior on stagings",
+    "parsimonious": "Bayesian agglomerative clustering with a Chinese-restaurant prior",
 }
 
 
@@ -68,10 +68,10 @@ def _opening(view: View, fit: Row) -> Iterator[Markup]:
         "It shows associations, not causes."
     )
     stages = view.rows("event_stages", name=fit["name"])
-    last = [s for s in stages if s["variable"] == stages[-1]["variable"] and known(s.get("share"))]
+    last = [s for s in stages if s["variable"] == stages[-1]["variable"]]
     if known(fit.get("share")):
         tiles = [("Everyone", fit, fit["outcome"])]
-        if len(last) > 1:
+        if len(last) > 1 and all(known(stage.get("share")) for stage in last):
             tiles += [("Highest stage", last[0], ""), ("Lowest stage", last[-1], "")]
         yield parts.tiles(
             (
@@ -90,7 +90,7 @@ def _opening(view: View, fit: Row) -> Iterator[Markup]:
 
 def _graph(view: View, fit: Row) -> Iterator[Markup]:
     drawn = pictures(Content.of(view, fit))
-    size = f"{fit['situations']:,} situations, {fit['stages']:,} stages, {fit['positions']:,} positions"
+    size = _size(fit)
 
     def figure(canvas: Canvas) -> Markup:
         style = "max-width:max(100%,40rem);height:auto" if canvas.width < 1350 else ""
@@ -112,10 +112,14 @@ def _graph(view: View, fit: Row) -> Iterator[Markup]:
     yield parts.facts(facts.items())
 
 
+def _size(fit: Row) -> str:
+    return ", ".join(f"{fit[key]:,} {key}" for key in ("situations", "stages", "positions"))
+
+
 def _methods(fit: Row) -> str:
     zeros = "kept" if fit["zeros"] == "fill" else "left out"
     return (
-        f"A chain event graph (Keeble et al. 2017) was fitted to {fit['variables']}, in that order, "
+        f"A chain event graph (Keeble et al. 2017) was fitted to {fit['variables']}, "
         f"with a Dirichlet prior of equivalent sample size {fit['equivalent_sample_size']:g}. "
         f"Stages were found by {_SEARCHES[fit['search']]}. Missing answers had edges of their own, "
         f"and edges that were possible but not taken were {zeros}. People were counted without "
@@ -125,7 +129,6 @@ def _methods(fit: Row) -> str:
 
 def summary(tables: Tables) -> str:
     return "\n".join(
-        f"Event graph {fit['name']}: {fit['situations']:,} situations in {fit['stages']:,} stages "
-        f"and {fit['positions']:,} positions ({fit['search']} search)"
+        f"Event graph {fit['name']}: {_size(fit)} ({fit['search']} search)"
         for fit in tables["event_graphs"].iter_rows(named=True)
     )

@@ -22,7 +22,7 @@ def width(lines: Iterable[str]) -> float:
     """Enough for the longest of these lines, in 12-pixel Arial or a font like it."""
 
     def advance(letter: str) -> float:
-        if letter in "MWmw%@…" or east_asian_width(letter) in "WF":
+        if letter in "MWmw%@…→" or east_asian_width(letter) in "WF":
             return 12
         return 3.6 if letter in "fijlrtI .,:;'|!()[]-/" else 8.8 if letter.isupper() else 6.8
 
@@ -47,6 +47,8 @@ class Canvas:
         bold: bool = False,
         colour: str = INK,
     ) -> None:
+        if not text:
+            return
         overhang = {"start": 1, "middle": 0.5, "end": 0}[anchor] * width([text]) * size / 12
         self._reach(at[0] + overhang * (1.08 if bold else 1), at[1])
         style = f' text-anchor="{anchor}"' * (anchor != "start") + ' font-weight="bold"' * bold

@@ -47,7 +47,7 @@ class Content:
     tree: Mapping[str, Vertex]
     """Situations, whose arrows carry counts."""
     graph: Mapping[str, Vertex]
-    """Positions from the top down, whose arrows carry their stage's probabilities; then the sink."""
+    """Positions from the top down, then the sink. Arrows carry their stage's probabilities."""
 
     @classmethod
     def of(cls, view: View, fit: Row) -> Self:

@@ -13,7 +13,7 @@ from fullsample.event_graphs.pictures.canvas import (
     width,
     wrapped,
 )
-from fullsample.event_graphs.pictures.content import Content, Vertex
+from fullsample.event_graphs.pictures.content import Arrow, Content, Vertex
 from fullsample.event_graphs.pictures.layout import arrange, labels_height, shelf_height, shelves
 from fullsample.event_graphs.tables import SINK
 
@@ -30,6 +30,7 @@ class Ordinal:
         self.canvas = Canvas(f"Ordinal chain event graph{' on a grid' * grid}: {content.name}")
         self.radius, self.fan = (5, 36) if grid else (23, 48)
         self.crowded = len(content.graph) > CROWDED + 1
+        self.tails = [self._tail(i) for i in range(len(content.variables))]
         self.widths = [self._shelf_width(i) for i in range(len(content.variables))]
         gap = min(50 + self.layout.height / 14, 200) + self.radius
         left = MARGIN + (64.0 if grid else 36.0)
@@ -48,10 +49,19 @@ class Ordinal:
         self.canvas.key(self._key())
         return self.canvas
 
+    def _tail(self, column: int) -> float:
+        """Room at the end of a column's labels, to say where an edge leads or why it stops."""
+        vertices = (each for each in self.content.graph.values() if each.column == column)
+        remarks = [self._remark(arrow) for each in vertices for arrow in each.arrows]
+        return width(remarks) + 6 * any(remarks)
+
+    def _remark(self, arrow: Arrow) -> str:
+        return arrow.stub or f"→{arrow.target}" * (self.crowded and arrow.target != SINK)
+
     def _shelf_width(self, column: int) -> float:
         vertices = [each for each in self.content.graph.values() if each.column == column]
         arrows = ((arrow.label, arrow.figure) for each in vertices for arrow in each.arrows)
-        labels = label_width(self.content.variables[column], arrows) + 40 * self.crowded
+        labels = label_width(self.content.variables[column], arrows) + self.tails[column]
         return max(labels, 0.9 * width(map(_caption, vertices)) * self.grid)
 
     def _at(self, vertex: Vertex) -> Point:
@@ -98,14 +108,13 @@ class Ordinal:
             arrows = bundles[target]
             line = bottom = bottom + shelf_height(arrows)
             for arrow in reversed(arrows):
-                canvas.label(left, right - 40 * self.crowded, line, arrow.label, arrow.figure)
+                canvas.label(
+                    left, right - self.tails[vertex.column], line, arrow.label, arrow.figure
+                )
                 line -= LEADING * len(wrapped(arrow.label))
             points = [(x + self.radius, y), (left - 3, bottom), (right, bottom), *onward[target]]
             canvas.line(points, dashed=all(arrow.dashed for arrow in arrows))
-            if not target:
-                canvas.text((right + 4, bottom + 3), arrows[0].stub, size=10, colour=SOFT)
-            elif self.crowded and target != SINK:
-                canvas.text((right, bottom - 4), f"→{target}", "end", size=10, colour=SOFT)
+            canvas.text((right, bottom - 4), self._remark(arrows[0]), "end", size=10, colour=SOFT)
 
     def _key(self) -> str:
         share = f"Each position shows the share of its people for whom {self.content.outcome}. "
