@@ -4,8 +4,10 @@ from functools import partial
 
 from fullsample.correction import derived, work
 from fullsample.correction.assemble import assemble
+from fullsample.correction.disclosure import RULES, for_release
 from fullsample.correction.draws import batches, draw
 from fullsample.correction.measures import Grouping, groupings, measures
+from fullsample.correction.report import report
 from fullsample.correction.sample import Sample, Variable
 from fullsample.correction.scenarios import check_labels
 from fullsample.correction.summary import summary
@@ -52,4 +54,11 @@ def _checked(sample: Sample, variable: Variable) -> list[Grouping]:
     return groupings(sample, variable)
 
 
-METHOD = Method(plan, restricted=frozenset({"completed", "raked_weights"}), summary=summary)
+METHOD = Method(
+    plan,
+    report=report,
+    rules=RULES,
+    for_release=for_release,
+    restricted=frozenset({"completed", "raked_weights"}),
+    summary=summary,
+)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from fullsample.report.view import Row, View
 
+Trait = Callable[["Row", "pl.Series"], "pl.Series | None"]
+
 
 @dataclass(frozen=True)
 class Margins:
@@ -21,7 +23,7 @@ class Margins:
     """The column that names the survey's variable. A row is about those who answered it."""
     domains: tuple[str, ...] = ("domain",)
     """The columns that name a domain. With none, a row is about everybody."""
-    trait: Callable[[Row, pl.Series], pl.Series | None] | None = None
+    trait: Trait | None = None
     """Given a row and the answers, says who is in its numerator. It may read the row's `detail`
     columns alone. Without it, a variable with two values is split by them."""
     detail: tuple[str, ...] = ()
@@ -47,6 +49,8 @@ class Rule:
     leaves only if it is among `counts` too. Where it is null, the row's figures are withheld."""
     events: str | None = None
     """Real people in a share's numerator, or null. They and the rest must reach the threshold."""
+    floors: tuple[str, ...] = ()
+    """Other counts of real people behind a row, or nulls. Each must reach the threshold."""
     dominance: str | None = None
     """The share of a total that its two largest contributors make, or null."""
     parameters: str | None = None

@@ -1,0 +1,39 @@
+"""`fullsample release`."""
+
+from pathlib import Path
+
+from fullsample.store import Store
+
+
+def release(
+    name: str,
+    /,
+    *,
+    out: Path,
+    store: Path = Path("results"),
+    policy: str = "standard",
+    approved_by: str | None = None,
+    content_hash: str | None = None,
+    accept_difference: str | None = None,
+) -> None:
+    """Write the disclosure-controlled outputs of a version.
+
+    Args:
+        name: NAME@N, or NAME for the latest version.
+        out: A new folder, or one that holds an earlier draft.
+        store: The store's folder.
+        policy: A policy file, or a preset: standard, opensafely or acro.
+        approved_by: Who approves the release. Without this it is a draft.
+        content_hash: Go ahead only if the content is that of the draft with this hash.
+        accept_difference: Your reason to go ahead although an earlier release differs by only a
+            few people.
+    """
+    from fullsample.release import publish
+    from fullsample.release.policy import load_policy
+
+    sign_off = publish.SignOff(approved_by, content_hash, accept_difference)
+    version = Store(store).open(name)
+    manifest = publish.release(Store(store), version, out, load_policy(policy), sign_off)
+    print(f"{version} was written to {out}. {sign_off.status}")
+    print(f"Content hash: {manifest['content_hash']}")
+    print(f"The output checker starts from {out / 'output_check.html'}.")

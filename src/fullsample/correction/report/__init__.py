@@ -1,0 +1,19 @@
+"""The correction's sections of the report, the answer first."""
+
+from fullsample.correction.report import answer, further, missing
+from fullsample.correction.report.results import results
+from fullsample.report.parts import Section, View
+
+
+def report(view: View) -> list[Section]:
+    found = results(view)
+    return [
+        answer.answer(found),
+        answer.scenarios(view, found),
+        answer.groups(found),
+        further.tipping(view),
+        further.contrasts(view),
+        further.associations(view),
+        missing.who(view),
+        missing.distributions(view),
+    ]

@@ -1,0 +1,112 @@
+"""The answer, how it depends on the assumption, and how it differs between groups."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from markupsafe import Markup
+
+from fullsample.correction.report import words
+from fullsample.correction.report.results import Result, first_open, side_by_side
+from fullsample.correction.settings import BASELINES
+from fullsample.report.charts import Estimate, forest
+from fullsample.report.formats import group, interval, known, number, percent, shown
+from fullsample.report.parts import Column, Section, View, details, heading, paragraph, table, tiles
+
+MOST_PLOTS = 30
+
+
+def answer(results: Sequence[Result]) -> Section:
+    overall = [each for each in results if each.domain == "all"]
+    if not overall:
+        return Section("The answer", [])
+    first, style = overall[0], overall[0].style
+    if len(first.assumed) > 1:
+        doubt = f"Across {len(first.assumed)} assumptions. Not a confidence interval."
+    else:
+        doubt = "Only one assumption about the missing was tried."
+    figures = [
+        (name, shown(row, "estimate", style), f"95% confidence interval {interval(row, style)}")
+        for name, row in [("Usual weighted figure", first.usual), ("Corrected", first.corrected)]
+    ]
+    blocks = [
+        heading(first.title),
+        tiles([*figures, ("Range across scenarios", first.span, doubt)]),
+        paragraph(
+            f"{_change(first)}The confidence interval shows the play of chance if the assumption "
+            "is right. The range shows how far the figure moves if it is not."
+        ),
+    ]
+    if len(overall) > 1:
+        rows = [(each.title, each) for each in overall]
+        blocks.append(side_by_side("Every result for the whole population", "Result", rows))
+    return Section("The answer", blocks)
+
+
+def _change(result: Result) -> str:
+    usual, corrected = result.usual["estimate"], result.corrected["estimate"]
+    if not (known(usual) and known(corrected)):
+        return ""
+    gap, unit = abs(corrected - usual), result.section.unit
+    size = f"{result.style(gap)} {unit}" if unit else result.style(gap)
+    if result.style is percent:
+        size = f"{100 * gap:.1f} percentage points"
+    elif result.style is number and result.section.kind == "amount" and usual:
+        size = f"{gap / usual:.1%}"
+    moves = f"{'raises' if corrected > usual else 'lowers'} the figure by {size}"
+    if result.style(usual) == result.style(corrected):
+        moves = "leaves the figure as it was"
+    return f"Allowing for the people who did not take part {moves}, under {result.headline}. "
+
+
+def scenarios(view: View, results: Sequence[Result]) -> Section:
+    parts, seen = [], set()
+    overall = [each for each in results if each.domain == "all"]
+    for place, each in enumerate(overall):
+        first = each.section.variable not in seen
+        seen.add(each.section.variable)
+        if first or place < MOST_PLOTS:
+            parts.append((each.title, [_forest(view, each), *([_shifts(view, each)] * first)]))
+    return Section(
+        "What if the missing are different?", first_open(parts), words.methods(view.wave)
+    )
+
+
+def _forest(view: View, result: Result) -> Markup:
+    rows = view.rows("scenarios", variable=result.section.variable)
+    assumptions = {row["scenario"]: row["assumption"] for row in rows}
+    alike = assumptions.get("MAR", "").rstrip(".") + ","
+    lines = [
+        Estimate(
+            words.scenario(name) + " (the corrected figure)" * (name == result.headline),
+            row,
+            assumptions.get(name, "").replace(alike, "As MAR,"),
+            hollow=name in BASELINES,
+        )
+        for name, row in result.rows.items()
+    ]
+    caption = "Estimates and 95% confidence intervals. The dashed line is the usual figure."
+    return forest(caption, lines, result.style, result.usual["estimate"])
+
+
+def _shifts(view: View, result: Result) -> Markup:
+    section = result.section
+    rows = [row for row in view.rows("shifts", variable=section.variable) if row["delta"] != 0]
+    unit = "log odds" if section.discrete else section.unit or "the variable's own units"
+    columns = [
+        Column("Scenario", "scenario"),
+        Column("Non-participants", lambda row: group(row["domain"])),
+        *([Column("Level", "level")] if section.kind == "category" else []),
+        Column("Shift", "delta", number),
+        Column("Standard error", "se", number),
+    ]
+    caption = f"Added to imputed answers, in {unit}"
+    return details("The size of each shift", table(caption, rows, columns)) if rows else Markup()
+
+
+def groups(results: Sequence[Result]) -> Section:
+    parts = []
+    for title, same in groupby(results, lambda each: each.title):
+        rows = [(group(each.domain), each) for each in same]
+        caption = f"Corrected under {rows[0][1].headline}"
+        parts.append((title, [side_by_side(caption, "Group", rows, more=True)]))
+    return Section("Results by group", first_open(parts))

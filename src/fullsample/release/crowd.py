@@ -1,0 +1,80 @@
+"""Lay real people out by the domains and traits that some claims name."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from fullsample.labels import fold
+from fullsample.release.claims import Claim, Topic
+from fullsample.release.guard import Guard, Pair
+from fullsample.stats.types import Floats, Ints
+
+
+class Crowd:
+    """Those who answered `variable`, or with none everybody, seen through `claims`."""
+
+    def __init__(self, people: pl.DataFrame, variable: str | None, claims: Iterable[Claim]) -> None:
+        claims = [claim for claim in claims if claim.levels is not None]
+        answers = people.get_column(variable, default=None) if variable is not None else None
+        self.people = people if answers is None else people.filter(answers.is_not_null())
+        self._domain = {levels: i for i, levels in enumerate({c.levels: 0 for c in claims})}
+        cell, self._domains = self._lay_out_domains()
+
+        self._trait, places = dict[Topic, int](), {np.ones(len(self.people), bool).tobytes(): 0}
+        for topic in {claim.topic: 0 for claim in claims} if answers is not None else ():
+            assert answers is not None
+            if (mask := numerator(topic, answers.drop_nulls())) is not None:
+                self._trait[topic] = places.setdefault(mask.to_numpy().tobytes(), len(places))
+        masks = [np.frombuffer(each, bool) for each in places]
+        kind, first = _classes(masks)
+        self._traits = np.array([mask[first] for mask in masks], float)
+        self._atom = cell * len(first) + kind
+
+    def holds(self, claim: Claim) -> bool:
+        """Whether anybody is in the claim's domain."""
+        return claim.levels is not None and bool(self._domains[self._domain[claim.levels]].any())
+
+    def pairs(self, claim: Claim) -> list[Pair]:
+        """The sets whose sums a claim publishes: its base, then any numerator."""
+        if claim.levels is None:
+            return []
+        traits = {0, self._trait.get(claim.topic, 0)}
+        return [(self._domain[claim.levels], trait) for trait in sorted(traits)]
+
+    def guard(self, mass: Floats, few: int, limit: float = 1, zeros: bool = True) -> Guard:
+        return Guard(self._domains, self._traits, self._atom, mass, few, limit, zeros)
+
+    def _lay_out_domains(self) -> tuple[Ints, Floats]:
+        """Each person's cell, and each domain's cells."""
+        named = {column for levels in self._domain for column, _ in levels or ()}
+        labels = {
+            column: self.people[column].cast(pl.String)
+            for column in sorted(named & set(self.people.columns))
+        }
+        codes = [each.rank("dense").fill_null(0).to_numpy() for each in labels.values()]
+        cell, first = _classes([np.zeros(len(self.people), int), *codes])
+        folded = {
+            column: np.array([label and fold(label) for label in each.gather(first)], object)
+            for column, each in labels.items()
+        }
+        domains = np.ones((len(self._domain), len(first)))
+        for levels, place in self._domain.items():
+            for column, label in levels or ():
+                domains[place] *= folded.get(column) == label
+        return cell, domains
+
+
+def numerator(topic: Topic, answers: pl.Series) -> pl.Series | None:
+    if topic.trait:
+        return topic.trait(dict(topic.detail), answers)
+    return answers == answers[0] if answers.n_unique() == 2 else None
+
+
+def _classes(columns: Sequence[np.ndarray]) -> tuple[Ints, Ints]:
+    """Number the distinct rows. Gives each row's number, and one row of each."""
+    number = first = np.zeros(len(columns[0]), np.intp)
+    for column in columns:
+        mixed = number * (int(column.max(initial=0)) + 1) + column
+        _, first, number = np.unique(mixed, return_index=True, return_inverse=True)
+    return number, first

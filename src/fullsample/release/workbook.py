@@ -1,0 +1,58 @@
+"""The accessible workbook: a cover, contents, notes, and one table to a sheet."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+
+import gptables
+import pandas as pd
+
+Cells = Sequence[Sequence[str | float]]
+"""A table's headings, then its rows."""
+
+
+def workbook(
+    title: str, intro: list[str], about: list[str], tables: Mapping[str, tuple[str, Cells]]
+) -> bytes:
+    """`tables` gives each sheet's title and cells. `about` also fills the sheet of notes."""
+    notes = [["Note number", "Note text"], *([n, text] for n, text in enumerate(about, 1))]
+    every = {"Notes": ("Notes", notes), **tables}
+    sheets = {
+        label[:31]: gptables.GPTable(
+            pd.DataFrame([map(_stand_in, row) for row in rows], columns=head, dtype=object),
+            table_name=f"table_{place}",
+            title=heading,
+            instructions="This worksheet contains one table. The Notes sheet explains any marker.",
+        )
+        for place, (label, (heading, (head, *rows))) in enumerate(every.items())
+    }
+    cover = gptables.Cover(title, [_stand_in(line) for line in intro], about)
+    with warnings.catch_warnings(action="ignore"):  # It calls on options that pandas deprecates.
+        book = gptables.produce_workbook(
+            file := BytesIO(), sheets, cover=cover, workbook_options={"in_memory": True}
+        )
+    style = book.add_format(book.theme.cover_text_format)
+    for place, line in enumerate(intro, 2):
+        book.get_worksheet_by_name("Cover").write_string(place, 0, line, style)
+    for (label, table), (_, (_, *rows)) in zip(sheets.items(), every.values(), strict=True):
+        sheet = book.get_worksheet_by_name(label)
+        sheet.freeze_panes(top := table.data_range[0] + 1, 0)
+        for place, row in enumerate(rows, top):
+            for column, value in enumerate(row):
+                if isinstance(value, str):
+                    align = "right" if len(value) == 3 and value[0] == "[" else "left"
+                    style = book.add_format(book.theme.data_format | {"align": align})
+                    sheet.write_string(place, column, value, style)
+    book.close()
+    return file.getvalue()
+
+
+def _stand_in(value: str | float) -> str | float:
+    """Text of the same width, for gptables to lay out. We write the real text over it.
+
+    gptables would turn `[a](b)` into a link and `{=a}` into a formula, and it refuses a label with
+    no Latin letter or digit.
+    """
+    if not isinstance(value, str):
+        return value
+    return "[x]" if len(value) == 3 and value[0] == "[" else "n" * min(len(value) + 1, 70)
