@@ -8,20 +8,23 @@ import asyncio
 import gc
 import logging
 import socket
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import prefect.main  # noqa: F401  Loaded before the fork, as the flows need it too.
 from filelock import FileLock
 
+_USED_BY_A_RUN = ("/flows", "/flow_runs", "/artifacts", "/events")
+
 
 def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
-    """Say when requests can be answered, and stop when asked. A lasting one has a UI and schedules."""
-    asyncio.run(_serve(pipe, listener, database, lasting))
+    """Say when requests can be answered, and stop when asked.
 
-
-async def _serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
+    A lasting server has the UI and every service. Otherwise it only records what it is told.
+    """
     import uvicorn
     from prefect.server.api.server import create_app
 
@@ -32,20 +35,39 @@ async def _serve(pipe: Connection, listener: socket.socket, database: Path, last
     logging.getLogger("prefect").addHandler(log)
     config = uvicorn.Config(app, lifespan="off", log_config=None, timeout_keep_alive=75)
     server = uvicorn.Server(config)
+
+    async def live() -> None:
+        async with app.router.lifespan_context(app) if lasting else _recording(app):
+            serving = asyncio.create_task(server.serve([listener]))
+            pipe.send("ready")
+            await asyncio.to_thread(pipe.recv)
+            if requests := server.server_state.tasks:
+                await asyncio.wait(requests, timeout=5)
+            # Every event is now queued for the recorder, which saves what it has as it stops.
+            await asyncio.sleep(0.005)
+        pipe.send("stopped")
+        await serving
+
     gc.freeze()
     gc.enable()
-    async with app.router.lifespan_context(app):
-        serving = asyncio.create_task(server.serve([listener]))
-        pipe.send("ready")
-        await asyncio.to_thread(pipe.recv)
-        if requests := server.server_state.tasks:
-            await asyncio.wait(requests, timeout=5)
-        # Every event is now in the recorder's queue. Let it take them; it saves them as it stops.
-        await asyncio.sleep(0.005)
-    pipe.send("stopped")
-    serving.cancel()
-    with suppress(asyncio.CancelledError):
-        await serving
+    asyncio.run(live())
+
+
+@asynccontextmanager
+async def _recording(app: Any) -> AsyncIterator[None]:
+    from prefect.server.services.task_run_recorder import TaskRunRecorder
+
+    def unused(route: object) -> bool:
+        return getattr(getattr(route, "original_router", None), "prefix", "") not in _USED_BY_A_RUN
+
+    # FastAPI builds each router when a request first passes it, so put ours in front.
+    app.api_app.router.routes.sort(key=unused)
+    recorder = TaskRunRecorder()
+    recording: asyncio.Task[None] = asyncio.create_task(recorder.start())
+    await recorder.started_event.wait()
+    yield
+    await recorder.stop()
+    await recording
 
 
 def _create(database: Path) -> None:

@@ -43,5 +43,5 @@ def diff(
         print(f"\n{name}\n{aligned(table.columns, table.rows())}")
     if "estimates" in tables:
         print(
-            "\nA difference within twice its Monte Carlo error (mc_error) may be simulation noise."
+            "\nA difference under twice its mc_error (Monte Carlo error) may be mere noise."
         )

@@ -21,7 +21,7 @@ def show(name: str, table: str | None = None, /, *, store: Path = Path("results"
         if table in version.table_names(restricted=True) and table not in version.table_names():
             place = version.path / "restricted"
             raise SettingsError(
-                f"'{table}' has a row per person, so it is not printed. See {place}."
+                f"'{table}' has a row per person, so it is not shown. See {place}."
             )
         frame = version.table(table)
         print(aligned(frame.columns, frame.rows()))

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -26,10 +27,8 @@ class Helper:
 
     def ask(self, question: object) -> Any:
         with self._turn:
-            try:
+            with suppress(OSError):  # If it has ended, it may have said why.
                 self._pipe.send(question)
-            except OSError:
-                pass  # It has ended, and may have said why.
             return self.answer()
 
     def answer(self) -> Any:

@@ -2,8 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from fullsample.errors import FullsampleError, SettingsError
 from fullsample.faults import InternalError, TransientError, made_safe
@@ -34,7 +36,7 @@ def run_waves(
         except (FullsampleError, OSError) as error:
             yield Outcome(target.name, made_safe(error))
     if due:
-        yield from _through_host(Job(due, options, prefect_home(due[0].store)), say)
+        yield from _through_host(Job(due, options, _prefect_home(due[0].store)), say)
 
 
 def serve_waves(
@@ -48,7 +50,8 @@ def serve_waves(
         elif isinstance(target.result, Exception):
             raise target.result
     fault: Exception = InternalError("The scheduler's process ended.")
-    with hosted(Job(served, options, prefect_home(served[0].store), schedule)) as messages:
+    job = Job(served, options, _prefect_home(served[0].store), schedule)
+    with _only_scheduler(job), hosted(job) as messages:
         for message in messages:
             if isinstance(message, Exception):
                 fault = message
@@ -76,8 +79,24 @@ def targets(files: Sequence[Path], store: Path | None) -> list[Target | Outcome]
     return found
 
 
-def prefect_home(store: Path) -> Path:
-    return store / ".prefect" / user()
+def _prefect_home(store: Path) -> Path:
+    home = store / ".prefect" / user()
+    home.parent.mkdir(parents=True, exist_ok=True)
+    home.mkdir(mode=0o700, exist_ok=True)
+    return home
+
+
+@contextmanager
+def _only_scheduler(job: Job) -> Iterator[None]:
+    """Two servers that scheduled from one database would undo each other's work."""
+    with ExitStack() as stack:
+        try:
+            if not job.options.prefect_url:
+                stack.enter_context(FileLock(job.home / "serve.lock", timeout=0))
+        except Timeout:
+            store = job.targets[0].store
+            raise SettingsError(f"{store} is already served. Give one command all its waves.") from None
+        yield
 
 
 def _unchanged(target: Target, say: Say) -> Version | None:
@@ -97,7 +116,7 @@ def _unchanged(target: Target, say: Say) -> Version | None:
 def _through_host(job: Job, say: Say) -> Iterator[Outcome]:
     waiting = list(job.targets)
     fault: Exception = InternalError(
-        "The run's process ended early. It may have run out of memory."
+        "The run's process ended early. Memory may have run out."
     )
     say("Starting Prefect")
     with hosted(job) as messages:

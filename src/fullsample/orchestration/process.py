@@ -19,14 +19,12 @@ _SECONDS_TO_STOP = 15
 @contextmanager
 def hosted(job: Job) -> Iterator[Iterator[object]]:
     """The host's messages: progress as text, an Outcome for each wave, or what stopped it."""
-    job.home.parent.mkdir(parents=True, exist_ok=True)
-    job.home.mkdir(mode=0o700, exist_ok=True)
     with subprocess.Popen(
         [sys.executable, "-P", "-c", _MAIN],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=for_host(job),
-        start_new_session=True,
+        process_group=0,
     ) as host:
         assert host.stdin and host.stdout
         try:
