@@ -10,6 +10,7 @@ from scipy import stats
 import fullsample
 from benchmarks.event_trees import simulate
 from fullsample import InputError, SettingsError
+from fullsample.settings.load import load_wave
 from tests.event_graphs.helpers import (
     REMINDERS,
     TAKES_PART,
@@ -55,6 +56,13 @@ def test_reads_the_survey_without_its_weights():
     assert tables["notes"]["note"].str.contains("no survey weights").any()
     with pytest.raises(SettingsError, match="survey weight"):
         fullsample.analyse({"survey": survey, "event_graph": [{**section, "count": "w"}]})
+
+
+def test_settings_survive_being_stored():
+    sections = [{"variables": ["x", "y"], "outcome": {"y": 1}, "sweep": [1, 2]}]
+    sections.append({"name": "h", "variables": ["x"], "studies": [{"name": 1, "file": "a.csv"}]})
+    given = load_wave({"survey": {"file": "survey.csv"}, "event_graph": sections})
+    assert load_wave(given.model_dump(mode="json", by_alias=True)) == given
 
 
 def test_the_four_kinds_of_absence_stay_apart():

@@ -18,8 +18,14 @@ from fullsample.tables import Tables, merge
 def _counted(
     title: str, labels: str, figures: str = "share", counts: str = "people with_outcome"
 ) -> Rule:
-    parts = (tuple(names.split()) for names in (f"name {labels}", figures, counts))
-    return Rule(f"Event graphs: {title}", *parts, people="support", reliability=False)
+    return Rule(
+        f"Event graphs: {title}",
+        labels=("name", *labels.split()),
+        figures=tuple(figures.split()),
+        counts=tuple(counts.split()),
+        people="support",
+        reliability=False,
+    )
 
 
 _COUNTED = {

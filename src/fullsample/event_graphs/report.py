@@ -38,7 +38,7 @@ def pictures(content: Content) -> dict[str, Canvas]:
 
 
 def files(view: View) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for fit in view.rows("event_graphs"):
         content = Content.of(view, fit)
         texts = {f"{kind}.svg": canvas.svg() for kind, canvas in pictures(content).items()}

@@ -130,7 +130,9 @@ class EventGraph(Layout, MethodSettings):
                 f"event graph '{self.name}' counts with the survey weight '{self.count}'. "
                 "Its score needs real people: remove count."
             )
-        if options := sorted(self.model_fields_set & set(Layout.model_fields)):
+        if options := list(
+            self.model_dump(include=set(Layout.model_fields), exclude_defaults=True)
+        ):
             raise ValueError(
                 f"event graph '{self.name}' reads [survey], so move {', '.join(options)} there."
             )

@@ -68,7 +68,8 @@ def arrange(graph: Mapping[str, Vertex], grid: bool) -> Layout:
             for names in columns.values()
             for i, name in enumerate(names)
         }
-    labels, lanes = {}, {}
+    labels: dict[str, float] = {}
+    lanes: dict[tuple[int, str], float] = {}
     for column, names in columns.items():
         # A lane keeps to the side where its edges start, so that they cross few others.
         passing = {
