@@ -154,7 +154,7 @@ def _count(labels: Sequence[pl.Series], people: pl.Series) -> pl.DataFrame:
 def _one_spelling(name: str, column: pl.Series, skip: str) -> pl.Series:
     """Pooled files may spell a label differently, and any file may so spell the special ones."""
     labels = column.drop_nulls().unique().sort()
-    if len(labels) > MOST_LABELS * 2 or len(set(map(fold, labels))) > MOST_LABELS:
+    if len(labels) > MOST_LABELS:
         raise InputError(
             f"column '{name}' is past the limit of {MOST_LABELS} labels. Group its values."
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
+from fullsample.labels import find
 from fullsample.report import parts
 from fullsample.report.formats import count, group, interval, known, listed, percent, shown
 from fullsample.report.parts import Column
@@ -16,22 +17,30 @@ _SHARE = Column("With the outcome", "share", percent)
 
 def stages_in_words(view: View, fit: Row) -> Iterator[Markup]:
     """The last variable's stages in the open, ranked; the earlier ones folded away."""
+    [section] = (each for each in view.wave.event_graph if each.name == fit["section"])
     chances, sentences = defaultdict(list), defaultdict(list)
     for row in view.rows("event_probabilities", name=fit["name"]):
-        limits = f" ({interval(row, percent)})" if known(row.get("lower")) else ""
-        chances[row["stage"]].append(f"{row['label']} {shown(row, 'probability', percent)}{limits}")
+        chances[row["stage"]].append(row)
     for row in view.rows("event_stages", name=fit["name"]):
-        who = "Among everyone asked" if row["who"] == "everyone" else f"Where {row['who']}"
+        answers, named = chances[row["stage"]], section.outcome.get(row["variable"], ())
+        if len(answers) == 2:  # the other chance follows
+            answers = [each for each in answers if find(each["label"], named)] or answers
+        who = "For everyone asked" if row["who"] == "everyone" else f"Where {row['who']}"
         sentences[row["variable"]].append(
-            f"Stage {row['stage']}, {shown(row, 'people', count)} people. {who}: the chances for "
-            f"{row['variable']} are {listed(chances[row['stage']])}."
+            f"{who} (stage {row['stage']}, {shown(row, 'people', count)} people), "
+            f"{row['variable']} is {listed([_chance(answer) for answer in answers])}."
         )
     *earlier, (variable, last) = sentences.items()
-    yield parts.paragraph(f"The stages of {variable}, with 95% credible intervals:")
+    yield parts.paragraph(f"The stages of {variable}, as estimates with 95% credible intervals:")
     yield parts.bullets(last)
     if earlier:
         bullets = parts.bullets(sentence for _, each in earlier for sentence in each)
         yield parts.details("The stages of the earlier variables", bullets)
+
+
+def _chance(row: Row) -> str:
+    limits = f" ({interval(row, percent)})" if known(row.get("lower")) else ""
+    return f"“{row['label']}” for {shown(row, 'probability', percent)}{limits}"
 
 
 def blocks(view: View, main: Row, others: Sequence[Row]) -> Iterator[Markup]:

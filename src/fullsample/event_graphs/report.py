@@ -70,14 +70,16 @@ def _opening(view: View, fit: Row) -> Iterator[Markup]:
     stages = view.rows("event_stages", name=fit["name"])
     last = [s for s in stages if s["variable"] == stages[-1]["variable"]]
     if known(fit.get("share")):
-        tiles = [("Everyone", fit, fit["outcome"])]
+        tiles = [("Everyone", fit, f"({fit['outcome']})")]
         if len(last) > 1 and all(known(stage.get("share")) for stage in last):
-            tiles += [("Highest stage", last[0], ""), ("Lowest stage", last[-1], "")]
+            last.sort(key=lambda stage: stage["share"])
+            ends = {"Highest stage": last[-1], "Lowest stage": last[0]}
+            tiles += [(title, stage, f"in {stage['stage']}") for title, stage in ends.items()]
         yield parts.tiles(
             (
                 title,
                 percent(row["share"]),
-                f"of {count(row['people'])} people: {words or row['stage']}",
+                f"of {count(row['people'])} people {words}",
             )
             for title, row, words in tiles
         )

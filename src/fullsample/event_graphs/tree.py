@@ -110,9 +110,10 @@ def grow(
             answers = {**so_far, variable: label}
             if not tree.allows(answers):
                 if label in takers:
+                    rule = next(rule for rule in impossible if holds(rule, answers))
                     raise InputError(
-                        f"somebody has {domain_name(answers)}, which structural_zeros rules out. "
-                        "Mend the data or the rule."
+                        f"somebody has {domain_name({v: answers[v] for v in rule})}, which "
+                        "structural_zeros rules out. Mend the data or the rule."
                     )
                 continue
             stub = label not in takers and variable != variables[-1]

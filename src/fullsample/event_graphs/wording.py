@@ -47,7 +47,7 @@ def _say(tree: Tree, clause: _Clause) -> str:
         for variable, labels in zip(tree.variables, clause, strict=True)
         if 0 < len(labels) < len(tree.labels[variable])
     ]
-    return " and ".join(parts) or "everyone"
+    return listed(parts, "and") or "everyone"
 
 
 @lru_cache(1024)
