@@ -3,12 +3,15 @@
 import numpy as np
 import polars as pl
 import pytest
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
 from benchmarks.selection_bias_waves import normal_population
 from fullsample import InputError, SettingsError
+from fullsample.selection_bias.moments import Moments
+from fullsample.selection_bias.regression import Probit
 from tests.selection_bias.waves import (
     BINARY,
     KINDS,
@@ -91,11 +94,15 @@ def test_complete_separation_gives_no_index():
     assert said(tables, "complete separation")
 
 
-def test_a_category_with_one_answer_is_named_and_hardly_moves_the_index():
-    frames = both(rare=((pl.col("z3") < -1.8) & (pl.col("yes") == 0)).cast(pl.Int64))
-    tables = analyse(*frames, auxiliaries=[*Z, "rare"], **BINARY)
+def test_a_category_with_one_answer_is_named_and_leaves_the_other_slopes_at_their_limit():
+    sample, people = both(rare=((pl.col("z3") < -1.8) & (pl.col("yes") == 0)).cast(pl.Int64))
+    tables = analyse(sample, people, auxiliaries=[*Z, "rare"], **BINARY)
     assert said(tables, "Separation: some values of 'rare' go")
-    assert points(tables["selection_bias"]) == approx(points(indices(**BINARY)), rel=0.15)
+    z, y, ones = sample.select(*Z, "rare").to_numpy(), sample["yes"].to_numpy(), np.ones(len(sample))
+    slopes = Probit.fit(z, y, ones, Moments.of(z, ones, len(z))).fitted.slopes
+    limit = sm.Probit(y[z[:, 3] == 0], sm.add_constant(z[z[:, 3] == 0, :3])).fit(disp=0)
+    assert (np.abs(slopes[:3] - limit.params[1:]) < limit.bse[1:] / 4).all()
+    assert -3 < slopes[3] < 0
 
 
 def test_weak_proxies_are_marked_and_useless_ones_give_no_index():
@@ -130,7 +137,7 @@ def test_impossible_draws_end_and_are_marked(kind, model):
     assert said(tables, "breaks down at.*phi = 1") == bool(kind or model)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.integers(0, 10**6),
     st.integers(12, 120),

@@ -148,7 +148,7 @@ def test_the_prior_sets_where_the_draws_lie():
 
 
 def test_truth_and_the_older_indicators():
-    tables = analyse(variable=["y", "x", "z3"], auxiliaries=Z[:2], truth=True, r_indicator=True)
+    tables = analyse(variable=["y", "x", "yes"], auxiliaries=Z[:2], truth=True, r_indicator=True)
     truth, summary = tables["selection_bias_truth"], tables["selection_bias_summary"]
     assert truth["steb"][0] == approx((Y.mean() - PEOPLE["y"].mean()) / PEOPLE["y"].std())
     overall = tables["selection_bias_evaluation"].row(0, named=True)

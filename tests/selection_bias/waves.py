@@ -9,7 +9,7 @@ from benchmarks.selection_bias_waves import normal_population, volunteers
 RNG = np.random.default_rng(11)
 PEOPLE = normal_population(RNG, 8000, 3, 0.65).with_columns(
     sex=RNG.choice(["female", "male"], 8000),
-    band=pl.col("z1").qcut(3, labels=["low", "middle", "high"]).cast(pl.String),
+    band=pl.col("z1").round().clip(-1, 1).replace_strict({-1.0: "low", 0.0: "middle", 1.0: "high"}),
     high=(pl.col("z2") > 0).cast(pl.Int64),
 )
 SAMPLE = volunteers(RNG, PEOPLE, 0.1, 0.3, 0.3)

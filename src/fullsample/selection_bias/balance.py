@@ -19,7 +19,7 @@ def forced(sample: Moments, population: Moments, terms: Flags, weighted: bool) -
     if not terms.any() or population.size <= sample.size:
         return False
     gap = (sample.mean - population.mean)[terms]
-    distance = gap @ np.linalg.solve(sample.select(terms).covariance, gap)
+    distance = gap @ sample.select(terms).precision @ gap
     variance = 1 / sample.size - 1 / population.size
     return bool(chdtr(terms.sum(), distance / variance) < (_WEIGHTED if weighted else _UNWEIGHTED))
 

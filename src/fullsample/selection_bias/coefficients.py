@@ -36,7 +36,7 @@ class Given:
 
     @classmethod
     def of(cls, predictors: Moments, mean: Floats, covariances: Floats, variance: Floats) -> Self:
-        slopes = covariances @ np.linalg.inv(predictors.covariance)
+        slopes = covariances @ predictors.precision
         intercept = np.asarray(mean - slopes @ predictors.mean)[..., None]
         residual = variance - np.vecdot(slopes, covariances)
         return cls(np.concatenate([intercept, slopes], axis=-1), residual)
@@ -137,7 +137,7 @@ class Coefficients:
 
 def _noise(rng: Generator, group: Moments, width: int, draws: int) -> Floats:
     """The error of a group's regression on the predictors, for a residual variance of one."""
-    inverse = np.linalg.inv(group.covariance[:width, :width]) / (group.size - 1)
+    inverse = group.select(slice(width)).precision / (group.size - 1)
     slopes = normal(rng, inverse, draws)
     intercept = rng.normal(-slopes @ group.mean[:width], 1 / np.sqrt(group.size))
     return np.column_stack([intercept, slopes])

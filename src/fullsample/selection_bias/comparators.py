@@ -18,7 +18,7 @@ def missing_information(fit: Regression, groups: Groups, population: float) -> f
     selected, others, f = groups.selected, groups.others, groups.share
     residual = max(float(fit.variance - fit.slopes @ fit.covariances), 0)
     difference = others.mean - selected.mean
-    leverage = (1 + difference @ np.linalg.solve(selected.covariance, difference)) / selected.size
+    leverage = (1 + difference @ selected.precision @ difference) / selected.size
     between = residual * (1 - f) * (1 / population + (1 - f) * leverage)
     variance = f * fit.variance + (1 - f) * (residual + others.variance(fit.slopes))
     variance += f * (1 - f) * (fit.slopes @ difference) ** 2

@@ -74,7 +74,7 @@ def _fit_all(products: Floats, lasso: Floats, ridge: Floats) -> Floats:
         moved = ahead + rate * (target - gram @ ahead)
         moved = (moved - np.clip(moved, -rate * lasso, rate * lasso)) / (1 + rate * ridge)
         step, change = moved - ahead, moved - slopes
-        age = (age + 1) * (np.vecdot(step, change, axis=1) >= 0)[:, None]
+        age = (age + 1) * (np.einsum("fkp,fkp->fp", step, change) >= 0)[:, None]
         slopes, ahead = moved, moved + age / (age + 3) * change
         if np.abs(step).max() < 1e-5 * rate:
             break

@@ -31,7 +31,7 @@ def predict(design: Floats, coefficients: list[Floats], folds: Ints) -> Floats:
     """Each person's predictor from the fits that left them out, averaged over the repeats."""
     people = np.arange(len(design))
     each = ((b @ design.T)[fold, people] for b, fold in zip(coefficients, folds, strict=True))
-    return np.asarray(sum(each)) / len(folds)
+    return np.asarray(sum(each) / len(folds))
 
 
 def refit_linear(

@@ -9,7 +9,7 @@ from fullsample.selection_bias.balance import matched_terms
 from fullsample.selection_bias.coding import Coding, levels
 from fullsample.selection_bias.moments import Moments
 from fullsample.selection_bias.population import Population, populations
-from fullsample.selection_bias.sample import Answers, complete
+from fullsample.selection_bias.sample import Answers, complete, where
 from fullsample.selection_bias.settings import SelectionBias
 from fullsample.stats.types import Floats
 from fullsample.study import Study, weights
@@ -19,7 +19,7 @@ from fullsample.tables import Note
 def jobs(study: Study, section: SelectionBias) -> tuple[list[Job], list[Note]]:
     assert study.wave.survey is not None
     subject = ", ".join(section.variable)
-    survey = study.survey.filter(complete(study.survey, [*section.columns]))
+    survey = where(study.survey, complete(study.survey, [*section.columns]))
     weight = weights(survey, study.wave.survey.design_weight)
     if not weight.any():
         raise InputError(f"No participant has every auxiliary of '{subject}'. Name fewer.")

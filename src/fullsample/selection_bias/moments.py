@@ -1,6 +1,7 @@
 """Means and covariances of the auxiliaries: all that the indices need to know of a group."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,11 @@ class Moments:
     @property
     def sd(self) -> Floats:
         return np.sqrt(self.covariance.diagonal())
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The covariance's inverse."""
+        return np.asarray(np.linalg.inv(self.covariance), float)
 
     def possible(self) -> bool:
         """Whether no sum of the columns has a negative variance, rounding aside."""

@@ -102,7 +102,7 @@ def _complete(population: pl.DataFrame, columns: list[str], weight: str | None) 
 
 
 def in_one_order(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(pl.all())
+    return rows.sort(rows.columns)
 
 
 def _published(

@@ -48,7 +48,7 @@ class Linear:
     def fit(cls, joint: Moments) -> Self:
         """From the moments of the auxiliaries and, last, the outcome."""
         covariances, mean = joint.covariance[-1, :-1], joint.mean[-1]
-        slopes = np.linalg.solve(joint.covariance[:-1, :-1], covariances)
+        slopes = joint.select(slice(-1)).precision @ covariances
         return cls(Regression(slopes, mean, mean, covariances, joint.covariance[-1, -1]))
 
     def draw(self, rng: Generator, draws: int, sample: Moments) -> Regression:
@@ -56,7 +56,7 @@ class Linear:
         fit = self.fitted
         residual = max(float(fit.variance - fit.slopes @ fit.covariances), 0)
         scale = np.sqrt(residual / rng.chisquare(sample.size - len(fit.slopes) - 1, draws))
-        noise = normal(rng, np.linalg.inv(sample.covariance), draws)
+        noise = normal(rng, sample.precision, draws)
         return replace(fit, slopes=fit.slopes + scale[:, None] * noise)
 
 
@@ -109,7 +109,7 @@ class Probit:
         with_error = (score[:, 1:] + noise[:, 1:-1]) * sample.sd / (n - 1)
         error_variance = (n - np.vecdot(b, score) + noise[:, -1] - n * error_mean**2) / (n - 1)
         # In a very small sample a normal draw of e'e can fall below what D'e implies.
-        explained = np.vecdot(with_error @ np.linalg.inv(sample.covariance), with_error)
+        explained = np.vecdot(with_error @ sample.precision, with_error)
         error_variance = np.maximum(error_variance, explained + 0.1)
 
         slopes = b[:, 1:] / sample.sd
@@ -129,5 +129,5 @@ class Probit:
 
 def _flat_directions(information: Floats, sample: Moments) -> Flags:
     """The auxiliaries whose variance under the probit fit dwarfs that under a linear fit."""
-    linear = np.linalg.inv(sample.covariance).diagonal() * sample.sd**2
+    linear = sample.precision.diagonal() * sample.sd**2
     return np.asarray(np.linalg.inv(information).diagonal()[1:] * _SEPARATED > linear)

@@ -52,17 +52,18 @@ _DRAWS_KEPT = 200
 
 def as_tables(rows: Rows) -> Tables:
     """A figure that a row lacks, or that does not exist, is null."""
-    tables = {}
-    for name, columns in COLUMNS.items():
-        if rows[name]:
-            schema = {column: _TYPES.get(column, pl.Float64) for column in columns}
-            values = {c: [_plain(row.get(c)) for row in rows[name]] for c in columns}
-            tables[name] = pl.DataFrame(values, schema=schema)
-    return tables
+    return {
+        name: pl.DataFrame([_column(key, rows[name]) for key in columns])
+        for name, columns in COLUMNS.items()
+        if rows[name]
+    }
 
 
-def _plain(value: object) -> object:
-    return None if value != value else value.item() if isinstance(value, np.generic) else value
+def _column(key: str, rows: list[dict[str, Any]]) -> pl.Series:
+    values = [row.get(key) for row in rows]
+    if key in _TYPES:
+        return pl.Series(key, values, _TYPES[key])
+    return pl.Series(key, np.array(values, float), nan_to_null=True)
 
 
 def index_names(section: SelectionBias) -> tuple[str, ...]:

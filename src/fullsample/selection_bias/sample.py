@@ -60,7 +60,14 @@ class Answers:
 
 
 def complete(rows: pl.DataFrame, columns: list[str]) -> Flags:
-    return np.asarray(np.all([rows.get_column(c).is_not_null().to_numpy() for c in columns], 0))
+    found = np.ones(len(rows), bool)
+    for column in filter(pl.Series.has_nulls, map(rows.get_column, columns)):
+        found &= column.is_not_null().to_numpy()
+    return found
+
+
+def where(rows: pl.DataFrame, chosen: Flags) -> pl.DataFrame:
+    return rows if chosen.all() else rows.filter(chosen)
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +85,7 @@ class Sample:
 
     @classmethod
     def of(cls, answers: Answers, chosen: Flags, coding: Coding, folds: tuple[str, ...]) -> Self:
-        rows, weight = answers.rows.filter(chosen), answers.weight[chosen]
+        rows, weight = where(answers.rows, chosen), answers.weight[chosen]
         given = np.stack([codes(rows.get_column(name)) for name in folds]) if folds else None
         y = rows.get_column(answers.variable).to_numpy()
         return cls(coding.matrix(rows), y, weight / weight.mean(), given, answers.design, chosen)
@@ -88,7 +95,7 @@ class Sample:
         """Of the auxiliaries and, last, the outcome."""
         return Moments.of(np.column_stack([self.z, self.y]), self.weight, len(self.y))
 
-    @property
+    @cached_property
     def moments(self) -> Moments:
         return self.joint.select(slice(-1))
 

@@ -123,7 +123,8 @@ class SelectionBias(MethodSettings):
         shared |= dict.fromkeys(self.grouping, "label")
         kind: Kind = "flag" if self.kind == "binary" else "number"
         variables = dict.fromkeys(self.variable, kind)
-        survey = shared | variables | dict.fromkeys(self.folds, "label")
+        survey = shared | variables
+        survey |= dict.fromkeys(self.folds, "label")
         if self.published:
             return Needs(survey)
         return Needs(survey, shared | variables if self.truth is True else shared)

@@ -55,7 +55,7 @@ def against_truth(problem: Problem, summary: Mapping[str, Any]) -> list[dict[str
         "true_value": mean,
         "true_bias": bias,
         "steb": steb,
-        "in_range": summary["range_lower"] <= steb <= summary["range_upper"],
-        "in_interval": summary["lower"] <= steb <= summary["upper"],
+        "in_range": bool(summary["range_lower"] <= steb <= summary["range_upper"]),
+        "in_interval": bool(summary["lower"] <= steb <= summary["upper"]),
     }
     return [{**summary, **found}]
