@@ -1,0 +1,136 @@
+"""The tables of estimates, specification tests and differences between domains."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from fullsample.item_nonresponse.estimators import CC, DR, ESTIMATORS, IPW, OR, Estimators
+from fullsample.item_nonresponse.record import Record
+from fullsample.item_nonresponse.sample import Domain, Sample
+from fullsample.item_nonresponse.schemas import Row
+from fullsample.item_nonresponse.settings import ItemNonresponse
+from fullsample.labels import domain_name
+from fullsample.stats.intervals import interval
+from fullsample.stats.types import Floats
+
+FEW_ANSWERS = 30
+
+
+class Result:
+    """One domain's four estimates."""
+
+    def __init__(self, sample: Sample, domain: Domain, mean: Floats, root: Floats) -> None:
+        design, answerers = sample.design, domain.rows[sample.answered[domain.rows]]
+        answers = sample.y[answerers]
+        self.name, self.levels, self.binary = (
+            domain_name(domain.levels),
+            domain.levels,
+            sample.binary,
+        )
+        self.asked, self.answered = len(domain.rows), len(answerers)
+        self.events = int(answers.sum()) if sample.binary else None
+        self.dominance = None if sample.binary else _dominance(sample.weight[answerers] * answers)
+        self.uniform = self.events in (0, self.answered)
+        self.mean = mean if self.answered else mean * np.nan
+        # One cluster shows nothing of how clusters differ.
+        spread = self.answered and np.ptp(design.psu[answerers])
+        self.root = root if spread else root * np.nan
+        self.se = np.linalg.norm(self.root, axis=0)
+        self.df = np.full(len(mean), design.df(domain.rows))
+        self.df[CC] = design.df(answerers)
+
+    def estimates(self) -> Iterator[Row]:
+        se = self.se * np.nan if self.uniform else self.se
+        lower, upper = interval(self.mean, se, self.df, share=self.binary)
+        for j, estimator in enumerate(ESTIMATORS):
+            yield {
+                "estimator": estimator,
+                "domain": self.name,
+                "estimate": self.mean[j],
+                "se": self.se[j],
+                "lower": lower[j],
+                "upper": upper[j],
+                "df": self.df[j],
+                "kind": "binary" if self.binary else "continuous",
+                "asked": self.asked,
+                "answered": self.answered,
+                "events": self.events,
+                "dominance": self.dominance,
+            }
+
+    def tests(self, paper: bool) -> Iterator[Row]:
+        """Each singly robust estimate against the doubly robust one, unless the two coincide."""
+        variance, rounding = self.se**2, (1e-12 * self.mean[DR]) ** 2
+        for j, model, sign in ((IPW, "response", 1), (OR, "outcome", -1)):
+            gap, se = (
+                self.mean[j] - self.mean[DR],
+                np.linalg.norm(self.root[:, j] - self.root[:, DR]),
+            )
+            testable = se**2 > max(1e-12 * variance[DR], rounding) and not self.uniform
+            statistic = (gap / se) ** 2 if testable else np.nan
+            row = {"domain": self.name, "estimator": ESTIMATORS[j], "model": model}
+            row |= {"difference": gap, "se": se, "statistic": statistic}
+            row |= {
+                "p": special.chdtrc(1, statistic),
+                "answered": self.answered,
+                "events": self.events,
+            }
+            if paper:
+                printed = sign * (variance[j] - variance[DR])
+                row["paper_statistic"] = gap**2 / printed if testable and printed > 0 else np.nan
+            yield row
+
+    def less(self, other: "Result") -> Iterator[Row]:
+        gap, se = self.mean - other.mean, np.linalg.norm(self.root - other.root, axis=0)
+        df = np.minimum(self.df, other.df)
+        lower, upper = interval(gap, se * np.nan if self.uniform or other.uniform else se, df)
+        for j, estimator in enumerate(ESTIMATORS):
+            row = {"estimator": estimator, "domain": self.name, "reference": other.name}
+            yield row | {"estimate": gap[j], "se": se[j], "lower": lower[j], "upper": upper[j]}
+
+    def cautions(self, record: Record) -> None:
+        if not self.answered:
+            record.warn(f"Nobody in {self.name} answered, so it has no estimate.")
+        elif self.uniform:
+            record.warn(f"The estimates for {self.name} have no interval: a class is too rare.")
+        elif self.df[DR] < 1 or np.isnan(self.se[DR]):
+            record.warn(f"The estimates for {self.name} have no interval: too few clusters.")
+        elif self.answered < FEW_ANSWERS:
+            record.warn(f"The estimates for {self.name} rest on few answers.", self.answered)
+        if self.binary and (self.mean[DR] < 0 or self.mean[DR] > 1):
+            record.warn(f"The doubly robust estimate for {self.name} lies outside 0 to 1.")
+
+
+def result_rows(
+    estimators: Estimators, section: ItemNonresponse, record: Record
+) -> dict[str, list[Row]]:
+    means = estimators.means()
+    method = estimators.jackknifed if section.variance == "jackknife" else estimators.linearised
+    estimates, tests, differences = list[Row](), list[Row](), list[Row]()
+    first: dict[tuple[str, ...], Result] = {}
+    for domain, mean, root in zip(estimators.domains, means, method(means), strict=True):
+        result = Result(estimators.sample, domain, mean, root)
+        estimates += (_with_levels(row, domain) for row in result.estimates())
+        tests += result.tests(section.paper_tests)
+        if (reference := first.setdefault(tuple(domain.levels), result)) is not result:
+            differences += result.less(reference)
+        result.cautions(record)
+    for test in tests[:2]:
+        if test["p"] < 0.05:
+            record.warn(
+                f"The specification test doubts the {test['model']} model. The doubly robust "
+                "estimate holds only if the other model is right: add terms or candidates."
+            )
+    return {"item_nonresponse": estimates, "item_tests": tests, "item_differences": differences}
+
+
+def _with_levels(row: Row, domain: Domain) -> Row:
+    taken = {"variable", *row}
+    return row | {f"by_{k}" if k in taken else k: label for k, label in domain.levels.items()}
+
+
+def _dominance(contributions: Floats) -> float | None:
+    """The share of the total that its two largest contributors make."""
+    size = np.sort(np.abs(contributions))
+    return float(size[-2:].sum() / size.sum()) if size.any() else None

@@ -1,0 +1,51 @@
+"""The columns of this method's tables. Each also starts with `variable`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+Row = dict[str, Any]
+
+
+def _columns(text: str = "", figures: str = "", counts: str = "") -> dict[str, pl.DataType]:
+    kinds = ((text, pl.String()), (figures, pl.Float64()), (counts, pl.Int64()))
+    return {name: kind for names, kind in kinds for name in names.split()}
+
+
+SCHEMAS = {
+    "item_nonresponse": _columns(
+        "estimator domain kind", "estimate se lower upper dominance", "df asked answered events"
+    ),
+    "item_tests": _columns(
+        "domain estimator model", "difference se statistic p paper_statistic", "answered events"
+    ),
+    "item_differences": _columns("estimator domain reference", "estimate se lower upper"),
+    "item_models": _columns("model column centred_at", "coefficient se"),
+    "item_steps": _columns("model action term", "statistic p", "step columns df"),
+    "item_comparison": _columns(
+        "covariate level statistic remark",
+        "among_answered among_skipped odds_ratio se_log lower upper "
+        "weighted_answered weighted_skipped",
+        "answered skipped",
+    ),
+    "item_weights": _columns(
+        figures="share_answering weighted_share_answering weight_ratio kish_before kish_after "
+        "largest_share propensity_min_all propensity_p1_all propensity_p5_all propensity_p50_all "
+        "propensity_min_answered propensity_p1_answered propensity_p5_answered "
+        "propensity_p50_answered",
+        counts="asked answered",
+    ),
+    "item_balance": _columns("covariate level", "before after", "asked answered"),
+    "item_overlap": _columns("band", "among_answered among_skipped", "answered skipped"),
+}
+
+
+def frame(table: str, variable: str, rows: Iterable[Row]) -> pl.DataFrame:
+    """A figure that is NaN becomes null. Keys beyond the schema are grouping columns."""
+    labelled = [{"variable": variable} | row for row in rows]
+    text = {name: pl.String() for row in labelled for name in row}
+    schema = {"variable": pl.String()} | SCHEMAS[table]
+    schema |= {name: kind for name, kind in text.items() if name not in schema}
+    columns = (pl.Series(k, [row.get(k) for row in labelled], kind) for k, kind in schema.items())
+    return pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in columns])
