@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fullsample
@@ -61,7 +61,8 @@ def equations(tables):
                 yield cells & having("y", "1 or 2"), row["with_outcome"]
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
+@example(26, 0.5)  # an empty cell on a path that one graph cuts off and another keeps
 @given(st.integers(0, 10**6), st.sampled_from([0.03, 0.15, 0.5]))
 def test_no_small_cell_can_be_worked_out(seed, sparse):
     rng = np.random.default_rng(seed)

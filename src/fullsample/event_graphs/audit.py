@@ -77,7 +77,7 @@ def pruned(graph: Graph, threshold: int) -> Graph:
 
 
 class Audit:
-    """Passes or withholds the rows of one graph, and remembers what it has passed.
+    """Prunes a graph, passes or withholds its rows, and remembers what it has passed.
 
     It guards the graph's own leaves, among which are those that nobody took, and the cells that
     the graph shares with every other graph of the same people.
@@ -85,7 +85,7 @@ class Audit:
 
     def __init__(self, graph: Graph, counts: Counts, shared: Blocks) -> None:
         tree = graph.tree
-        self.graph, self.shared = graph, shared
+        self.graph, self.shared = pruned(graph, shared.threshold), shared
         empty = [
             ({**each.answers, each.variable: label}, 0)
             for each in tree.situations
@@ -97,7 +97,7 @@ class Audit:
         self.outcome = np.array([tree.has_outcome(leaf) for leaf in self.leaves])
         self.below: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, leaf in enumerate(self.leaves):
-            for place, label in tree.route(leaf):
+            for place, label in self.graph.tree.route(leaf):
                 self.below[place][label].append(number)
         numbers = {tuple(map(leaf.get, tree.variables)): i for i, leaf in enumerate(self.leaves)}
         found = [numbers.get(c) for c in zip(*map(counts.column, tree.variables), strict=True)]

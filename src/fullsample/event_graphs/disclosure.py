@@ -6,7 +6,7 @@ import polars as pl
 
 from fullsample.errors import VerificationError
 from fullsample.event_graphs.analysis import Analysis
-from fullsample.event_graphs.audit import Audit, Blocks, pruned, with_empty_twins
+from fullsample.event_graphs.audit import Audit, Blocks, with_empty_twins
 from fullsample.event_graphs.counts import Counts
 from fullsample.event_graphs.graph import Graph, numbers
 from fullsample.event_graphs.settings import EventGraph
@@ -81,9 +81,7 @@ def for_release(view: View, threshold: int) -> Tables:
             graphs = analysis.fit()
             for name, graph in graphs.items():
                 _is_as_stored(view, name, graph)
-                audits[name] = Audit(
-                    pruned(graph, threshold), analysis.model_of(name).counts, shared
-                )
+                audits[name] = Audit(graph, analysis.model_of(name).counts, shared)
                 audits[name].rank_positions()
             parts.append(analysis.counted({name: audits[name].graph for name in graphs}))
     tables = merge(parts)
