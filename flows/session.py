@@ -56,8 +56,9 @@ def run(job: Job, send: Callable[[Outcome], object]) -> None:
     options = job.options
 
     def run_one(target: Target) -> None:
+        named = refresh.with_options(flow_run_name=target.name)
         try:
-            version = refresh(str(target.file), str(target.store), options.workers, options.dask)
+            version = named(str(target.file), str(target.store), options.workers, options.dask)
             send(Outcome(target.name, version))
         except RunError as failure:
             send(Outcome(target.name, failure.error))

@@ -19,7 +19,7 @@ from fullsample.settings.load import load_wave
 from fullsample.settings.wave import Wave
 from fullsample.store import Store, Version
 from fullsample.store.recipe import stamps
-from fullsample.store.writer import log_failure, writing
+from fullsample.store.writer import log_failure, wave_name, writing
 from fullsample.study import Study
 from fullsample.tables import Tables
 from fullsample.tasks import artifacts, computing, storing
@@ -42,7 +42,7 @@ def refresh(
     try:
         version = withholding(lambda: _refresh(file, Store(root), workers, dask))
     except RunError as failure:
-        artifacts.failed(file, failure.error)
+        artifacts.failed(wave_name(file), failure.error)
         raise
     artifacts.succeeded(version)
     return version

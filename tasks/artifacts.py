@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,10 +16,10 @@ def succeeded(version: Version) -> None:
     _publish(version.wave, f"{version}: {status}", version.manifest["checks"])
 
 
-def failed(wave_file: Path, error: Exception) -> None:
+def failed(wave: str, error: Exception) -> None:
     checks = error.table if isinstance(error, CheckError) else None
-    status = f"{wave_file.name}: failed ({type(error).__name__}); no version was stored"
-    _publish(wave_file.stem, status, checks.to_dicts() if isinstance(checks, pl.DataFrame) else [])
+    status = f"{wave}: failed ({type(error).__name__}); no version was stored"
+    _publish(wave, status, checks.to_dicts() if isinstance(checks, pl.DataFrame) else [])
 
 
 def _publish(name: str, status: str, checks: Iterable[Mapping[str, Any]]) -> None:

@@ -13,7 +13,6 @@ from fullsample.orchestration.environment import for_host
 from fullsample.orchestration.job import Job
 
 _MAIN = "from fullsample.orchestration.host import main; main()"
-_SECONDS_TO_STOP = 15
 
 
 @contextmanager
@@ -32,9 +31,9 @@ def hosted(job: Job) -> Iterator[Iterator[object]]:
             host.stdin.flush()
             yield _messages(host.stdout)
         except BaseException:
-            host.terminate()
+            host.terminate()  # It logs the run as stopped, or pauses its schedules.
             with suppress(subprocess.TimeoutExpired):
-                host.wait(_SECONDS_TO_STOP)
+                host.wait(20 if job.schedule else 4)
             raise
         finally:
             _kill(host)

@@ -129,12 +129,16 @@ def writing(
 def log_failure(store: Store, wave_file: Path, error: Exception) -> None:
     """Log a run that failed before it could begin, if the store knows its wave."""
     with suppress(FullsampleError, OSError):
-        name = wave_file.stem
-        with suppress(FullsampleError):
-            name = read_toml(wave_file).get("name", name)
-        if name in store.waves():
+        if (name := wave_name(wave_file)) in store.waves():
             with writing(store, name, wave_file) as writer:
                 writer.log_failure(error)
+
+
+def wave_name(wave_file: Path) -> str:
+    """As far as it can be told from a file that may have faults."""
+    with suppress(FullsampleError):
+        return str(read_toml(wave_file).get("name", wave_file.stem))
+    return wave_file.stem
 
 
 def user() -> str:

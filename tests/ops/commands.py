@@ -1,0 +1,54 @@
+"""Real commands on small waves."""
+
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+from polars.testing import assert_frame_equal
+
+import fullsample
+from benchmarks.ops_waves import COMMAND
+from fullsample.store import journal
+
+
+def command(*arguments, **options):
+    line = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, timeout=600, **options)
+
+
+def light_wave(folder, name="light", file="invited.csv"):
+    """A wave with no cells, so that its run spares the tests Great Expectations."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = ["mode,took_part,count", "mail,yes,40", "mail,no,60", "visit,yes,75", "visit,no,25"]
+    (folder / file).write_text("\n".join(rows))
+    (folder / f"{name}.toml").write_text(
+        f'name = "{name}"\nseed = 1\n[[event_graph]]\nfile = "{file}"\ncount = "count"\n'
+        'variables = ["mode", "took_part"]\noutcome = { took_part = "yes" }\n'
+    )
+    return folder / f"{name}.toml"
+
+
+def assert_as_analysed(version, wave):
+    stored, expected = version.tables(restricted=True), fullsample.analyse(wave)
+    assert stored.keys() - {"release_basis"} == expected.keys()
+    for name, table in expected.items():
+        assert_frame_equal(stored[name], table, check_exact=True)
+
+
+def from_prefect(store, query):
+    (database,) = store.glob(".prefect/*/*/prefect.db")
+    with closing(sqlite3.connect(database)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def events(store, wave):
+    return [entry["event"] for entry in journal.entries(store / wave / "runs.jsonl")]
+
+
+def wait_for(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
