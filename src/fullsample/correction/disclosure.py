@@ -16,6 +16,10 @@ from fullsample.tables import Note, Tables, merge, notes_table
 _FROM, _TO, _LEVEL, _SUMMED = "[from]", "[to]", "[level]", "[summed]"
 
 
+_ROUGH_DF = pl.selectors.by_name("df", require_all=False).round_sig_figs(1)
+"""Exact degrees of freedom would undo the rounding of the count of participants."""
+
+
 def _counted(row: Row, answers: pl.Series) -> pl.Series | None:
     """Who is in the numerator: those with a level, or with an answer in a range."""
     if row[_LEVEL] == "":  # Binary. A share tells as much as its complement, so either will do.
@@ -60,6 +64,7 @@ def _statistics(table: pl.DataFrame, view: View) -> pl.DataFrame:
     return table.with_columns(
         pl.when(~pl.col(_SUMMED)).then(events).alias("events"),
         pl.when(_SUMMED).then(events).alias("[above zero]"),
+        _ROUGH_DF,
     )
 
 
@@ -140,6 +145,7 @@ RULES = {  # Where two rows cannot both leave, that of the earlier table does.
         floors=("term_participants",),
         parameters="parameters",
         together=("variable", "model"),
+        prepare=lambda table, view: table.with_columns(_ROUGH_DF),
     ),
     "tipping": _TIPPING,
     "tipping_curve": replace(
@@ -195,7 +201,7 @@ def for_release(view: View, threshold: int) -> Tables:
 
 
 def _without_thin_scenarios(view: View, threshold: int) -> Tables:
-    """A scenario less MAR gives its shift back, so one whose shift rests on too few stays inside."""
+    """A scenario less MAR gives its shift back, so one with a thin shift stays inside."""
     built_in = {(s.variable, name) for s in view.wave.correct for name in s.built_in}
     shifts = (
         row for row in view.rows("shifts") if row["delta"] and row["participants"] < threshold

@@ -8,7 +8,9 @@ import polars as pl
 
 from fullsample.release.basis import BASIS
 from fullsample.release.clear import published
+from fullsample.release.core import RULES
 from fullsample.release.policy import Policy
+from fullsample.release.population import cell_claims
 from fullsample.release.primary import Fate
 from fullsample.release.secondary import Earlier, differences
 from fullsample.release.sheets import Sheet, candidates, sheets
@@ -38,7 +40,10 @@ class Approved:
             sheet.fates = [Fate.SHOWN if row in left else Fate.CONFIDENTIAL for row in rows]
 
     def earlier(self) -> Earlier:
-        return Earlier(self.view.tables.get(BASIS, pl.DataFrame()), published(self.sheets.values()))
+        people = self.view.tables.get(BASIS, pl.DataFrame())
+        sheet = self.sheets.get("population")
+        cells = cell_claims(self.view, sheet.published()) if sheet else []
+        return Earlier(people, published(self.sheets.values()), cells)
 
     def near(self, view: View, policy: Policy) -> str | None:
         """What, if anything, differs from `view` by a few people alone."""
@@ -49,7 +54,8 @@ class Approved:
         if any(moved):
             return None
         for name, sheet in sheets(view, policy).items():
-            if name in self.sheets and _counts_moved(self.sheets[name], sheet) in few:
+            old = self.sheets.get(name)
+            if old and name != "notes" and _counts_moved(old, sheet) in few:
                 return f"people in the table '{name}'"
         return None
 
@@ -88,6 +94,6 @@ def _counts_moved(old: Sheet, new: Sheet) -> float:
 
     before, after = counts(old), counts(new)
     changes = [round(after[key] - before[key]) for key in after.keys() & before.keys()]
-    if "domain" in rule.labels:  # Cells, which do not overlap.
+    if rule is RULES["population"]:  # Its cells do not overlap.
         return max(sum(c for c in changes if c > 0), -sum(c for c in changes if c < 0))
     return max(map(abs, changes), default=0)

@@ -10,7 +10,6 @@ from fullsample.release.claims import Claim, Topic
 from fullsample.release.crowd import Crowd
 from fullsample.release.guard import Guard
 from fullsample.release.policy import Policy
-from fullsample.stats.types import Floats
 from fullsample.study import weights
 
 
@@ -20,8 +19,8 @@ class Basis:
 
     people: pl.DataFrame
     weight: str | None = None
-    needed: Sequence[str] = ()
-    """People with a gap in these columns may have been left out, so they protect nobody."""
+    real: str | None = None
+    """A column that is 0 for rows which stand for nobody, and otherwise 1."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +29,8 @@ class Earlier:
 
     people: pl.DataFrame
     published: Sequence[Claim]
+    cells: Sequence[Claim] = ()
+    """Of the population table."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def refused(
     basis: Basis,
     policy: Policy,
     wanted: Sequence[Claim],
-    hidden: Sequence[Claim] = (),
+    hidden: Collection[Claim] = (),
     amounts: Collection[Topic] = (),
     earlier: Sequence[Earlier] = (),
 ) -> set[Claim]:
@@ -86,15 +87,8 @@ def _publish(claim: Claim, watches: Iterable[_Watch]) -> bool:
     return True
 
 
-def _counted(basis: Basis, crowd: Crowd) -> Floats:
-    mass = np.ones(len(crowd.people))
-    for column in set(basis.needed) & set(crowd.people.columns):
-        mass *= crowd.people[column].is_not_null().to_numpy()
-    return mass
-
-
 def _count(basis: Basis, crowd: Crowd, policy: Policy) -> _Watch:
-    return _Watch(crowd, crowd.guard(_counted(basis, crowd), policy.threshold - 1))
+    return _Watch(crowd, crowd.guard(weights(crowd.people, basis.real), policy.threshold - 1))
 
 
 def _amounts(basis: Basis, variable: str | None, sums: list[Claim], policy: Policy) -> list[_Watch]:
@@ -103,7 +97,7 @@ def _amounts(basis: Basis, variable: str | None, sums: list[Claim], policy: Poli
         return []
     crowd = Crowd(basis.people, variable, sums)
     answers = crowd.people[variable].abs().to_numpy()
-    size = _counted(basis, crowd) * answers * np.nan_to_num(weights(crowd.people, basis.weight))
+    size = answers * np.nan_to_num(weights(crowd.people, basis.weight))
     return [
         _Watch(crowd, crowd.guard((size > 0).astype(float), policy.threshold - 1), set(sums)),
         _Watch(crowd, crowd.guard(size / (size.mean() or 1), 2, policy.dominance), set(sums)),

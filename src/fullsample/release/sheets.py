@@ -1,5 +1,6 @@
 """A version's tables on their way out, each with its rule and the fate of every row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -24,8 +25,17 @@ class Sheet:
     claims: list[tuple[Claim, ...]]
     fates: list[Fate]
 
-    def share_fates(self) -> None:
-        """Give the rows that go together the worst of their fates."""
+    def values(self, column: str | None) -> list[float | None]:
+        if column is None or column not in self.table.columns:
+            return [None] * len(self.table)
+        return self.table[column].to_list()
+
+    def follow(self, decided: Mapping[Claim, Fate]) -> None:
+        """Give each row the worst fate of its claims, and of the rows that go with it."""
+        self.fates = [
+            max([own, *(decided.get(claim, own) for claim in made)])
+            for made, own in zip(self.claims, self.fates, strict=True)
+        ]
         if self.rule.together:
             keys, worst = self.table.select(self.rule.together).rows(), dict[object, Fate]()
             for key, fate in zip(keys, self.fates, strict=True):
@@ -82,5 +92,5 @@ def sheets(view: View, policy: Policy) -> dict[str, Sheet]:
         if len(table):
             made = claims(name, table, rule.margins, columns) if rule.margins else [()] * len(table)
             found[name] = Sheet(table, rule, made, fates(table, rule, policy))
-            found[name].share_fates()
+            found[name].follow({})
     return found

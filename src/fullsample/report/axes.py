@@ -22,8 +22,8 @@ class Axis:
         low, high = min(seen), max(seen)
         if high - low <= 1e-9 * abs(high):
             low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        power = 10.0 ** math.floor(math.log10((high - low) / 5))
-        step = next(m * power for m in (1, 2, 5, 10, 20) if m * power * 5 >= high - low)
+        power = 10.0 ** math.floor(math.log10((high - low) / 6))
+        step = next(m * power for m in (1, 2, 5, 10, 20) if m * power * 6 >= high - low)
         steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
         return cls([step * each for each in steps], start, end)
 

@@ -8,12 +8,12 @@ from fullsample.report.parts import Section, View
 def report(view: View) -> list[Section]:
     found = results(view)
     return [
-        answer.answer(found),
+        answer.answer(view, found),
         answer.scenarios(view, found),
+        missing.who(view),
+        missing.distributions(view),
         answer.groups(found),
         further.tipping(view),
         further.contrasts(view),
         further.associations(view),
-        missing.who(view),
-        missing.distributions(view),
     ]

@@ -15,25 +15,29 @@ from fullsample.report.parts import Column, Section, View, details, heading, par
 MOST_PLOTS = 30
 
 
-def answer(results: Sequence[Result]) -> Section:
+def answer(view: View, results: Sequence[Result]) -> Section:
     overall = [each for each in results if each.domain == "all"]
     if not overall:
         return Section("The answer", [])
     first, style = overall[0], overall[0].style
     if len(first.assumed) > 1:
         doubt = f"Across {len(first.assumed)} assumptions. Not a confidence interval."
+        further = "The range shows how far the figure moves under other assumptions."
     else:
         doubt = "Only one assumption about the missing was tried."
+        further = "If it is wrong, the truth could lie well outside that interval."
     figures = [
-        (name, shown(row, "estimate", style), f"95% confidence interval {interval(row, style)}")
+        (name, shown(row, "estimate", style), f"95% interval: {interval(row, style)}")
         for name, row in [("Usual weighted figure", first.usual), ("Corrected", first.corrected)]
     ]
+    assumed = _assumptions(view, first).get(first.headline, "")
     blocks = [
         heading(first.title),
         tiles([*figures, ("Range across scenarios", first.span, doubt)]),
         paragraph(
-            f"{_change(first)}The confidence interval shows the play of chance if the assumption "
-            "is right. The range shows how far the figure moves if it is not."
+            f"{_change(first)}The corrected figure rests on an assumption ({first.headline}): "
+            f"{assumed[:1].lower()}{assumed[1:]} Its confidence interval shows the play of chance "
+            "if that is right. " + further
         ),
     ]
     if len(overall) > 1:
@@ -55,7 +59,7 @@ def _change(result: Result) -> str:
     moves = f"{'raises' if corrected > usual else 'lowers'} the figure by {size}"
     if result.style(usual) == result.style(corrected):
         moves = "leaves the figure as it was"
-    return f"Allowing for the people who did not take part {moves}, under {result.headline}. "
+    return f"Allowing for the people who did not take part {moves}. "
 
 
 def scenarios(view: View, results: Sequence[Result]) -> Section:
@@ -71,9 +75,13 @@ def scenarios(view: View, results: Sequence[Result]) -> Section:
     )
 
 
-def _forest(view: View, result: Result) -> Markup:
+def _assumptions(view: View, result: Result) -> dict[str, str]:
     rows = view.rows("scenarios", variable=result.section.variable)
-    assumptions = {row["scenario"]: row["assumption"] for row in rows}
+    return {row["scenario"]: row["assumption"] for row in rows}
+
+
+def _forest(view: View, result: Result) -> Markup:
+    assumptions = _assumptions(view, result)
     alike = assumptions.get("MAR", "").rstrip(".") + ","
     lines = [
         Estimate(

@@ -24,7 +24,7 @@ def tipping(view: View) -> Section:
         for place, settings in enumerate(section.tipping if points else ()):
             own, curve = (r[place * len(r) // asked :][: len(r) // asked] for r in (points, curves))
             unit = "log odds" if section.discrete else section.unit or "the variable's own units"
-            scale = "multiples of the stated shifts" if settings.shifts else unit
+            scale = "in multiples of the stated shifts" if settings.shifts else f"in {unit}"
             title = f"{words.title(section, settings.statistic)} ({group(own[0]['domain'])})"
             parts.append((title, _tipping(section, own, curve, scale)))
     return Section("How wrong would we have to be?", first_open(parts))
@@ -54,7 +54,8 @@ def _tipping(
         style,
         level=first["threshold"],
     )
-    return [paragraph(f"{said} A shift is how far the missing lie from MAR ({scale})."), chart]
+    suppose = f"Suppose that non-participants lie some way from what MAR assumes ({scale})."
+    return [paragraph(f"{suppose} {said}"), chart]
 
 
 def contrasts(view: View) -> Section:

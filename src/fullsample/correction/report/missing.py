@@ -45,7 +45,11 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     ]
     blocks = [bars(caption, labelled, "label", sources)]
     for measure in dict.fromkeys(row["measure"] for row in rows):
-        title = "Each group's share of people" if measure == "people" else f"Share with {measure}"
+        title = (
+            "Each group's share of people"
+            if measure == "people"
+            else f"Share with {_measure(measure)}"
+        )
         own = [row for row in rows if row["measure"] == measure]
         blocks.append(details(title, table("By group", own, columns)))
     repair = [
@@ -59,10 +63,15 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     return [*blocks, details("How closely the population was matched", fit) if fit else fit]
 
 
+def _measure(measure: str) -> str:
+    """`harm=1` reads as `harm`."""
+    return group(measure.removesuffix("=1"))
+
+
 def _label(row: Row) -> str:
     if row["measure"] == "people":
         return group(row["domain"])
-    return group(row["measure"]) + ("" if row["domain"] == "all" else f" ({group(row['domain'])})")
+    return f"{_measure(row['measure'])} ({group(row['domain'])})"
 
 
 def distributions(view: View) -> Section:

@@ -1,0 +1,193 @@
+import csv
+import hashlib
+import json
+
+import openpyxl
+import polars as pl
+import pytest
+
+from fullsample.cli.release import release as command
+from fullsample.errors import CheckError, SettingsError, VerificationError
+from fullsample.release.policy import Policy
+from fullsample.release.publish import SignOff, release
+from fullsample.release.register import register
+from fullsample.store import Store, journal
+from tests.release.waves import UNITS, people, store_version, wave
+
+SURVEY = people(900)
+POPULATION = wave(SURVEY)["population"]["file"]
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "results")
+
+
+def publish(store, survey=SURVEY, *correct, population=POPULATION, policy=None, **sign_off):
+    version = store_version(store, wave(survey, *correct, population=population))
+    out = store.root.parent / f"out{version.version}"
+    release(store, version, out, policy or Policy(), SignOff(**{"approved_by": "Ann"} | sign_off))
+    return out
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("release") / "results")
+    return store, publish(store)
+
+
+def test_the_manifest_lists_every_file_and_nothing_of_the_haven(released):
+    store, out = released
+    manifest = json.loads((out / "manifest.json").read_text())
+    files = {p.name: p.read_bytes() for p in out.iterdir() if p.name != "manifest.json"}
+    assert manifest["files"] == {k: hashlib.sha256(v).hexdigest() for k, v in files.items()}
+    assert {"report.html", "tables.xlsx", "output_check.html", "estimates.csv"} <= set(files)
+    stored = store.open("health").manifest
+    for secret in (str(store.root.parent), *(each["sha256"] for each in stored["inputs"].values())):
+        assert not any(secret.encode() in path.read_bytes() for path in out.iterdir())
+
+
+def test_the_register_says_who_approved_which_hash(released):
+    store, out = released
+    (entry,) = journal.entries(register(store, "health"))
+    assert (entry["approved_by"], entry["version"]) == ("Ann", 1)
+    assert entry["version_hash"] == store.open("health").content_hash
+    assert entry["content_hash"] in (out / "report.html").read_text()
+
+
+def test_a_withheld_figure_is_a_marker_in_every_output(released):
+    store, out = released
+    table = rows(out / "estimates.csv")
+    stored = store.open("health").table("estimates")["estimate"]
+    assert {row["marker"] for row in table} >= {"", "[c]", "[x]"}
+    sheet = list(openpyxl.load_workbook(out / "tables.xlsx")["estimates"].values)
+    head, body = sheet[2], sheet[3:]
+    for row, true, line in zip(table, stored, body, strict=True):
+        assert None not in line
+        if row["marker"] in ("[c]", "[x]"):
+            assert {row[key] for key in ("estimate", "se", "participants")} == {row["marker"]}
+            assert line[head.index("estimate")] == row["marker"]
+        else:
+            assert float(row["estimate"]) == line[head.index("estimate")] == pytest.approx(true)
+    page = (out / "report.html").read_text()
+    isle = page.split("sex: f, area: isle</th>")[1].split("</tr>")[0]
+    assert not any(map(str.isdigit, isle))
+    assert "certif" not in (page + (out / "output_check.html").read_text()).lower()
+
+
+def test_the_workbook_has_cover_contents_notes_and_one_marked_table_to_a_sheet(released):
+    book = openpyxl.load_workbook(released[1] / "tables.xlsx")
+    assert book.sheetnames[:4] == ["Cover", "Contents", "Notes", "estimates"]
+    assert all(len(s.tables) == 1 and not s.merged_cells.ranges for s in book.worksheets[1:])
+    assert book["Cover"]["A3"].value == "Approved for release by Ann."
+    assert not any("nnnn" in str(value) for s in book for row in s.values for value in row)
+
+
+def test_a_draft_is_marked_and_then_approved_by_its_hash(store, tmp_path, capsys):
+    store_version(store, wave(SURVEY))
+    options = {"out": (out := tmp_path / "out"), "store": store.root}
+    command("health", **options)
+    digest = json.loads((out / "manifest.json").read_text())["content_hash"]
+    assert digest in capsys.readouterr().out and "DRAFT" in (out / "report.html").read_text()
+    with pytest.raises(CheckError, match="Review a new draft"):
+        command("health", **options, approved_by="Ann", content_hash=digest, policy="acro")
+    command("health", **options, approved_by="Ann", content_hash=digest[:12])
+    assert "DRAFT" not in (out / "report.html").read_text()
+    with pytest.raises(SettingsError, match="other than a draft"):
+        command("health", **options)
+    assert [e["status"] for e in journal.entries(register(store, "health"))] == [
+        "draft",
+        "approved",
+    ]
+
+
+def test_a_release_replaces_nobodys_files(store, tmp_path):
+    out = publish(store, approved_by=None)
+    (out / "mine.txt").write_text("keep")
+    for place in (out, out / "mine.txt", out / "mine.txt" / "x", store.root / "health" / "x"):
+        with pytest.raises(SettingsError, match="--out"):
+            command("health", out=place, store=store.root)
+    assert (out / "mine.txt").read_text() == "keep"
+
+
+def test_a_changed_version_or_a_blank_approver_is_refused(store, tmp_path):
+    version = store_version(store, wave(SURVEY))
+    with pytest.raises(SettingsError, match="approved-by"):
+        command("health", out=tmp_path / "out", store=store.root, approved_by=" ")
+    (path := version.path / "tables" / "estimates.csv").chmod(0o600)
+    path.write_text("x")
+    with pytest.raises(VerificationError):
+        command("health", out=tmp_path / "out", store=store.root)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_policy_can_stop_on_warnings(store):
+    with pytest.raises(CheckError, match="warnings"):
+        publish(store, people(60), policy=Policy(stop_on_warnings=True))
+
+
+FIRST = pl.int_range(pl.len())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"survey": SURVEY[3:]},
+        {"survey": SURVEY[1:].with_columns(pl.col("weight") * 1.001)},
+        {"survey": SURVEY.with_columns(pl.col("units") + (FIRST == 5))},
+        {"population": POPULATION.with_columns(pl.col("count") + 2 * (FIRST == 0))},
+    ],
+    ids=["three left", "one left and all were reweighted", "one answer", "two in the population"],
+)
+def test_a_release_near_an_earlier_one_is_stopped(store, change):
+    publish(store)
+    with pytest.raises(CheckError, match=r"health@2 differs from the released health@1 by fewer"):
+        publish(store, **change)
+    assert not (store.root.parent / "out2").exists()
+
+
+def test_drafts_the_same_people_and_large_revisions_stop_nothing(store):
+    publish(store, SURVEY[2:], approved_by=None)
+    first, again = publish(store), publish(store, SURVEY.reverse())
+    assert rows(first / "estimates.csv") == rows(again / "estimates.csv")
+    assert rows(publish(store, SURVEY[300:]) / "estimates.csv")[0]["marker"] == ""
+
+
+def marked(out):
+    table = rows(out / "estimates.csv")
+    return {row["domain"] for row in table if row["marker"] == "[c]" and row["statistic"] == "mean"}
+
+
+def test_an_accepted_difference_is_recorded_and_still_not_given_away(store):
+    by_sex = {"variable": "units", "by": [["sex"]]}
+    publish(store, SURVEY, by_sex)
+    fewer = SURVEY.sort("sex")[2:]
+    out = publish(store, fewer, by_sex, accept_difference="Two withdrew consent.")
+    assert marked(out) == {"all", "sex=f"}
+    assert (
+        journal.entries(register(store, "health"))[1]["accepted_difference"]
+        == "Two withdrew consent."
+    )
+
+
+def test_a_large_revision_withholds_the_groups_that_changed_by_few(store):
+    by_sex = {"variable": "units", "by": [["sex"]]}
+    publish(store, SURVEY, by_sex)
+    assert marked(publish(store, SURVEY.sort("sex")[100:-2], by_sex)) == {"sex=f", "sex=m"}
+
+
+def test_a_later_release_does_not_complete_an_earlier_one(store):
+    survey = people(900, skew=0.17)
+    assert len(survey.filter(area="isle")) < 10
+    loose = Policy(withhold_below=0)
+
+    def pair(area):
+        return {"where": {"area": area}, "reference": {"area": "north"}}
+
+    publish(store, survey, {"variable": "units", "compare": [pair("east")]}, policy=loose)
+    out = publish(store, survey, UNITS | {"by": [["area"]]}, policy=loose)
+    assert marked(out) == {"area=south", "area=isle"}

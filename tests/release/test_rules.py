@@ -1,0 +1,189 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from fullsample.errors import SettingsError, VerificationError
+from fullsample.release.policy import Policy, load_policy
+from fullsample.release.primary import Fate, fates
+from fullsample.release.rules import Rule
+from fullsample.report.view import MARKER, withheld
+from tests.release.waves import UNITS, analysed, cleared, people, wave
+
+RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters="p", floors=("f",))
+
+
+@pytest.mark.parametrize(
+    ("row", "fate"),
+    [
+        ({"n": 50}, Fate.SHOWN),
+        ({"n": 49}, Fate.CAUTION),
+        ({"n": 29}, Fate.UNRELIABLE),
+        ({"n": 9}, Fate.CONFIDENTIAL),
+        ({"n": None}, Fate.CONFIDENTIAL),
+        ({"other": 1}, Fate.CONFIDENTIAL),
+        ({"n": 99, "k": 10}, Fate.SHOWN),
+        ({"n": 99, "k": 0}, Fate.CONFIDENTIAL),
+        ({"n": 99, "k": 90}, Fate.CONFIDENTIAL),
+        ({"n": 99, "f": 9}, Fate.CONFIDENTIAL),
+        ({"n": 99, "top": 0.89}, Fate.SHOWN),
+        ({"n": 99, "top": 0.9}, Fate.CONFIDENTIAL),
+        ({"n": 99, "p": 90}, Fate.CONFIDENTIAL),
+    ],
+)
+def test_primary_rules(row, fate):
+    assert fates(pl.DataFrame([row]), RULE, Policy()) == [fate]
+
+
+def test_figures_must_rest_on_somebody():
+    with pytest.raises(ValueError, match="rest on"):
+        Rule("T", (), ("x",))
+
+
+def hidden(view, **equal):
+    return {row["domain"] for row in view.rows("estimates", **equal) if withheld(row)}
+
+
+def test_real_participants_count_and_not_their_weights():
+    survey = people(500).with_columns(weight=pl.col("weight") * 10_000)
+    isle = {"sex=f,area=isle", "sex=m,area=isle", "area=isle"}
+    assert len(survey.filter(area="isle")) < 30
+    assert hidden(cleared(analysed(wave(survey)), Policy()), statistic="mean") >= isle
+
+
+def test_one_pattern_serves_every_scenario_and_large_groups_still_leave():
+    view = cleared(analysed(wave(people(600), UNITS | {"calls": "calls"})), Policy())
+    table = view.tables["estimates"]
+    assert table["scenario"].n_unique() == 5
+    assert table.group_by("statistic", "domain").n_unique()[MARKER].max() == 1
+    assert hidden(view) and not hidden(view) & {"all", "sex=f", "sex=m", "sex=f,area=north"}
+    gone = table.filter(pl.col(MARKER).is_in(["[c]", "[x]"]))
+    assert gone.select("estimate", "se", "df", "participants").count().row(0) == (0, 0, 0, 0)
+    assert (table["participants"] % 5 == 0).all()
+
+
+def test_nothing_is_withheld_from_a_wave_with_no_small_group():
+    view = cleared(analysed(wave(people(4000, skew=1))), Policy())
+    assert {name for name, table in view.tables.items() if table[MARKER].count()} == set()
+
+
+def test_only_what_a_rule_names_leaves():
+    stored = analysed(wave(people(400), UNITS | {"export": ["MAR"]}))
+    extra = {
+        "mine": pl.DataFrame({"x": [1]}),
+        "estimates": stored.tables["estimates"].with_columns(who=pl.lit("Ann")),
+    }
+    view = cleared(replace(stored, tables=stored.tables | extra), Policy())
+    assert "completed" in stored.tables
+    assert not {"mine", "completed", "release_basis"} & set(view.tables)
+    assert not {"who", "events", "dominance"} & set(view.tables["estimates"].columns)
+    assert {"sex", "area"} <= set(view.tables["estimates"].columns)
+
+
+def test_a_dominated_mean_is_withheld_and_does_not_follow_from_the_rest():
+    survey = people(3000, skew=0.6)
+    first = survey.with_row_index().filter(area="isle")["index"][0]
+    survey[first, "units"] = 1e5
+    view = cleared(analysed(wave(survey, UNITS | {"by": [["area"]]})), Policy())
+    assert hidden(view, statistic="mean") > {"area=isle"}
+    assert hidden(view, statistic="above_14") == set()
+
+
+def test_a_mean_leaves_although_everybody_is_above_zero():
+    survey = people(2000, skew=1).with_columns(pl.col("units") + 1)
+    view = cleared(analysed(wave(survey, UNITS | {"above": [0]})), Policy())
+    assert hidden(view, statistic="mean") == set()
+    assert "all" in hidden(view, statistic="above_0")
+
+
+def test_two_limits_with_few_people_between_them_do_not_both_leave():
+    survey = people(1000)
+    limit = float(survey["units"].filter(survey["units"] > 14).sort()[2])
+    view = cleared(analysed(wave(survey, {"variable": "units", "above": [14, limit]})), Policy())
+    shares = [row for row in view.rows("estimates", scenario="MAR") if row["statistic"] != "mean"]
+    assert [withheld(row) for row in shares] == [False, True]
+
+
+def test_a_rare_level_takes_another_with_it():
+    survey = people(900)
+    survey[[0, 1, 2], "smokes"] = "Pipe"
+    view = cleared(analysed(wave(survey, {"variable": "smokes", "kind": "category"})), Policy())
+    gone = {row["statistic"] for row in view.rows("estimates") if withheld(row)}
+    assert len(gone) == 2 and "share_Pipe" in gone
+    bins = {f"share_{row['bin']}" for row in view.rows("distributions") if withheld(row)}
+    assert bins == gone
+
+
+def test_nested_groups_that_differ_by_a_few_people_do_not_both_leave():
+    """The tables never cross sex with area, so only the records show that these nearly coincide."""
+    survey = people(800, areas=("north", "south"), skew=1)
+    survey = survey.with_columns(sex=pl.col("area").replace({"north": "f", "south": "m"}))
+    survey[survey["area"].eq("north").arg_true()[:3].to_list(), "sex"] = "m"
+    view = cleared(analysed(wave(survey, UNITS | {"by": [["sex"], ["area"]]})), Policy())
+    assert hidden(view, statistic="mean") in ({"sex=f", "sex=m"}, {"area=north", "area=south"})
+
+
+def test_inferred_non_participants_leave_only_with_the_participants_behind_them():
+    stored = analysed(wave(people(600)))
+    view = cleared(stored, Policy())
+    pairs = list(zip(stored.rows("composition"), view.rows("composition"), strict=True))
+    few = [after for before, after in pairs if before["events"] < 10]
+    assert few and {(r["non_participants_share"], r["total_share"]) for r in few} == {(None, None)}
+
+
+def test_a_scenario_whose_shift_rests_on_few_people_stays_inside():
+    survey = people(500).with_columns(harm=(pl.int_range(pl.len()) < 6).cast(int))
+    view = cleared(analysed(wave(survey, UNITS | {"scenarios": ["MNAR3M"]})), Policy())
+    assert set(view.tables["estimates"]["scenario"]) == {"weighted", "raked", "MAR"}
+    assert any("MNAR3M is withheld" in row["note"] for row in view.rows("notes"))
+
+
+def test_derived_tables_follow_the_groups_behind_them():
+    asked = {
+        "compare": [
+            {"where": {"area": a}, "reference": {"area": "north"}} for a in ("south", "isle")
+        ],
+        "tipping": [{"threshold": 20, "where": {"area": area}} for area in ("north", "isle")],
+        "association": [{"terms": ["sex"]}, {"terms": ["area"]}],
+        "quantiles": [0.5, 0.99],
+    }
+    view = cleared(analysed(wave(people(500, skew=0.25), UNITS | asked)), Policy())
+    for table, shown in [("contrasts", "south"), ("tipping", "north"), ("tipping_curve", "north")]:
+        assert {row["domain"] for row in view.rows(table) if not withheld(row)} == {f"area={shown}"}
+    assert {row["model"] for row in view.rows("associations") if not withheld(row)} == {"sex"}
+    assert "all" in hidden(view, statistic="quantile_0.99") - hidden(view, statistic="quantile_0.5")
+
+
+def test_a_domain_may_use_a_labelled_binary_variable():
+    smokes = {"variable": "smokes", "kind": "binary", "yes": ["daily", "once"], "group": "g"}
+    units = {"variable": "units", "group": "g", "by": [["smokes"]]}
+    view = cleared(analysed(wave(people(900), smokes, units)), Policy())
+    assert view.rows("estimates", domain="smokes=1") and hidden(view) == set()
+
+
+def test_a_version_without_its_participants_is_refused():
+    stored = analysed(wave(people(300)))
+    tables = {name: table for name, table in stored.tables.items() if name != "release_basis"}
+    with pytest.raises(VerificationError, match="Run the wave again"):
+        cleared(replace(stored, tables=tables), Policy())
+
+
+def test_a_policy_file_amends_a_preset(tmp_path):
+    (path := tmp_path / "policy.toml").write_text('preset = "opensafely"\nround_to = 10')
+    assert (load_policy(path).threshold, load_policy(path).round_to) == (8, 10)
+    assert load_policy("ACRO").round_to == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("treshold = 5", "'threshold'"),
+        ("threshold = 1", "3"),
+        ("round_to = 50", "as 0"),
+        ("preset = [1]", "acro"),
+    ],
+)
+def test_a_bad_policy_is_refused(tmp_path, text, said):
+    (path := tmp_path / "policy.toml").write_text(text)
+    with pytest.raises(SettingsError, match=said):
+        load_policy(path)

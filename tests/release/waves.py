@@ -1,0 +1,75 @@
+"""Small waves, stored as a run would store them but with no flow."""
+
+import numpy as np
+import polars as pl
+
+from fullsample import pipeline
+from fullsample.release.basis import basis
+from fullsample.release.clear import clear
+from fullsample.release.sheets import candidates
+from fullsample.report.files import files
+from fullsample.report.render import render
+from fullsample.report.view import View
+from fullsample.settings.load import load_wave
+from fullsample.store.contents import contents
+from fullsample.store.recipe import recipe
+from fullsample.store.writer import writing
+
+UNITS = {"variable": "units", "by": [["sex"], ["area"], ["sex", "area"]], "above": [14]}
+
+
+def people(size, seed=0, areas=("north", "south", "east", "isle"), skew=0.4):
+    """Each area has `skew` times as many people as the one before."""
+    rng = np.random.default_rng(seed)
+    shares = skew ** np.arange(len(areas))
+    return pl.DataFrame(
+        {
+            "sex": rng.choice(["f", "m"], size),
+            "area": rng.choice(areas, size, p=shares / shares.sum()),
+            "harm": rng.binomial(1, 0.15, size),
+            "weight": rng.uniform(0.5, 2, size),
+            "units": rng.gamma(1.2, 12, size) * (rng.random(size) < 0.85),
+            "smokes": rng.choice(["Never", "Once", "Daily"], size, p=[0.6, 0.15, 0.25]),
+            "calls": rng.integers(1, 8, size),
+        }
+    )
+
+
+def wave(survey, *correct, population=None, **more):
+    if population is None:
+        population = survey.group_by("sex", "area", "harm").agg(count=pl.len() * 3)
+    return {
+        "name": "health",
+        "survey": {"file": survey, "weight": "weight", "response_rate": 0.6},
+        "population": {"file": population, "count": "count"},
+        "cells": {"demographics": ["sex", "area"], "outcomes": ["harm"]},
+        "correct": [{"imputations": 2} | each for each in correct or [UNITS]],
+        **more,
+    }
+
+
+def analysed(given):
+    """Settings and tables, the restricted ones included."""
+    settings = load_wave(given)
+    return View(
+        settings,
+        pipeline.analyse(settings, checks=False) | basis(pipeline.prepare(settings, False)),
+    )
+
+
+def cleared(view, policy):
+    return clear(candidates(view, policy), policy).view
+
+
+def store_version(store, given):
+    given = dict(given)
+    for key in ("survey", "population"):
+        given[key]["file"].write_csv(path := store.root.parent / f"{key}.csv")
+        given[key] = given[key] | {"file": path}
+    view = analysed(given)
+    made_from = recipe(view.wave, store.root)
+    texts = {"report.html": render(view, made_from), **files(view)}
+    restricted = {"release_basis", *(name for m in view.wave.methods() for name in m.restricted)}
+    with writing(store, view.wave.name, store.root.parent / "wave.toml") as writer:
+        writer.log("started")
+        return writer.commit(made_from, [], contents(dict(view.tables), restricted, texts))
