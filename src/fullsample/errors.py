@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class FullsampleError(Exception):
@@ -31,7 +35,7 @@ class CheckError(FullsampleError):
     """A check on the inputs failed."""
 
     exit_status = 4
-    table: object = None
+    table: "pl.DataFrame | None" = None
     """The `checks` table, with every verdict."""
 
 

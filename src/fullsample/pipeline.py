@@ -62,6 +62,8 @@ def results(study: Study, parts: Iterable[Tables]) -> Tables:
 @cache
 def blas() -> ThreadpoolController:
     """Hold this to one thread during a run: a threaded sum differs in its last digits."""
+    import scipy.special  # noqa: F401  (loads SciPy's own BLAS, so that it is found too)
+
     return ThreadpoolController()
 
 

@@ -11,6 +11,7 @@ from fullsample.correction.grid import Partition
 from fullsample.correction.measures import Measure, Moments
 from fullsample.correction.sample import Sample
 from fullsample.correction.scenarios import Scenario
+from fullsample.correction.settings import MNAR
 from fullsample.stats.design import summing
 from fullsample.stats.types import Flags, Floats, Ints
 
@@ -44,8 +45,8 @@ class Absentees:
             if settings.discrete:
                 continue
             unshifted[name, False] = self._sums(latent.answers(False), latent.positive)
-            forced = [custom.all_positive for custom in settings.custom]
-            if any(forced) or any(scenario.endswith("UB") for scenario in settings.built_in):
+            named = [MNAR[scenario].all_positive for scenario in settings.built_in[1:]]
+            if any(named) or any(custom.all_positive for custom in settings.custom):
                 unshifted[name, True] = self._sums(latent.value[0], None)
         return replace(self, unshifted=unshifted)
 
@@ -93,17 +94,30 @@ class Absentees:
         )
 
     def _shortcut(self, measure: Measure, scenario: Scenario) -> Sums | None:
-        """Only a shift that could push an amount below zero needs the records."""
+        """A plain mean's sums, without shifting every record."""
         moved = self.unshifted.get((measure.variable, scenario.forced))
         if moved is None or measure.share or measure.condition or scenario.draw != "MAR":
             return None
+        _, first, second = moved
         if scenario.shift is not None:
             shift = scenario.shift[0][self.sample.absent.cell]
-            amount = self.sample.variables[measure.variable].settings.kind == "amount"
-            if amount and (shift < 0).any():
-                return None
-            moved = moved.linear(1, shift)
-        return moved._replace(people=self.draws.counts.T.astype(float))
+            _, first, second = moved.linear(1, shift)
+            latent = self.draws.imputed[measure.variable].absent["MAR"]
+            if latent.positive is not None and (shift < 0).any():
+                # An amount stops at zero, so take back what the few that fell below it added.
+                counts, flat = self.draws.counts.ravel(), shift.T.ravel()
+                below = latent.value[0] < np.repeat(-flat, counts)
+                records = np.flatnonzero(below if scenario.forced else below & latent.positive)
+                slot = np.repeat(
+                    np.arange(len(counts)),
+                    np.diff(np.searchsorted(records, np.cumsum(counts)), prepend=0),
+                )
+                excess = latent.value[0][records] + flat[slot]
+                first, second = (
+                    sums - np.bincount(slot, values, len(counts)).reshape(shift.T.shape).T
+                    for sums, values in ((first, excess), (second, excess**2))
+                )
+        return Sums(self.draws.counts.T.astype(float), first, second)
 
     def _by_record(self, by_cell: Floats) -> Floats:
         """From an array that ends in cells by imputations (or by 1)."""

@@ -76,7 +76,11 @@ def association(
     pooled = pool(np.transpose(estimates), np.transpose(variances), max(df, 0), adjustment)
     lower, upper = interval(pooled.estimate, pooled.se, pooled.df)
     sides = [seen.y == 0, seen.y == 1] if binary else [np.ones(len(real), bool)]
-    support = [(real & side) @ (seen.x[:, keep] != 0).astype(int) for side in sides]
+    # A coefficient compares those who have its term with those who have no term at all.
+    has = seen.x[:, keep] != 0
+    indicators = np.isin(seen.x[:, keep], (0, 1)).all(axis=0) & ~has.all(axis=0)
+    reference = ~has[:, indicators].any(axis=1, keepdims=True) & np.ones_like(has)
+    support = [(real & side) @ who.astype(int) for side in sides for who in (has, reference)]
     table = {
         "variable": variable.name,
         "model": title,

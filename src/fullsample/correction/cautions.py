@@ -68,11 +68,13 @@ def about_the_variable(sample: Sample, questions: Questions) -> Iterator[Note]:
 
 
 def _about_the_shifts(sample: Sample, variable: Variable) -> Iterator[Note]:
-    grid, numbers = sample.grid, {name[4] for name in variable.settings.built_in[1:]}
+    grid, sources = sample.grid, variable.settings.sources
     groups, strata = grid.partition(grid.within + grid.harm), grid.partition(grid.within).group
-    if numbers & {"1", "2"}:
-        pooled = gaps.late_support(sample, variable, strata)
-        for group in np.flatnonzero(~gaps.late_support(sample, variable, groups.group)):
+    if "late" in sources:
+        pooled = gaps.late_support(sample, variable, strata) >= gaps.FEWEST
+        for group in np.flatnonzero(
+            gaps.late_support(sample, variable, groups.group) < gaps.FEWEST
+        ):
             wider = pooled[strata[groups.group == group][0]]
             text = (
                 f"{domain_name(groups.labels[group])} has too few early or late respondents for a "
@@ -80,7 +82,7 @@ def _about_the_shifts(sample: Sample, variable: Variable) -> Iterator[Note]:
                 + ("that of its whole stratum." if wider else "none.")
             )
             yield Note(variable.name, text, "warning")
-    if numbers & {"3", "4", "5"}:
+    if "harmed" in sources:
         answered = groups.member @ sample.by_cell(sample.linked & ~np.isnan(variable.values))
         for group in np.flatnonzero((answered == 0) & (groups.member @ gaps.harmed(sample) > 0)):
             text = (

@@ -33,7 +33,7 @@ def check_section(section: Correct) -> None:
     _among("export", section.export, section.scenario_names[1:], "a scenario of this section")
 
     named = section.built_in[1:]
-    late = [name for name in named if name[4] in "12"]
+    late = "late" in section.sources
     _refuse(late and not section.calls, "MNAR1 and MNAR2 need `calls`, the number of calls made.")
     about_amounts = [name for name in named if name not in ("MNAR1M", "MNAR2M")]
     if section.kind != "amount":
@@ -97,7 +97,7 @@ def check_wave(section: Correct, wave: Wave) -> None:
     _among("standardise", filter(None, [section.standardise]), cells.demographics, "a demographic")
     _among("harm", filter(None, [section.harm]), cells.outcomes, "an outcome in [cells]")
     _refuse(
-        not cells.outcomes and any(name[4] in "345" for name in section.built_in[1:]),
+        not cells.outcomes and "harmed" in section.sources,
         "MNAR3 to MNAR5 need an outcome in [cells].",
     )
     places = [s.where for c in section.custom for s in c.shifts]

@@ -1,6 +1,7 @@
 """Tables that show what the correction did: who was missing, and what they were given."""
 
 from collections.abc import Mapping
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from fullsample.correction.absentees import Absentees
 from fullsample.correction.draws import Draws
 from fullsample.correction.sample import Sample, Variable
 from fullsample.correction.scenarios import Scenario, assumption
+from fullsample.correction.settings import MNAR
 from fullsample.labels import domain_name
 from fullsample.stats.types import Floats, Ints
 
@@ -24,7 +26,9 @@ def composition(sample: Sample, draws: Draws) -> pl.DataFrame:
     taking_part = sample.by_cell(sample.weight * present)
     absent = np.bincount(kinds.cell, kinds.weight * draws.counts.mean(axis=0), len(grid))
     real = sample.by_cell(sample.linked)
-    sources = np.column_stack([grid.population, taking_part, absent, taking_part + absent, real])
+    named = np.bincount(kinds.cell, kinds.count, len(grid))
+    weighted = [grid.population, taking_part, absent, taking_part + absent]
+    sources = np.column_stack([*weighted, named, real])
     columns = [(), grid.within, *((*grid.within, c) for c in grid.demographics)]
     partitions = [grid.partition(each) for each in dict.fromkeys(columns)]
     member = np.vstack([partition.member for partition in partitions])
@@ -38,7 +42,7 @@ def composition(sample: Sample, draws: Draws) -> pl.DataFrame:
                 having = (member * (grid.codes[outcome] == level)) @ sources
                 parts[f"{outcome}={label}"] = having, everybody
     top, base = (np.vstack(side) for side in zip(*parts.values(), strict=True))
-    shares = top / np.where(base > 0, base, np.nan)
+    shares, rest = top / np.where(base > 0, base, np.nan), base - top
     names = ("population", "participants_share", "non_participants_share", "total_share")
     table = {
         "analysis": sample.name,
@@ -47,8 +51,11 @@ def composition(sample: Sample, draws: Draws) -> pl.DataFrame:
         **dict(zip(names, shares.T, strict=False)),
         "participants": base[:, -1].astype(int),
         "events": top[:, -1].astype(int),
+        # Real non-participants, where a register names them: the fewer with or without.
+        "others": np.minimum(top, np.where(rest > 0, rest, np.inf))[:, -2],
     }
-    return pl.DataFrame(table, nan_to_null=True)
+    others = pl.col("others") if kinds.count is not None else pl.lit(None)
+    return pl.DataFrame(table, nan_to_null=True).with_columns(others=others.cast(pl.Int64))
 
 
 def repair(sample: Sample, draws: Draws) -> pl.DataFrame:
@@ -75,32 +82,30 @@ def assumptions(variable: Variable) -> pl.DataFrame:
 
 def shifts(sample: Sample, variable: Variable, scenarios: Mapping[str, Scenario]) -> pl.DataFrame:
     levels = variable.levels[1:] if variable.settings.kind == "category" else [None]
-    answered, rows = sample.linked & ~np.isnan(variable.values), []
+    partition, rows = cache(sample.grid.partition), []
     for name, scenario in scenarios.items():
         if scenario.shift is None or scenario.spread is None:
             continue
-        late = name in variable.settings.built_in and name[4] in "12"
-        behind = sample.by_cell(gaps.late_rows(variable) & answered if late else answered)
-        partition, delta = sample.grid.partition(scenario.columns), scenario.shift.mean(axis=-1)
-        member = partition.member
-        for labels, cell, people in zip(
-            partition.labels, member.argmax(axis=1), member @ behind, strict=True
-        ):
+        groups, delta = partition(scenario.columns), scenario.shift.mean(axis=-1)
+        people = _behind(sample, variable, name, groups.group)
+        for group, cell in enumerate(groups.member.argmax(axis=1)):
+            labels = variable.name, name, domain_name(groups.labels[group])
             rows += [
-                (
-                    variable.name,
-                    name,
-                    domain_name(labels),
-                    level,
-                    delta[k, cell],
-                    scenario.spread[k, cell],
-                    int(people),
-                )
+                (*labels, level, delta[k, cell], scenario.spread[k, cell], int(people[group]))
                 for k, level in enumerate(levels)
             ]
     schema = dict.fromkeys(["variable", "scenario", "domain", "level"], pl.String)
     numbers = {"delta": pl.Float64, "se": pl.Float64, "participants": pl.Int64}
     return pl.DataFrame(rows, schema | numbers, orient="row")
+
+
+def _behind(sample: Sample, variable: Variable, scenario: str, group: Ints) -> Ints:
+    """By group of cells: the smallest set of participants whose answers the shift would reveal."""
+    source = MNAR[scenario].source if scenario in MNAR else None
+    if source == "late":
+        return gaps.late_support(sample, variable, group, by_level=True)
+    rows = variable.values > 0 if source else ~np.isnan(variable.values)
+    return np.bincount(group[sample.cell[rows & sample.linked]], minlength=group.max() + 1)
 
 
 def distribution(sample: Sample, variable: Variable, absentees: Absentees) -> pl.DataFrame:

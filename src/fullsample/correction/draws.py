@@ -1,7 +1,7 @@
 """One batch of imputations: resample, infer who is absent, and impute their answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -163,9 +163,17 @@ def _impute(
     recipients = np.concatenate([absentees, (offsets + pattern[:rows][~known]).ravel()])
     cells = cell[example]
     problem = Problem(
-        variable, sample.grid, cells, pattern[:rows], sample.weight, known, resamples, recipients
+        variable=variable,
+        grid=sample.grid,
+        cell=cells,
+        pattern=pattern[:rows],
+        weight=sample.weight,
+        known=known,
+        resamples=resamples,
+        recipients=recipients,
+        inferred=1 - sample.response if kinds.count is None else 1,
+        notes=notes,
     )
-    problem = replace(problem, notes=notes)
     if variable.by_cell is not None:
         level = variable.by_cell[cells][recipients % len(cells)]
         is_level = level == np.arange(1, variable.shifted + 1)[:, None]

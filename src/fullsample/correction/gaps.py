@@ -25,13 +25,16 @@ def late_rows(variable: Variable) -> Flags:
     return rows & (variable.values > 0) if variable.settings.kind == "amount" else rows
 
 
-def late_support(sample: Sample, variable: Variable, group: Ints) -> Flags:
-    """By group of cells: whether it has enough early and late respondents."""
-    rows, late = late_rows(variable) & sample.linked, variable.late == 1
-    counts = [
-        np.bincount(group[sample.cell], rows & side, group.max() + 1) for side in (late, ~late)
-    ]
-    return np.asarray(np.minimum(*counts) >= FEWEST)
+def late_support(sample: Sample, variable: Variable, group: Ints, by_level: bool = False) -> Ints:
+    """By group of cells: the fewer of its early and its late respondents, or the fewest of
+    either at any level of the answer."""
+    rows, groups = late_rows(variable) & sample.linked, group.max() + 1
+    levels = len(variable.levels) if by_level and variable.levels else 1
+    level = variable.values[rows].astype(np.intp) if levels > 1 else 0
+    key = (group[sample.cell[rows]] * levels + level) * 2 + (variable.late == 1)[rows]
+    return np.asarray(
+        np.bincount(key, minlength=groups * levels * 2).reshape(groups, -1).min(axis=1)
+    )
 
 
 def late_gap(sample: Sample, variable: Variable, resamples: Resamples) -> Floats:
@@ -41,7 +44,7 @@ def late_gap(sample: Sample, variable: Variable, resamples: Resamples) -> Floats
     """
     grid, group = sample.grid, shift_groups(sample)
     stratum = grid.partition(grid.within).group
-    own, pooled = (late_support(sample, variable, g) for g in (group, stratum))
+    own, pooled = (late_support(sample, variable, g) >= FEWEST for g in (group, stratum))
     pattern = 2 * sample.cell + (variable.late == 1)
     cells = np.hstack([np.ones((len(grid), 1)), *map(grid.indicators, grid.demographics)])
     x = np.column_stack([np.repeat(cells, 2, axis=0), np.tile([0, 1], len(grid))])
@@ -88,10 +91,5 @@ def harmed_mean(sample: Sample, variable: Variable, resamples: Resamples) -> Flo
 
 def estimated_shifts(sample: Sample, variable: Variable, resamples: Resamples) -> dict[str, Floats]:
     """Those of "late" and "harmed" that the variable's scenarios use."""
-    numbers = {name[4] for name in variable.settings.built_in[1:]}
-    found = {}
-    if numbers & {"1", "2"}:
-        found["late"] = late_gap(sample, variable, resamples)
-    if numbers & {"3", "4", "5"}:
-        found["harmed"] = harmed_mean(sample, variable, resamples)
-    return found
+    sources = {"late": late_gap, "harmed": harmed_mean}
+    return {key: sources[key](sample, variable, resamples) for key in variable.settings.sources}

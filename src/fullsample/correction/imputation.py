@@ -138,8 +138,20 @@ def _pools(problem: Problem, donors: Flags, prediction: Floats, size: int) -> ma
         )
     merged = (lacking @ (stratum[:, None] == np.arange(stratum.max() + 1)))[:, stratum]
     kind = np.where(merged, len(kinds.labels) + stratum, kind)
-    chance, times = problem.weight * donors, problem.resamples.times
+    chance, times = _chances(problem, donors, size), problem.resamples.times
     return matching.pools(problem.pattern, times, chance, kind, prediction, prediction, stock, size)
+
+
+def _chances(problem: Problem, donors: Flags, size: int) -> Floats:
+    """Donors are picked by weight, raised to a power a little above one.
+
+    A weighted mean of n people leans towards their unweighted mean by about 1/n of the gap, and
+    does so again in a resample. Over a hundred cells that adds up, and the power undoes it to
+    first order. Where the counts are inferred the lean reaches the whole estimate, so the
+    non-participants' share has to carry all of the remedy.
+    """
+    pool = np.maximum(np.bincount(problem.pattern, donors)[problem.pattern], max(size, 20))
+    return np.asarray(donors * problem.weight ** (1 + 2 / max(problem.inferred, 0.25) / pool))
 
 
 def _heap(values: Floats, observed: Floats) -> Floats:

@@ -40,7 +40,20 @@ class Pools:
         # The margin keeps rounding from reaching the next pool.
         span = (running[self.stop] - base) * (1 - 1e-9)
         point: Floats = base[recipients] + uniform * span[recipients]
-        return np.searchsorted(running[1:], point, "right")
+        return _first_above(running[1:], point)
+
+
+def _first_above(running: Floats, point: Floats) -> Ints:
+    """`searchsorted(running, point, "right")` in half the time, by Chen and Asau's guide table."""
+    scale = len(running) / running[-1]
+    guide = np.cumsum(np.bincount((running * scale).astype(np.intp) + 1))
+    place: Ints = guide[(point * scale).astype(np.intp)]
+    short = np.flatnonzero(running[place] <= point)
+    for _ in range(4):
+        place[short] += 1
+        short = short[running[place[short]] <= point[short]]
+    place[short] = np.searchsorted(running, point[short], "right")
+    return place
 
 
 def pools(

@@ -1,7 +1,7 @@
 """One variable to impute in one batch of resamples, and what comes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -54,7 +54,9 @@ class Problem:
     resamples: Resamples
     recipients: Ints
     """For each value wanted: its imputation times the number of patterns, plus its pattern."""
-    notes: list[Note] = field(default_factory=list)
+    inferred: float
+    """The share of the sample whose number was inferred from the participants'; else 1."""
+    notes: list[Note]
 
     @property
     def y(self) -> Floats:

@@ -11,7 +11,7 @@ from fullsample.correction.draws import Draws
 from fullsample.correction.grid import known_label
 from fullsample.correction.problem import Resamples
 from fullsample.correction.sample import Sample, Variable
-from fullsample.correction.settings import MULTIPLE, Correct, Custom, Shift
+from fullsample.correction.settings import MNAR, Correct, Custom, Shift
 from fullsample.errors import SettingsError
 from fullsample.labels import domain_name
 from fullsample.stats.streams import stream
@@ -43,9 +43,8 @@ def scenarios(sample: Sample, variable: Variable, draws: Draws) -> dict[str, Sce
     units = {key: _estimated(sample, whole[key], draws.shifts[variable.name, key]) for key in whole}
     found = {"MAR": Scenario("MAR")}
     for name in variable.settings.built_in[1:]:
-        number = int(name[4])
-        unit = units["late" if number <= 2 else "harmed"]
-        found[name] = replace(unit.times(MULTIPLE[number]), name=name, forced=name.endswith("UB"))
+        source, multiple, forced = MNAR[name]
+        found[name] = replace(units[source].times(multiple), name=name, forced=forced)
     return found | {c.name: _custom(sample, variable, c) for c in variable.settings.custom}
 
 
@@ -114,10 +113,10 @@ def assumption(settings: Correct, name: str) -> str:
     if name == "MAR":
         return f"{like}."
     if custom is None:
-        multiple, forced = MULTIPLE[int(name[4])], name.endswith("UB")
+        source, multiple, forced = MNAR[name]
         times = {1: "", 2: "twice "}.get(multiple, f"{multiple} times ")
         how = f"plus {times}the gap between late and early respondents"
-        if name[4] in "345":
+        if source == "harmed":
             how = f"but those with harm have more, by {times}the mean of participants with harm"
     elif custom.odds_ratio:
         ratio = f"{custom.odds_ratio:g}"

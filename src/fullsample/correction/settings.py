@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -12,9 +12,22 @@ if TYPE_CHECKING:
     from fullsample.method import Method
     from fullsample.settings.wave import Wave
 
-MULTIPLE = {1: 1, 2: 2, 3: 1, 4: 3, 5: 5}
-"""By scenario number: multiples of the late gap (1 and 2) or of the harmed mean (3 to 5)."""
-PAPER = ("MAR", *(f"MNAR{number}{status}" for status in ("M", "UB") for number in MULTIPLE))
+
+class Named(NamedTuple):
+    """One of the paper's scenarios: a multiple of the late gap or of the harmed mean."""
+
+    source: Literal["late", "harmed"]
+    multiple: int
+    all_positive: bool
+
+
+_ROWS = {1: ("late", 1), 2: ("late", 2), 3: ("harmed", 1), 4: ("harmed", 3), 5: ("harmed", 5)}
+MNAR = {
+    f"MNAR{number}{status}": Named._make((*row, status == "UB"))
+    for status in ("M", "UB")
+    for number, row in _ROWS.items()
+}
+PAPER = ("MAR", *MNAR)
 BASELINES = ("weighted", "raked")
 Where = dict[str, Label]
 
@@ -176,6 +189,11 @@ class Correct(MethodSettings):
         if asked is None:
             asked = ("MNAR1M", "MNAR2M") if self.calls else ()
         return tuple(name for name in PAPER if name == "MAR" or name in asked)
+
+    @property
+    def sources(self) -> set[str]:
+        """Which of "late" and "harmed" those scenarios draw on."""
+        return {MNAR[name].source for name in self.built_in[1:]}
 
     @property
     def scenario_names(self) -> tuple[str, ...]:
