@@ -28,7 +28,7 @@ def nhanes() -> Universe:
         .select(
             "sex",
             "age",
-            age_group=pl.col("age").cut([34, 49, 64], labels=["20-34", "35-49", "50-64", "65+"]),
+            age_group=(pl.col("age").clip(20, 65) - 20) // 15 * 15 + 20,
             deprivation=6 - pl.col("education"),
             harm="ever_daily_heavy",
             death="died",
@@ -40,7 +40,6 @@ def nhanes() -> Universe:
             wellbeing="income_ratio",
         )
         .drop_nulls()
-        .cast({"age_group": pl.String})
     )
     score = people.select(
         0.35

@@ -55,8 +55,8 @@ def lines(scores: pl.DataFrame) -> list[str]:
         return "" if value is None else format(value, style)
 
     found = [
-        "| Figure | Weighted bias, SE | Raked bias, SE | Bias, SE | Removed | Coverage % (MC error) "
-        "| Reported SE / true | Misses |",
+        "| Figure | Weighted bias, SE | Raked bias, SE | Bias, SE | Removed | Coverage % "
+        "(MC error) | Reported SE / true | Misses |",
         "|---" * 8 + "|",
     ]
     for row in scores.drop_nulls("bias_met").iter_rows(named=True):

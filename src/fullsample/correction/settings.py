@@ -129,6 +129,8 @@ class Correct(MethodSettings):
     """An amount is zero or more, with zeros modelled apart."""
     yes: tuple[Label, ...] = ()
     """For a binary variable that is not coded 1/0 or yes/no: the labels that count."""
+    definition: str | None = None
+    """Names this version of the question. A trend marks a break where it changes."""
     within: tuple[str, ...] = ()
     """Demographics for which models and shifts are separate."""
     harm: str | None = None

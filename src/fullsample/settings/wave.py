@@ -16,6 +16,7 @@ from fullsample.records.settings import Records
 from fullsample.selection_bias.settings import SelectionBias
 from fullsample.settings.base import MethodSettings, Settings
 from fullsample.settings.inputs import Cells, NonParticipants, Population, Survey
+from fullsample.validation.settings import Validation
 
 if TYPE_CHECKING:
     from fullsample.method import Method
@@ -41,6 +42,7 @@ class Wave(Settings):
 
     # The methods, in the order of the report.
     correct: tuple[Correct, ...] = ()
+    validation: Validation | None = None
     linkage: Linkage | None = None
     records: Records | None = None
     selection_bias: tuple[SelectionBias, ...] = ()

@@ -44,8 +44,10 @@ def score(estimates: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
     waves. `bias_removed` is the part of the survey-weighted bias that is gone, where that bias is
     notable. An estimate without an interval counts as one that missed.
     """
-    error = pl.col("estimate") - pl.col("truth")
-    covered = pl.col("truth").is_between("lower", "upper").fill_null(False)
+    gap = pl.col("estimate") - pl.col("truth")
+    exact = gap.abs() <= 1e-7 * pl.col("truth").abs()  # as a margin that was raked to is
+    error = pl.when(exact).then(0.0).otherwise(gap)
+    covered = exact | pl.col("truth").is_between("lower", "upper").fill_null(False)
     waves, spread, coverage = pl.col("waves"), pl.col("spread"), pl.col("coverage")
     scores = (
         estimates.select(*KEYS, "scenario", "estimate", "se", "lower", "upper")

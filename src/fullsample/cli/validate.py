@@ -1,0 +1,59 @@
+"""`fullsample validate`."""
+
+from pathlib import Path
+
+from fullsample.cli import say
+from fullsample.errors import SettingsError
+from fullsample.settings import load
+from fullsample.validation.settings import Validation
+
+
+def validate(
+    wave: Path,
+    /,
+    *,
+    waves: int | None = None,
+    imputations: int | None = None,
+    out: Path | None = None,
+) -> None:
+    """Test the correction on simulated waves shaped like this one.
+
+    Nothing is stored. To store, report and release the results, add [validation] to the wave file.
+
+    Args:
+        wave: The wave file.
+        waves: How many waves to simulate. The default is 200.
+        imputations: For each simulated wave. The default is the wave's own number.
+        out: A folder for validation.csv and validation.html. They are not disclosure-controlled.
+    """
+    settings = load.load_wave(wave)
+    options = {"waves": waves, "imputations": imputations}
+    given = settings.validation.model_dump() if settings.validation else {}
+    given |= {key: value for key, value in options.items() if value is not None}
+    section = load.validate(Validation, given, "The options", Path())
+    try:
+        section.check_against(settings)
+    except ValueError as error:
+        raise SettingsError(f"{wave}: {error}") from None
+    others = {name: () for name, held in settings if isinstance(held, tuple) and name != "correct"}
+    settings = settings.model_copy(update={"validation": section, **others})
+
+    from fullsample import pipeline
+    from fullsample.report.page import page
+    from fullsample.report.view import View
+    from fullsample.store.spreadsheet import csv_bytes
+
+    say(f"Checking the wave, then drawing and correcting {section.waves} like it.")
+    method, tables = section.implementation(), pipeline.analyse(settings)
+    for note in tables["notes"].filter(method="validation")["note"]:
+        say(note)
+    print(method.summary(tables))
+    if out:
+        sections = method.report(View(settings, tables))
+        html = page(f"Validation of {settings.name}", "", sections, "Not disclosure-controlled.")
+        try:
+            out.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (out / "validation.csv").write_bytes(csv_bytes(tables["validation"]))
+            (out / "validation.html").write_text(html, "utf-8")
+        except OSError as error:
+            raise SettingsError(f"{out}: {error.strerror}. Choose another --out.") from None

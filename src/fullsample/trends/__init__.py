@@ -1,0 +1,1 @@
+"""Follow the estimates across the waves in a store."""

@@ -1,0 +1,111 @@
+"""What has to stay the same for two waves' figures to be compared.
+
+Each aspect is named in words made from the settings alone, as the names may be released. Recodes
+are not among them: they differ between waves in order to make the meaning the same.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import polars as pl
+
+from fullsample.correction.settings import Correct
+from fullsample.labels import fold
+from fullsample.trends.series import Point
+
+Aspects = dict[str, object]
+
+
+class Definitions:
+    def __init__(self, point: Point) -> None:
+        self._version, self._wave = point.version, point.wave
+        self._sections = {section.variable: section for section in point.wave.correct}
+
+    def of(self, variable: str, statistic: str, scenario: str) -> Aspects:
+        section = self._sections[variable]
+        found = self._coverage | self._question(section)
+        if statistic.startswith("standardised_"):
+            found["the standard population"] = self._standard(section)
+        if scenario != "weighted" or variable in self._outcomes:
+            found |= self._linked
+        if scenario not in ("weighted", "raked"):
+            harm = section.harm or self._outcomes[:1]
+            model = section.method, set(section.within), set(section.covariates)
+            found["the imputation model"] = *model, "".join(harm)
+        for custom in section.custom:
+            if custom.name == scenario:  # The outside figure is data, and may move.
+                assumed = custom.model_dump(exclude={"calibrate": {"mean", "total"}})
+                found["the scenario's assumption"] = assumed
+        return found
+
+    def _question(self, section: Correct) -> Aspects:
+        levels = self._statistics[section.variable] if section.kind == "category" else None
+        return {
+            "the question": (section.definition, section.kind, _folded(section.yes), levels),
+            "the unit": section.unit,
+        }
+
+    def _standard(self, section: Correct) -> object:
+        """A wave's own population is a standard that changes with the wave."""
+        if section.standard != "population":
+            return section.standardise, section.standard
+        if (table := self._population) is None:
+            return self._version.wave
+        people = table.group_by(section.standardise).agg(pl.col("count").sum())
+        total = people["count"].sum()
+        return {fold(label): round(count / total, 9) for label, count in people.rows()}
+
+    @cached_property
+    def _coverage(self) -> Aspects:
+        """Who is counted, and in which groups."""
+        assert self._wave.cells is not None
+        records = self._wave.records
+        return {"the age range": records and records.ages} | self._categories(
+            self._wave.cells.demographics
+        )
+
+    @cached_property
+    def _linked(self) -> Aspects:
+        assert self._wave.cells is not None
+        records, source = self._wave.records, bool(self._wave.non_participants)
+        events = records and records.model_dump(include={"outcomes", "years", "years_before"})
+        return {
+            "the cell variables": set(self._wave.cells.columns),
+            "the linked outcomes": events,
+            "the source of non-participants": source,
+        } | self._categories(self._outcomes)
+
+    def _categories(self, columns: Iterable[str]) -> Aspects:
+        if (table := self._population) is None:
+            return {}
+        return {
+            f"the categories of '{c}'": _folded(table[c].unique()) for c in columns if c in table
+        }
+
+    @property
+    def _outcomes(self) -> tuple[str, ...]:
+        return self._wave.cells.outcomes if self._wave.cells else ()
+
+    @cached_property
+    def _population(self) -> pl.DataFrame | None:
+        if "population" not in self._version.table_names():
+            return None
+        return self._version.table("population")
+
+    @cached_property
+    def _statistics(self) -> dict[str, set[str]]:
+        """By variable, its shares."""
+        found: dict[str, set[str]] = {name: set() for name in self._sections}
+        for name, statistic in self._version.table("estimates")["variable", "statistic"].rows():
+            if statistic.startswith("share_"):
+                found[name].add(fold(statistic))
+        return found
+
+
+def differences(before: Aspects, after: Aspects) -> list[str]:
+    """An aspect that only one wave has is covered by another, such as the cell variables."""
+    return [name for name in after if name in before and before[name] != after[name]]
+
+
+def _folded(labels: Iterable[str]) -> set[str]:
+    return set(map(fold, labels))

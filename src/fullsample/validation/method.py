@@ -1,0 +1,102 @@
+"""Validation as a method: batches of simulated waves, then their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from fullsample import pipeline
+from fullsample.correction.assemble import assemble
+from fullsample.correction.settings import Correct
+from fullsample.errors import FullsampleError, InputError
+from fullsample.method import Method, Plan
+from fullsample.settings.load import load_wave
+from fullsample.stats.streams import stream
+from fullsample.study import Study
+from fullsample.tables import Note, Tables, notes_table
+from fullsample.validation.disclosure import RULES
+from fullsample.validation.report import report, summary
+from fullsample.validation.scoring import score
+from fullsample.validation.twin import Twin, twin
+
+_BATCH = 25
+_KEPT = {"variable", "kind", "within", "harm", "by", "above", "imputations", "method", "group"}
+
+
+@dataclass(frozen=True, repr=False)
+class Trial:
+    name: str
+    seed: int
+    waves: int
+    twin: Twin
+    correct: list[dict[str, Any]]
+    register: bool
+    notes: list[Note]
+
+    def run(self, numbers: range) -> list[pl.DataFrame]:
+        """The estimates of each wave that the correction does not refuse."""
+        found = []
+        for number in numbers:
+            rng = stream(self.seed, "validation", self.name, number)
+            sample = self.twin.universe.draw(self.twin.invited, rng)
+            wave = sample.wave(self.register, correct=self.correct, seed=int(rng.integers(2**31)))
+            try:
+                found.append(pipeline.analyse(load_wave(wave), checks=False)["estimates"])
+            except FullsampleError:
+                continue
+        return found
+
+    def tables(self, batches: list[list[pl.DataFrame]]) -> Tables:
+        found, notes = [estimates for batch in batches for estimates in batch], self.notes
+        if len(found) < self.waves / 2:
+            raise InputError(
+                f"'{self.name}': most simulated waves have too few answers to correct. Name fewer "
+                "variables in `within`, or merge rare categories."
+            )
+        if refused := self.waves - len(found):
+            text = f"{refused} simulated waves had too few answers to correct, and were left out."
+            notes = [*notes, Note(self.name, text, "warning")]
+        scores = score(pl.concat(found, how="diagonal_relaxed"), self.twin.truth)
+        return {"validation": scores, **notes_table("validation", notes)}
+
+
+def plan(study: Study) -> list[Plan]:
+    plans = []
+    for section in study.wave.correct:
+        group = section.companions(study.wave)
+        if section is group[0]:
+            trial = _trial(study, group)
+            numbers = range(trial.waves)
+            batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
+            plans.append(Plan(f"validate {trial.name}", {"score": trial.tables}, batches))
+    return plans
+
+
+def _trial(study: Study, group: Sequence[Correct]) -> Trial:
+    wave, sample = study.wave, assemble(study, group)
+    assert wave.validation is not None and wave.survey is not None
+    correct = []
+    for section in group:
+        asked = section.model_dump(include=_KEPT)
+        asked["imputations"] = wave.validation.imputations or section.imputations
+        if sample.variables[section.variable].by_cell is not None:
+            asked["yes"] = section.yes
+        correct.append(asked)
+    left_out = {
+        "The simulated waves leave out the covariates.": sample.covariates,
+        "The simulated waves have no linkage errors.": sample.links,
+    }
+    return Trial(
+        sample.name,
+        wave.seed,
+        wave.validation.waves,
+        twin(sample, clustered=bool(wave.survey.psu)),
+        correct,
+        register=bool(wave.non_participants),
+        notes=[Note(sample.name, text) for text, applies in left_out.items() if applies],
+    )
+
+
+METHOD = Method(plan, report=report, rules=RULES, summary=summary)

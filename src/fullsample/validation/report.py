@@ -1,0 +1,96 @@
+"""What the validation found, for the report and for the terminal."""
+
+from markupsafe import Markup
+
+from fullsample.cli.columns import aligned
+from fullsample.report.charts import Estimate, forest
+from fullsample.report.formats import group, known, number, percent, places, shown
+from fullsample.report.parts import Column, Section, details, heading, paragraph, table, warning
+from fullsample.report.view import Row, View
+from fullsample.tables import Tables
+
+LIMIT = (
+    "In these simulations non-participants answer like participants of the same cell. They show "
+    "what the correction is worth if that is so, and cannot show whether it is."
+)
+_ESTIMATORS = {"weighted": "survey weights", "raked": "raked weights", "MAR": "imputation"}
+
+
+def _with_error(row: Row, key: str, scale: float = 1) -> str:
+    value, error = row.get(key), row.get(f"{key}_mc_error")
+    if not known(value) or not known(error):
+        return shown(row, key)
+    style = number if scale == 1 else places(1)
+    return f"{style(scale * row[key])} ({style(scale * row[f'{key}_mc_error'])})"
+
+
+_COLUMNS = (
+    Column("Group", lambda row: group(row["domain"])),
+    Column("Estimator", lambda row: _ESTIMATORS[row["scenario"]]),
+    Column("Truth", "truth", number),
+    Column("Bias (MC error)", lambda row: _with_error(row, "bias"), number),
+    Column("Bias in SE", "bias_in_se", places(2)),
+    Column("Bias removed", lambda row: _removed(row), percent),
+    Column("RMSE", "rmse", number),
+    Column("Coverage % (MC error)", lambda row: _with_error(row, "coverage", 100), number),
+)
+
+
+def _removed(row: Row) -> str:
+    applies = row["scenario"] != "weighted" and known(row.get("bias_removed"))
+    return f"{row['bias_removed']:.0%}" if applies else ""
+
+
+def report(view: View) -> list[Section]:
+    assert view.wave.validation is not None
+    blocks = [
+        paragraph(
+            "Bias is the average error over the simulated waves, and RMSE the size of a typical "
+            "one. Coverage is how often the 95% interval held the truth. The share of bias removed "
+            "is given where the survey weights leave over half a standard error (SE). Monte Carlo "
+            "(MC) error is the doubt that comes from drawing only so many waves."
+        ),
+        warning(LIMIT),
+    ]
+    for title, rows in _by_figure(view.rows("validation")).items():
+        everyone = [row for row in rows if row["domain"] == "all"]
+        blocks += [heading(title), _chart(title, everyone), table(title, everyone, _COLUMNS[1:])]
+        if others := [row for row in rows if row["domain"] != "all"]:
+            blocks.append(details("By group", table(f"{title}, by group", others, _COLUMNS)))
+    methods = (
+        "For validation, each cell of the population was filled with copies of its participants, "
+        "borrowing from the nearest cells where it had under five. Chances of taking part were "
+        f"fitted to the wave, and {view.wave.validation.waves} waves of its size were corrected."
+    )
+    return [Section("What the correction is worth on this survey", blocks, methods)]
+
+
+def _chart(title: str, rows: list[Row]) -> Markup:
+    def errors(row: Row) -> Row:
+        if not known(row.get("spread")):
+            return row
+        bias, reach = row["bias"], 1.96 * row["spread"]
+        return {"estimate": bias, "lower": bias - reach, "upper": bias + reach}
+
+    lines = [Estimate(_ESTIMATORS[row["scenario"]], errors(row)) for row in rows]
+    return forest(f"{title}: the bias, and where 95% of errors lie", lines, reference=0)
+
+
+def summary(tables: Tables) -> str:
+    """The whole population, and the domains of one variable."""
+    rows = [row for row in tables["validation"].to_dicts() if "," not in row["domain"]]
+    parts = []
+    for title, own in _by_figure(rows).items():
+        cells = [[column.text(row) for column in _COLUMNS] for row in own]
+        layout = aligned([column.heading for column in _COLUMNS], cells)
+        parts.append(f"{title}, over {own[0]['waves']} simulated waves\n{layout}")
+    return "\n\n".join([*parts, LIMIT])
+
+
+def _by_figure(rows: list[dict[str, object]]) -> dict[str, list[Row]]:
+    """By variable and statistic; within those, a domain's estimators side by side."""
+    found: dict[str, dict[object, list[Row]]] = {}
+    for row in rows:
+        title = f"{row['variable']}: {str(row['statistic']).replace('_', ' ', 1)}"
+        found.setdefault(title, {}).setdefault(row["domain"], []).append(row)
+    return {title: [r for same in own.values() for r in same] for title, own in found.items()}

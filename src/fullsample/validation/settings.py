@@ -1,0 +1,32 @@
+"""The [validation] section of the wave file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from fullsample.settings.base import MethodSettings
+
+if TYPE_CHECKING:
+    from fullsample.method import Method
+    from fullsample.settings.wave import Wave
+
+
+class Validation(MethodSettings):
+    """Tests every [[correct]] section on simulated waves shaped like this one."""
+
+    waves: int = Field(200, ge=10, le=10_000)
+    """How many to draw. With 200, coverage has a Monte Carlo error of 1.5 points."""
+    imputations: int | None = Field(None, ge=2, le=2000)
+    """For each simulated wave. By default, as many as the section has."""
+
+    @staticmethod
+    def implementation() -> Method:
+        from fullsample.validation.method import METHOD
+
+        return METHOD
+
+    def check_against(self, wave: Wave) -> None:
+        if not wave.correct:
+            raise ValueError("there is no correction to validate. Add a [[correct]] section.")

@@ -1,0 +1,178 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fullsample
+from benchmarks.checks_rates import stops
+from fullsample import CheckError, SettingsError, pipeline
+from fullsample.checks.run import check, gather, verdicts
+from fullsample.checks.settings import CheckName
+from fullsample.expectations.suite import SUITE
+from fullsample.settings.load import load_wave
+from fullsample.simulation import PAPER_INVITED, made_up
+from fullsample.stats.streams import stream
+
+UNIVERSE = made_up(200_000)
+SAMPLE = UNIVERSE.draw(PAPER_INVITED, stream(1))
+PEOPLE, CELLS = SAMPLE.participants, UNIVERSE.cells
+CORRECT = [{"variable": "units", "kind": "amount", "imputations": 2}]
+TURNED = (6 - pl.col("deprivation")).alias("deprivation")
+
+
+def wave(survey=PEOPLE, population=CELLS, rate=None, **checks):
+    made = SAMPLE.wave(correct=CORRECT, checks=checks)
+    made["survey"] |= {"file": survey} | ({"response_rate": rate} if rate else {})
+    made["population"]["file"] = population
+    return made
+
+
+def study(made):
+    return pipeline.prepare(load_wave(made), checks=False)
+
+
+def trouble(given):
+    rows = verdicts(study(given) if isinstance(given, dict) else given)
+    return {r["check"]: r for r in rows.filter(pl.col("status") != "passed").to_dicts()}
+
+
+def test_every_check_has_an_expectation_and_a_sound_wave_meets_them_all():
+    assert tuple(SUITE) == get_args(CheckName)
+    table = check(study(wave(control_totals=[{"total": 200_000}])))["checks"]
+    assert table["check"].to_list() == list(SUITE)
+    assert set(table["status"]) == {"passed"}
+
+
+def test_all_faults_are_reported_in_one_pass():
+    negative = pl.when(pl.int_range(pl.len()) == 7).then(-1).otherwise("count").alias("count")
+    cells = pl.concat([CELLS.with_columns(negative).head(-1), CELLS[:1]])
+    with pytest.raises(CheckError) as raised:
+        fullsample.analyse(wave(PEOPLE.with_columns(TURNED), cells, control_totals=[{"total": 9}]))
+    failed = set(raised.value.table.filter(status="failed")["check"])
+    assert failed >= {*list(SUITE)[:4], "category_order"}
+    assert "sex=female, age_group=60-64, deprivation=5, harm=1, death=1" in str(raised.value)
+    assert all(SUITE[name].remedy in str(raised.value) for name in failed)
+
+
+def test_an_override_needs_a_reason_and_keeps_it():
+    reason, filled = (
+        "The custodian confirms that they are empty.",
+        CELLS.filter(pl.col("count") > 0),
+    )
+    assert trouble(wave(population=filled))["complete_grid"]["status"] == "failed"
+    tables = fullsample.analyse(wave(population=filled, overrides={"complete_grid": reason}))
+    assert tables["checks"].select("status", "reason").row(0) == ("overridden", reason)
+    with pytest.raises(SettingsError, match="write down why"):
+        load_wave(wave(overrides={"complete_grid": " "}))
+    with pytest.raises(SettingsError, match="Did you mean 'complete_grid'"):
+        load_wave(wave(overrides={"complete_grids": reason}))
+
+
+def test_control_totals_apply_to_parts_with_their_own_tolerance():
+    control = {"total": CELLS.filter(sex="male")["count"].sum() * 1.03, "where": {"sex": "Male"}}
+    assert "-2.91%" in trouble(wave(control_totals=[control]))["control_totals"]["detail"]
+    assert not trouble(wave(control_totals=[control | {"tolerance": 0.05}]))
+    with pytest.raises(SettingsError, match="Did you mean 'male'"):
+        trouble(wave(control_totals=[{"total": 1, "where": {"sex": "mal"}}]))
+
+
+def test_labels_that_one_source_lacks_fail():
+    renamed = PEOPLE.with_columns(pl.col("sex").replace("male", "man"))
+    assert "the survey has 'man'" in trouble(wave(renamed))["labels_agree"]["detail"]
+    older = CELLS.filter(age_group="60-64").with_columns(age_group=pl.lit("65-69"))
+    found = trouble(wave(population=pl.concat([CELLS, older])))
+    assert "no participant has '65-69'" in found["labels_agree"]["detail"]
+
+
+def test_no_text_describes_one_person():
+    first = pl.int_range(pl.len()) == 0
+    odd = PEOPLE.with_columns(sex=pl.when(first).then(pl.lit("Jo Marker")).otherwise("sex"))
+    found = trouble(wave(odd))
+    assert {"labels_agree", "participants_have_population"} <= set(found)
+    assert "marker" not in str(found).lower()
+    assert PEOPLE["age_group"][0] not in found["participants_have_population"]["detail"]
+
+
+def test_an_outcome_too_common_for_the_response_rate_fails():
+    wider = PEOPLE.with_columns(harm=pl.col("harm") | (pl.col("id") % 15 == 0).cast(int))
+    assert "harm=1 is" in trouble(wave(wider))["outcomes_fit_response_rate"]["detail"]
+    assert "outcomes_fit_response_rate" not in trouble(wave(wider, rate=0.1))
+
+
+def test_lost_events_warn():
+    lost = PEOPLE.with_columns(death=pl.col("death") * (pl.col("id") % 20 == 0))
+    found = trouble(wave(lost))
+    assert found["outcomes_alike"]["status"] == found["thin_cells"]["status"] == "warning"
+
+
+def test_unlinked_people_count_as_non_participants():
+    whole = study(wave(rate=0.99))
+    tripled = pl.concat([whole.survey, *[whole.survey.filter(harm="1")] * 2])
+    assert "outcomes_fit_response_rate" in trouble(replace(whole, survey=tripled))
+    unlinked = pl.concat([tripled, *[tripled.with_columns(harm=None, death=None)] * 3])
+    assert "outcomes_fit_response_rate" not in trouble(replace(whole, survey=unlinked))
+
+
+def test_a_population_of_people_needs_no_rows_for_empty_cells():
+    table = verdicts(study(wave() | {"population": {"file": UNIVERSE.people}}))
+    assert "complete_grid" not in table["check"]
+    assert set(table["status"]) == {"passed"}
+
+
+def test_a_scale_is_checked_around_its_unnumbered_label():
+    def with_unknown(frame):
+        known = frame.cast({"deprivation": pl.String})
+        extra = known.filter(deprivation="3").with_columns(deprivation=pl.lit("unknown"))
+        return pl.concat([known, extra]).with_columns(id=pl.int_range(pl.len()))
+
+    assert not trouble(wave(with_unknown(PEOPLE), with_unknown(CELLS)))
+    found = trouble(wave(with_unknown(PEOPLE.with_columns(TURNED)), with_unknown(CELLS)))
+    assert "Column 'deprivation'" in found["category_order"]["detail"]
+
+
+def test_a_reversal_in_the_register_file_is_caught():
+    made = SAMPLE.wave(register=True, correct=CORRECT)
+    assert not trouble(made)
+    made["non_participants"]["file"] = SAMPLE.non_participants.with_columns(TURNED)
+    assert "non-participants" in trouble(made)["category_order"]["detail"]
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_sound_waves_pass_and_reversed_ones_do_not(clustered):
+    universe = made_up(200_000, clustered=clustered)
+    assert not any(stops(universe, PAPER_INVITED, 20))
+    assert all("category_order" in each for each in stops(universe, PAPER_INVITED, 10, True))
+
+
+@settings(max_examples=10)
+@given(st.integers(2, 400), st.floats(1e-3, 1e3), st.integers(0, 99))
+def test_evidence_ignores_row_order_and_the_scale_of_weights(size, scale, seed):
+    few = PEOPLE.sample(size, seed=seed)
+    other = few.reverse().with_columns(pl.col("weight") * scale)
+    one, two = gather(study(wave(few))), gather(study(wave(other, CELLS.reverse())))
+    for name in one:
+        np.testing.assert_allclose(one[name].values, two[name].values, 1e-4, 1e-4, False)
+
+
+def test_threads_get_their_own_verdicts():
+    studies = [study(wave()), study(wave(PEOPLE.with_columns(TURNED)))] * 2
+    with ThreadPoolExecutor(4) as pool:
+        assert [bool(found) for found in pool.map(trouble, studies)] == [False, True] * 2
+
+
+def test_a_wave_without_cells_has_no_checks():
+    whole = study(wave())
+    bare = replace(whole, wave=whole.wave.model_copy(update={"cells": None}))
+    assert check(bare, call=None)["checks"].is_empty()
+
+
+def test_the_real_nhanes_wave_passes(shared):
+    folder = shared / "nhanes" / "wave"
+    made = wave(folder / "respondents.csv", folder / "population_cells.csv", rate=0.5547)
+    del made["survey"]["consent_rate"]
+    assert not trouble(made)

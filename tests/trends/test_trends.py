@@ -1,0 +1,134 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+from fullsample import SettingsError, pipeline
+from fullsample.cli.release import release
+from fullsample.cli.trend import trend
+from fullsample.release.basis import BASIS, basis
+from fullsample.settings.load import load_wave
+from fullsample.simulation import made_up
+from fullsample.stats.streams import stream
+from fullsample.store import Store
+from fullsample.trends.changes import trend_tables
+from fullsample.trends.series import find_series
+from tests.ops.stores import add_version
+
+UNIVERSE = made_up(100_000)
+UNITS = {
+    "variable": "units",
+    "by": [["sex"], ["harm", "death", "sex"]],
+    "above": [14],
+    "standardise": "age_group",
+    "imputations": 3,
+}
+
+
+def store_wave(root, name, section=(), rise=1.0, **more):
+    sample = UNIVERSE.draw(3000, stream(7, name))
+    given = sample.wave(name=name, correct=[UNITS | dict(section)], **more)
+    given["survey"]["file"] = sample.participants.with_columns(pl.col("units") * rise)
+    wave = load_wave(given)
+    tables = pipeline.analyse(wave, checks=False) | basis(pipeline.prepare(wave, checks=False))
+    assert BASIS in tables
+    return add_version(root, name, tables, settings=wave.model_dump(mode="json", by_alias=True))
+
+
+def follow(root, series=None):
+    points = find_series(Store(root), series)
+    return trend_tables(points, [point.version.table("estimates") for point in points])
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("trend") / "results"
+    store_wave(root, "c", period=2003)
+    store_wave(root, "b", period=2008)
+    store_wave(root, "a", period=2012, rise=1.5)
+    store_wave(root, "d", {"definition": "<new> glass sizes"}, period=2016)
+    return root
+
+
+def test_changes_have_welchs_intervals_and_stop_at_a_break(root):
+    tables = follow(root)
+    chosen = {"statistic": "mean", "scenario": "MAR", "domain": "all"}
+    line, changes = (tables[name].filter(**chosen) for name in ("trend", "changes"))
+    assert line["wave"].to_list() == ["c", "b", "a", "d"]
+    assert line["break"].to_list() == [None, None, None, "the question"]
+    assert changes["from", "to"].rows() == [("c", "b"), ("b", "a"), ("c", "a")]
+
+    ends = [
+        Store(root).open(n).table("estimates").filter(**chosen).row(0, named=True) for n in "ba"
+    ]
+    # A mean of df + 1 values with this standard error is what Welch's test takes.
+    given = [(e["estimate"], e["se"] * np.sqrt(e["df"] + 1), e["df"] + 1) for e in ends]
+    rise = changes.row(1, named=True)
+    at_limit = (given[0][0] + rise["lower"], *given[0][1:])
+    assert stats.ttest_ind_from_stats(*at_limit, *given[1], False).pvalue == pytest.approx(0.05)
+    assert rise["lower"] > 0
+
+
+def test_a_break_touches_only_the_figures_that_depend_on_it(tmp_path):
+    store_wave(tmp_path, "wave 9", {"standard": "esp2013"})
+    store_wave(tmp_path, "wave 10", {"within": ["sex"]})
+    last = follow(tmp_path)["trend"].filter(wave="wave 10", domain="all")
+    breaks = {(row["statistic"], row["scenario"]): row["break"] for row in last.to_dicts()}
+    assert breaks["mean", "weighted"] is None
+    assert breaks["mean", "MAR"] == "the imputation model"
+    assert breaks["standardised_mean", "raked"] == "the standard population"
+
+
+def test_an_unclear_series_is_refused(tmp_path):
+    store_wave(tmp_path, "a", series="adults", period=1)
+    with pytest.raises(SettingsError, match="needs two stored waves"):
+        follow(tmp_path)
+    store_wave(tmp_path, "b", series="adults")
+    with pytest.raises(SettingsError, match="Add `period` to the wave file of b"):
+        follow(tmp_path)
+    store_wave(tmp_path, "b", series="adults", period=1)
+    with pytest.raises(SettingsError, match="same period"):
+        follow(tmp_path)
+    store_wave(tmp_path, "c", series="children")
+    with pytest.raises(SettingsError, match="Name one of: adults, children"):
+        follow(tmp_path)
+    with pytest.raises(SettingsError, match="Did you mean 'adults'"):
+        follow(tmp_path, "adult")
+
+
+def test_the_terminal_shows_the_break(root, capsys):
+    trend(store=root)
+    assert "Break: the question" in capsys.readouterr().out
+
+
+def test_a_released_trend_holds_only_what_each_release_does(root, tmp_path):
+    trend(store=root, out=tmp_path / "trend")
+    release("b", store=root, out=tmp_path / "b")
+    keys = ["statistic", "scenario", "domain"]
+    line, changes, alone = (
+        pl.read_csv(tmp_path / name, infer_schema=False)
+        for name in ("trend/trend.csv", "trend/changes.csv", "b/estimates.csv")
+    )
+    ours = line.filter(wave="b")
+    assert set(ours[*keys, "estimate"].rows()) == set(alone[*keys, "estimate"].rows())
+    hidden = ours.filter(estimate="[c]")
+    assert len(hidden)
+    assert changes.filter(to="b").join(hidden, on=keys).is_empty()
+    assert json.loads((tmp_path / "trend/manifest.json").read_text())["status"] == "draft"
+    html = (tmp_path / "trend/trend.html").read_text()
+    assert "DRAFT" in html and "marks a break" in html and "<new>" not in html
+
+
+def test_a_validation_is_reported_and_released_like_its_estimates(tmp_path):
+    store_wave(tmp_path / "results", "w", validation={"waves": 10})
+    release("w", store=tmp_path / "results", out=tmp_path / "out")
+    scores, estimates = (
+        pl.read_csv(tmp_path / f"out/{name}.csv", infer_schema=False)
+        for name in ("validation", "estimates")
+    )
+    both = scores.join(estimates, on=["statistic", "scenario", "domain"])
+    assert set(both.filter(estimate="[c]")["truth"]) == {"[c]"}
+    assert float(both.filter(domain="all")["truth"][0]) > 0
+    assert "What the correction is worth" in (tmp_path / "out/report.html").read_text()
