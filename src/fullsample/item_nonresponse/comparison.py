@@ -15,7 +15,7 @@ from fullsample.stats.types import Flags
 
 
 def comparison_rows(sample: Sample) -> Iterator[Row]:
-    """Odds ratios are of skipping: against the commonest level, for one unit, or gap against not."""
+    """Odds ratios of skipping: against the commonest level, for one unit, or gap against none."""
     target, df = Target.of(sample, "response"), sample.design.df()
     for covariate in sample.covariates.values():
         rows = (

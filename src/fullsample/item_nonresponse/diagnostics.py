@@ -43,8 +43,8 @@ def diagnostic_rows(sample: Sample, propensity: Floats, record: Record) -> dict[
 def _weights(sample: Sample, propensity: Floats, final: Floats) -> Row:
     weight, answered = sample.weight, sample.answered
     row: Row = {
-        "asked": len(weight),
         "answered": np.count_nonzero(answered),
+        "skipped": np.count_nonzero(~answered),
         "share_answering": answered.mean(),
         "weighted_share_answering": weight @ answered / weight.sum(),
         "weight_ratio": final.sum() / weight.sum(),
@@ -68,6 +68,7 @@ def _balance(sample: Sample, covariate: Covariate, final: Floats) -> Iterator[Ro
     weights = (sample.weight, sample.weight * sample.answered, final)
     totals = np.array([covariate.totals(weight) for weight in weights])
     answered = covariate.totals(sample.answered)
+    skipped = covariate.counts - answered
 
     def row(level: str, values: Floats, codes: slice, own: slice) -> Row:
         mass = totals[:, codes]
@@ -75,7 +76,7 @@ def _balance(sample: Sample, covariate: Covariate, final: Floats) -> Iterator[Ro
             means = mass @ values / mass.sum(axis=1)
             sd = np.sqrt(mass[0] @ (values - means[0]) ** 2 / mass[0].sum())
             before, after = (means[1:] - means[0]) / sd if np.ptp(values) else (0.0, 0.0)
-        counts = {"asked": int(covariate.counts[own].sum()), "answered": int(answered[own].sum())}
+        counts = {"answered": int(answered[own].sum()), "skipped": int(skipped[own].sum())}
         return {
             "covariate": covariate.name,
             "level": level,

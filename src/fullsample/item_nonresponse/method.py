@@ -9,8 +9,10 @@ from fullsample.errors import Faults, InputError
 from fullsample.item_nonresponse.building import MODELS, Built, build
 from fullsample.item_nonresponse.comparison import comparison_rows
 from fullsample.item_nonresponse.diagnostics import diagnostic_rows
+from fullsample.item_nonresponse.disclosure import RULES, for_release
 from fullsample.item_nonresponse.estimators import Estimators
 from fullsample.item_nonresponse.record import Record
+from fullsample.item_nonresponse.report import report, summary
 from fullsample.item_nonresponse.results import result_rows
 from fullsample.item_nonresponse.sample import Domain, Sample, domains_of, sample_of
 from fullsample.item_nonresponse.schemas import Row, frame
@@ -128,4 +130,4 @@ def _steps(built: Built) -> Iterator[Row]:
         yield row
 
 
-METHOD = Method(plan)
+METHOD = Method(plan, report=report, rules=RULES, for_release=for_release, summary=summary)

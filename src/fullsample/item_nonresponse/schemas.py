@@ -34,9 +34,9 @@ SCHEMAS = {
         "largest_share propensity_min_all propensity_p1_all propensity_p5_all propensity_p50_all "
         "propensity_min_answered propensity_p1_answered propensity_p5_answered "
         "propensity_p50_answered",
-        counts="asked answered",
+        counts="answered skipped",
     ),
-    "item_balance": _columns("covariate level", "before after", "asked answered"),
+    "item_balance": _columns("covariate level", "before after", "answered skipped"),
     "item_overlap": _columns("band", "among_answered among_skipped", "answered skipped"),
 }
 
@@ -47,5 +47,5 @@ def frame(table: str, variable: str, rows: Iterable[Row]) -> pl.DataFrame:
     text = {name: pl.String() for row in labelled for name in row}
     schema = {"variable": pl.String()} | SCHEMAS[table]
     schema |= {name: kind for name, kind in text.items() if name not in schema}
-    columns = (pl.Series(k, [row.get(k) for row in labelled], kind) for k, kind in schema.items())
-    return pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in columns])
+    columns = {name: [row.get(name) for row in labelled] for name in schema}
+    return pl.DataFrame(columns, schema).fill_nan(None)

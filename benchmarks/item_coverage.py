@@ -1,0 +1,50 @@
+"""Bias and coverage of the four estimators, with either model wrong and under selection.
+
+python -m benchmarks.item_coverage [DRAWS] [SCENARIO ...]
+"""
+
+import sys
+
+import numpy as np
+import polars as pl
+
+import fullsample
+from benchmarks.item_survey import COVARIATES, OUTCOME, RESPONSE, prevalence, simulate, wave
+
+_WRONG = ["urban", "age"]
+_SMALL = {"people": 6000, "strata": 20, "clusters": 480, "outcome_shift": 2, "response_shift": -1}
+SCENARIOS = {
+    "right": ({}, {"response_model": list(RESPONSE), "outcome_model": list(OUTCOME)}),
+    "response-wrong": ({}, {"response_model": _WRONG, "outcome_model": list(OUTCOME)}),
+    "outcome-wrong": ({}, {"response_model": list(RESPONSE), "outcome_model": _WRONG}),
+    "selected": (_SMALL, {"candidates": COVARIATES}),
+}
+
+
+def study(survey: dict, section: dict, draws: int) -> pl.DataFrame:
+    large = survey | {"people": 50_000, "clusters": 11_600}
+    truth = np.mean([prevalence(simulate(**large, seed=10**9 + k)) for k in range(40)])
+    found = []
+    for seed in range(draws):
+        tables = fullsample.analyse(wave(simulate(**survey, seed=seed), **section), checks=False)
+        tests = tables["item_tests"].select("estimator", "p")
+        found.append(tables["item_nonresponse"].join(tests, "estimator", "left"))
+    error = 100 * (pl.col("estimate") / truth - 1)
+    return (
+        pl.concat(found)
+        .group_by("estimator", maintain_order=True)
+        .agg(
+            bias=error.mean(),
+            bias_se=error.std() / draws**0.5,
+            se_over_sd=pl.col("se").mean() / pl.col("estimate").std(),
+            coverage=100 * ((pl.col("lower") < truth) & (pl.col("upper") > truth)).mean(),
+            rejected=100 * (pl.col("p") < 0.05).mean(),
+        )
+    )
+
+
+if __name__ == "__main__":
+    draws = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+    for name in sys.argv[2:] or SCENARIOS:
+        with pl.Config(float_precision=2):
+            print(name, study(*SCENARIOS[name], draws), flush=True)
