@@ -28,7 +28,7 @@ def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bo
     import uvicorn
     from prefect.server.api.server import create_app
 
-    _create(database)
+    create_database(database)
     app = create_app(ephemeral=not lasting)
     log = logging.FileHandler(database.with_name("server.log"), delay=True)
     log.setLevel(logging.ERROR)
@@ -70,7 +70,7 @@ async def _recording(app: Any) -> AsyncIterator[None]:
     await recording
 
 
-def _create(database: Path) -> None:
+def create_database(database: Path) -> None:
     """Make the tables as Prefect's models declare them: its migrations take seconds."""
     from prefect.server.database.orm_models import Base
     from sqlalchemy import create_engine

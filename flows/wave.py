@@ -13,7 +13,7 @@ from prefect.utilities.annotations import quote
 
 from fullsample import pipeline
 from fullsample.errors import SettingsError
-from fullsample.faults import RunError, withholding
+from fullsample.faults import FlowError, RunError, withholding
 from fullsample.orchestration.surroundings import progress
 from fullsample.settings.load import load_wave
 from fullsample.settings.wave import Wave
@@ -42,10 +42,12 @@ def refresh(
     try:
         version = withholding(lambda: _refresh(file, Store(root), workers, dask))
     except RunError as failure:
-        artifacts.failed(wave_name(file), failure.error)
-        raise
-    artifacts.succeeded(version)
-    return version
+        error = failure.error
+    else:
+        artifacts.succeeded(version)
+        return version
+    artifacts.failed(wave_name(file), error)
+    raise FlowError(error)
 
 
 def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) -> Version:

@@ -37,6 +37,13 @@ class RunError(Exception):
         return f"{type(self.error).__name__}. The wave's runs.jsonl in the store has the details."
 
 
+class FlowError(RunError):
+    """Pickles without `error`, since Prefect saves a failed flow's exception to its storage."""
+
+    def __reduce__(self) -> tuple[type[Exception], tuple[str]]:
+        return RuntimeError, (str(self),)
+
+
 def withholding(work: Callable[[], T]) -> T:
     """Do the work, raising any failure as a RunError with no chain behind it."""
     try:

@@ -1,5 +1,6 @@
 """One real command runs several waves, among a user's own settings; the tests then examine it."""
 
+import base64
 import json
 import os
 import shutil
@@ -18,7 +19,14 @@ import fullsample
 from benchmarks.ops_kills import left_running
 from benchmarks.ops_waves import COMMAND, write_wave
 from fullsample.store import Store, journal
-from tests.ops.commands import assert_as_analysed, command, events, from_prefect, light_wave, wait_for
+from tests.ops.commands import (
+    assert_as_analysed,
+    command,
+    events,
+    from_prefect,
+    light_wave,
+    wait_for,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -153,8 +161,16 @@ def test_no_persons_value_reaches_the_terminal_the_log_or_prefect(ran):
     assert not [path for path in files if MARKER.encode() in path.read_bytes()]
 
 
+def test_prefect_keeps_no_errors_text(ran):
+    files = [path for path in ran.store.glob(".prefect/**/*") if path.is_file()]
+    kept = b"".join(path.read_bytes() for path in files)
+    for saved in ran.store.glob(".prefect/*/storage/*"):
+        kept += base64.b64decode(json.loads(saved.read_bytes())["result"])
+    assert b"CheckError" in kept and b"changed during" not in kept and b"[checks.over" not in kept
+
+
 def test_artifacts_hold_the_version_and_verdicts_alone(ran):
-    rows = from_prefect(ran.store, "SELECT key, data FROM artifact")
+    rows = from_prefect(ran.store, "SELECT key, data FROM artifact WHERE type = 'table'")
     artifacts = {key: json.loads(json.loads(data)) for key, data in rows}
     first, *verdicts = artifacts["fullsample-good"]
     assert first == {"item": "version", "status": "good@1: stored as a draft"}

@@ -1,0 +1,58 @@
+"""A real Dask scheduler with two workers, one of which is killed while it holds a task."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from distributed import Client
+
+from benchmarks.ops_waves import COMMAND, write_wave
+from fullsample.store import Store
+from tests.ops.commands import assert_as_analysed, from_prefect, light_wave, wait_for
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    file = tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    environment = os.environ | {"PREFECT_HOME": str(tmp_path / "prefect"), "DO_NOT_TRACK": "1"}
+    with ExitStack() as stack:
+
+        def start(role, *options):
+            line = [sys.executable, "-m", "dask", role, "--scheduler-file", file, *common, *options]
+            process = stack.enter_context(subprocess.Popen(line, cwd=tmp_path, env=environment))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = {n: start("worker", "--name", n, "--no-nanny", "--nthreads", "1") for n in "ab"}
+        client = stack.enter_context(Client(scheduler_file=file, timeout=120))
+        client.wait_for_workers(2, timeout=120)
+        yield client, workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_tables_of_one_process(cluster, tmp_path):
+    client, workers = cluster
+    names = {address: w["name"] for address, w in client.scheduler_info()["workers"].items()}
+    waves = {"health": write_wave(tmp_path), "light": light_wave(tmp_path)}
+    line = [*COMMAND, "run", *waves.values(), "--dask", client.scheduler.address, "--json"]
+
+    def estimating():
+        assert run.poll() is None, "the run ended before a worker could be killed"
+        busy = client.processing()
+        return [names[at] for at, keys in busy.items() if sum("estimate" in k for k in keys) > 1]
+
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as run:
+        workers[wait_for(estimating)[0]].kill()
+        printed = [json.loads(each)["wave"] for each in run.stdout]
+    assert run.returncode == 0 and sorted(printed) == sorted(waves)
+    assert len(client.scheduler_info()["workers"]) == 1
+    for name, wave in waves.items():
+        assert_as_analysed(Store(tmp_path / "results").open(name), wave)
+    query = "SELECT name FROM task_run WHERE state_type = 'COMPLETED'"
+    assert ("correct units: describe",) in from_prefect(tmp_path / "results", query)
