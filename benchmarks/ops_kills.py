@@ -58,7 +58,7 @@ def left_running(store: Path, patience: float = 10) -> list[psutil.Process]:
 def assert_sound(store: Path) -> None:
     assert not left_running(store), "a process outlived its command"
     for lock in store.rglob("*.lock"):
-        with FileLock(lock, timeout=0):
+        with FileLock(lock, timeout=5):  # A killed process takes a moment to end.
             pass
     held = Store(store)
     for wave in held.waves() if store.exists() else ():

@@ -9,7 +9,6 @@ from prefect import Task, flow
 from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from fullsample import pipeline
 from fullsample.errors import SettingsError
@@ -23,6 +22,7 @@ from fullsample.store.writer import log_failure, wave_name, writing
 from fullsample.study import Study
 from fullsample.tables import Tables
 from fullsample.tasks import artifacts, computing, storing
+from fullsample.tasks.base import sealed
 
 
 @flow(name="fullsample-refresh", persist_result=False, retries=0)
@@ -58,15 +58,16 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
         raise
     with writing(store, wave.name, file, flow_run.id, progress.get()) as writer:
         before = stamps(wave)
-        recipe = storing.fingerprint(quote(wave), store.root)
+        recipe = storing.fingerprint(**sealed(wave=wave, store=store.root))
         if version := writer.reuse(recipe):
             return version
         writer.log("started", wave_file=str(file), fingerprint=recipe["fingerprint"])
         with _runner(workers, dask) as runner:
             study, tables = _compute(wave, runner)
         progress.get()(f"{wave.name}: report")
-        files = storing.report(quote(study), quote(tables), quote(writer), quote(recipe))
-        return storing.store(*map(quote, (wave, before, writer, recipe, tables, files)))
+        both = sealed(tables=tables, writer=writer, made_from=recipe)
+        files = storing.report(**both, **sealed(study=study))
+        return storing.store(**both, **sealed(wave=wave, before=before, contents=files))
 
 
 def _runner(workers: int | None, dask: str | None) -> AbstractContextManager[TaskRunner[Any]]:
@@ -81,9 +82,7 @@ def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
     """What `pipeline.analyse` does, with each piece as a task."""
 
     def submit(task: Task[..., Any], name: str, **inputs: object) -> PrefectFuture[Any]:
-        # Quoted, or Prefect would search every frame and setting for futures.
-        quoted = {key: quote(value) for key, value in inputs.items()}
-        future: PrefectFuture[Any] = runner.submit(task, {"name": name, **quoted})
+        future: PrefectFuture[Any] = runner.submit(task, {"name": name, **sealed(**inputs)})
         return future
 
     def do(task: Task[..., Any], name: str, **inputs: object) -> Any:
@@ -114,4 +113,4 @@ def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
             for name, work in plan.estimates.items()
         ]
     parts = [future.result() for future in estimates]
-    return study, computing.results(quote(study), quote(parts))
+    return study, computing.results(**sealed(study=study, parts=parts))

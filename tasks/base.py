@@ -14,13 +14,29 @@ from fullsample.pipeline import blas
 R = TypeVar("R")
 
 
+class Sealed:
+    """A task's input, which Prefect and Dask would otherwise search for futures, and hash."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __dask_tokenize__(self) -> int:
+        return id(self)  # Each submission is unique already, by its task run's id.
+
+
+def sealed(**inputs: object) -> dict[str, Any]:
+    return {name: Sealed(value) for name, value in inputs.items()}
+
+
 def guarded_task(function: Callable[..., R]) -> Task[..., R]:
     """A task of which Prefect keeps no input, result or error text. `name` names a run of it."""
 
     @wraps(function)
     def guarded(*arguments: Any, **named: Any) -> R:
         blas().limit(limits=1)  # Never lifted, since other tasks share the process.
-        return withholding(lambda: function(*arguments, **named))
+        inputs = signature(function).bind(*arguments, **named).arguments
+        opened = {k: v.value if isinstance(v, Sealed) else v for k, v in inputs.items()}
+        return withholding(lambda: function(**opened))
 
     return Task(
         guarded,
