@@ -16,6 +16,7 @@ from fullsample.event_graphs.pictures.canvas import (
 from fullsample.event_graphs.pictures.content import Arrow, Content, Vertex
 from fullsample.event_graphs.pictures.layout import arrange, labels_height, shelf_height, shelves
 from fullsample.event_graphs.tables import SINK
+from fullsample.report.view import CONFIDENTIAL
 
 CROWDED = 17
 """Past this many positions, each edge also names the position it leads to."""
@@ -42,6 +43,9 @@ class Ordinal:
             ends = [(x, self.top + y) for x in (MARGIN + 38, self.xs[-1] + 24)]
             self.canvas.line(ends, colour=RULE)
             self.canvas.text((MARGIN + 32, self.top + y + 4), f"{tick}%", "end", colour=SOFT)
+        if self.grid and (hidden := self._withheld()):
+            band = MARGIN + 32, self._at(hidden[0])[1] + 4
+            self.canvas.text(band, CONFIDENTIAL, "end", colour=SOFT)
         for vertex in self.content.graph.values():
             self._edges(vertex)
         for vertex in self.content.graph.values():
@@ -116,12 +120,15 @@ class Ordinal:
             canvas.line(points, dashed=all(arrow.dashed for arrow in arrows))
             canvas.text((right, bottom - 4), self._remark(arrows[0]), "end", size=10, colour=SOFT)
 
+    def _withheld(self) -> list[Vertex]:
+        return [each for each in self.content.graph.values() if each.percent == CONFIDENTIAL]
+
     def _key(self) -> str:
         share = f"Each position shows the share of its people for whom {self.content.outcome}. "
-        hidden = any(vertex.share is None for vertex in self.content.graph.values())
+        withheld = f"{CONFIDENTIAL} is withheld; such positions go last, whatever their share. "
         return (
             share * bool(self.content.outcome)
-            + "Positions whose percentage is withheld lie under the grid. " * (self.grid and hidden)
+            + withheld * bool(self._withheld())
             + "Positions (w) in one stage (u) share the chances on their edges, and a colour. "
             "Dashed edges are missing or unrecorded answers."
         )
