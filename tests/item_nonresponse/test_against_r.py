@@ -38,9 +38,7 @@ def test_estimates_standard_errors_tests_and_weights(shared, case):
         assert figures(tables, "df", domain)[3] == expected["df"]
         tests = tables["item_tests"].filter(domain=domain)
         for ours, theirs in (("statistic", "T"), ("p", "p"), ("paper_statistic", "paper_T")):
-            assert list(tests[ours]) == approx(
-                [expected[k][theirs] for k in ("T_ipw", "T_or")], 1e-6
-            )
+            assert list(tests[ours]) == approx([expected[k][theirs] for k in ("T_ipw", "T_or")])
 
     difference = tables["item_differences"].filter(domain="sex=male", reference="sex=female")
     assert list(-difference["estimate"]) == approx(list(r["domain_contrast"]["estimate"].values()))

@@ -1,7 +1,10 @@
 """Traps of survey estimation, and faults that other packages have had."""
 
+import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 
 import fullsample
@@ -25,9 +28,9 @@ FLAG = survey().with_columns(cell=(ROW < 52) * 1)
 @pytest.mark.parametrize(
     ("model", "where", "value", "message"),
     [
-        ("outcome_model", ROW < 52, 0, "cell=1: every answer there is no"),
-        ("outcome_model", ROW < 52, 1, "cell=1: every answer there is yes"),
-        ("outcome_model", ROW >= 52, 0, "cell=0: every answer there is no"),
+        ("outcome_model", ROW < 52, 0, "cell=1: everyone there gave the same"),
+        ("outcome_model", ROW < 52, 1, "cell=1: everyone there gave the same"),
+        ("outcome_model", ROW >= 52, 0, "cell=0: everyone there gave the same"),
         ("outcome_model", ROW < 52, None, "cell=1: nobody there answered"),
         ("response_model", ROW < 52, None, "cell=1: nobody there answered"),
         ("response_model", ROW < 52, "full", "cell=1: everyone there answered"),
@@ -210,3 +213,36 @@ def test_an_identifier_is_refused_as_a_covariate():
 def test_sections_that_make_no_sense(section, message):
     with pytest.raises(SettingsError, match=message):
         fullsample.analyse(wave(survey(), **section))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(max_examples=40)
+@given(st.integers(0, 10**6))
+def test_any_small_survey_gets_finite_estimates_or_a_clear_refusal(seed):
+    rng = np.random.default_rng(seed)
+    people = rng.choice([3, 12, 60, 400])
+
+    def gappy(values, shares=(0, 0, 0.03, 0.6)):
+        gaps = rng.random(people) < rng.choice(shares)
+        return pl.Series(values).scatter(np.flatnonzero(gaps[1:]) + 1, None)
+
+    z = rng.normal(size=people)
+    y = rng.choice([0.3, 3, 30]) * z + rng.normal(rng.choice([0, -3]), 1, people)
+    columns = {
+        "y": gappy((y > 0) * 1 if rng.random() < 0.7 else np.exp(y / 10), (0.02, 0.3, 0.9)),
+        "psu": np.arange(people) % rng.choice([2, 7, 1000]),
+        "weight": np.exp(rng.normal(0, rng.choice([0, 2]), people)),
+        "a": gappy(np.exp(2 * z) if rng.random() < 0.3 else z),
+        "b": gappy((z > rng.choice([0, 1.5, 9])) * 1),
+        "c": gappy(rng.geometric(0.5, people).astype(str)),
+        "d": gappy(np.clip(z.round(), -1, 2)),
+    }
+    terms = [t for t in ["a", "b", "c", "d", "a:a", "a:c", "b:d"] if rng.random() < 0.4]
+    selected = rng.random() < 0.7
+    section = {"candidates": [*"abcd"]} if selected else dict.fromkeys(NO_TERMS, terms)
+    section["by"] = [[], [["b", "c"]], [["d", "b"]]][rng.integers(3)]
+    section["variance"] = "jackknife" if people < 100 and rng.random() < 0.3 else "linearised"
+    try:
+        assert np.isfinite(figures(analyse(pl.DataFrame(columns), **section))).all()
+    except InputError as error:
+        assert ("Nobody with" if selected else "cannot use") in str(error)

@@ -18,7 +18,11 @@ from tests.item_nonresponse.surveys import GIVEN, SELECTED, analyse, figures, no
 def by_statsmodels(rows, response, outcome, floor=0):
     data = rows.to_pandas().assign(c=lambda d: d.y.notna() * 1.0)
     binomial, seen, w = sm.families.Binomial(), data.dropna(subset="y"), data.weight
-    p = smf.glm(f"c ~ {response}", data, family=binomial, var_weights=w).fit(tol=1e-13).predict(data)
+    p = (
+        smf.glm(f"c ~ {response}", data, family=binomial, var_weights=w)
+        .fit(tol=1e-13)
+        .predict(data)
+    )
     b = (
         smf.glm(f"y ~ {outcome}", seen, family=binomial, var_weights=seen.weight)
         .fit(tol=1e-13)
@@ -116,7 +120,9 @@ def test_the_comparison_and_balance_of_a_number_with_gaps():
     rows = survey().with_columns(age=pl.when(pl.col("row") % 7 > 0).then("age"))
     tables, data = analyse(rows, **GIVEN), rows.drop_nulls("age").to_pandas()
     data["skipped"] = data.y.isna() * 1.0
-    fit = smf.glm("skipped ~ age", data, family=sm.families.Binomial(), var_weights=data.weight).fit()
+    fit = smf.glm(
+        "skipped ~ age", data, family=sm.families.Binomial(), var_weights=data.weight
+    ).fit()
     slope, gaps = tables["item_comparison"].filter(covariate="age").to_dicts()
     seen = data.dropna(subset="y")
     assert slope["odds_ratio"] == approx(np.exp(fit.params["age"]))

@@ -111,7 +111,9 @@ def test_separation_that_the_support_rule_cannot_see_is_barred():
 def test_a_large_group_that_always_says_no_is_set_apart_rather_than_merged():
     rows = set_y(survey(), pl.col("smoker") == 0, 0)
     smokers = rows.filter(smoker=1)
-    tables, alone = (analyse(each, **SELECTED, products=[], nonlinear=False) for each in (rows, smokers))
+    tables, alone = (
+        analyse(each, **SELECTED, products=[], nonlinear=False) for each in (rows, smokers)
+    )
     share = smokers["weight"].sum() / rows["weight"].sum()
     assert figures(tables)[2:] == approx([share * each for each in figures(alone)[2:]])
     assert steps(tables, "response", "set apart") == ["smoker=0"]

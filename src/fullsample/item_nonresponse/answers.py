@@ -20,8 +20,8 @@ def read_answers(column: pl.Series, kind: str | None) -> tuple[Floats, bool]:
         flags = {label: _FLAGS.get(fold(label)) for label in column.drop_nulls().unique()}
         if None in flags.values():
             raise InputError(
-                f"{where} must hold numbers, or yes and no. Recode its other answers, or list "
-                "those that mean a refusal as missing values under [survey]."
+                f"{where} must hold numbers, or yes and no. Under [survey], `recode` its other "
+                "answers, and list those that mean a refusal in `missing`."
             )
         column = column.replace_strict(flags, return_dtype=pl.Float64)
     y = column.to_numpy()
@@ -30,7 +30,7 @@ def read_answers(column: pl.Series, kind: str | None) -> tuple[Floats, bool]:
     if kind is None and not binary and _looks_coded(given):
         raise InputError(
             f"{where} looks like yes and no under other codes, or mixed with codes for a refusal. "
-            "For a prevalence, recode it to 1 and 0 and list refusals as missing values under "
+            "For a prevalence, `recode` it to 1 and 0 and list refusals in `missing`, both under "
             '[survey]. For a mean, set kind = "continuous".'
         )
     return y, binary and kind != "continuous"

@@ -14,8 +14,9 @@ from fullsample.item_nonresponse.support import settle
 
 MODELS = ("response", "outcome")
 _FALLBACKS = {
-    "unsupported": "has too few people of one kind to use",
-    "barred": "would predict some people perfectly, and so leaves out",
+    "unsupported": "leaves out, or merges into the reference, what the data cannot support",
+    "too large": "has too few answers or skips to make room for",
+    "barred": "could not be fitted with, and so leaves out",
     "entered untested": "has too few clusters to test, and so keeps",
 }
 _MOST_NAMED = 20

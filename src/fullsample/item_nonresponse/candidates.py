@@ -17,7 +17,10 @@ from fullsample.stats.regression import Test, residual_df, wald
 
 BEND_THRESHOLD = 0.05
 MOST_CANDIDATE_COLUMNS = 5000
-_MOST_AUTOMATIC_COLUMNS = 1000
+MOST_CANDIDATE_CELLS = 750_000_000
+"""People times candidate columns."""
+_AUTOMATIC_SHARE = 0.2
+"""The part of those limits that products nobody asked for may take."""
 
 
 def offered(
@@ -30,23 +33,24 @@ def offered(
         if section.nonlinear
         else []
     )
+    most = min(MOST_CANDIDATE_COLUMNS, MOST_CANDIDATE_CELLS // len(target.y))
     if section.products is None and len(mains) == len(named):
-        products = _pairs(mains, covariates, record)
+        products = _pairs(mains, covariates, most * _AUTOMATIC_SHARE, record)
     else:
         products = [t.Term(pair) for pair in product(*section.products or [(), ()])]
     terms = t.unique([*named, *bends, *products])
-    if sum(t.width(term, covariates) for term in terms) > MOST_CANDIDATE_COLUMNS:
+    if sum(t.width(term, covariates) for term in terms) > most:
         raise InputError(
-            f"The candidates for '{section.variable}' make more than {MOST_CANDIDATE_COLUMNS:,} "
+            f"The candidates for '{section.variable}' make more than {most:,} "
             "columns. Give fewer products, or covariates with fewer categories."
         )
     return terms
 
 
-def _pairs(names: list[str], covariates: t.Covariates, record: Record) -> list[t.Term]:
+def _pairs(names: list[str], covariates: t.Covariates, most: float, record: Record) -> list[t.Term]:
     """Every product of two, or as many as the limit allows: the narrowest, then the earliest."""
     pairs = sorted(map(t.Term, combinations(names, 2)), key=lambda p: t.width(p, covariates))
-    room = np.cumsum([t.width(pair, covariates) for pair in pairs]) <= _MOST_AUTOMATIC_COLUMNS
+    room = np.cumsum([t.width(pair, covariates) for pair in pairs]) <= most
     if not room.all():
         record.note(
             "The candidates have too many products to try them all. Those with the fewest levels "

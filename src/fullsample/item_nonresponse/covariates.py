@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,16 +18,21 @@ FEW_VALUES = 5
 MOST_LEVELS = 500
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Part:
     """A column made from one covariate: `(covariate - centre) / scale`, or a level's indicator."""
 
-    name: str
-    values: Floats | Flags
+    covariate: str
+    level: str | None
+    values: Floats | Flags = field(compare=False, repr=False)
     scale: float = 1.0
     centre: float = 0.0
     marks_gaps: bool = False
     two_valued: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.covariate if self.level is None else f"{self.covariate}={self.level}"
 
     @cached_property
     def present(self) -> Flags:
@@ -119,11 +124,11 @@ class Covariate:
         values = np.append(self.distinct.to_numpy(), self.median) - centre
         scale = float(np.abs(values).max()) or 1.0
         return Part(
-            self.name, (values / scale)[self.code], scale, centre, two_valued=not self.ordered
+            self.name, None, (values / scale)[self.code], scale, centre, two_valued=not self.ordered
         )
 
     def _indicator(self, code: int, label: str) -> Part:
-        return Part(f"{self.name}={label}", self.code == code, marks_gaps=code == self.gap)
+        return Part(self.name, label, self.code == code, marks_gaps=code == self.gap)
 
 
 def _refuse_too_many(name: str, levels: int) -> None:

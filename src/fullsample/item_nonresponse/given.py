@@ -42,7 +42,7 @@ def fit_given(
         if fault := lopsided(target, x[:, j]):
             keep[j] = False
             if columns[j].marks_gaps:
-                record.warn(f"The {target.name} model leaves out {columns[j].name}: {fault}.")
+                _leave_out(target, columns[j], record)
             else:
                 faults.add(f"{where} cannot use {columns[j].name}: {fault}. {_REMEDY}")
     faults.raise_any()
@@ -65,6 +65,10 @@ def _fit(target: Target, columns: list[t.Column], x: Floats, record: Record, whe
     if not ours:
         names = ", ".join(column.name for column in trouble)
         raise InputError(f"{where} cannot use {names}: {cause}. {_REMEDY}")
-    record.warn(f"The {target.name} model leaves out {ours[-1].name}: {cause}.")
+    _leave_out(target, ours[-1], record)
     keep = [column != ours[-1] for column in columns]
     return _fit(target, list(compress(columns, keep)), x[:, keep], record, where)
+
+
+def _leave_out(target: Target, gaps: t.Column, record: Record) -> None:
+    record.warn(f"The {target.name} model leaves out {gaps.name}, which the data cannot support.")

@@ -90,7 +90,7 @@ def _caveats(
     if sample.answered.all():
         record.note(
             "Everyone answered, so all four estimates are the plain mean. If a code stands for a "
-            "refusal, list it as a missing value."
+            "refusal, list it in `missing` under [survey]."
         )
         return
     record.note(

@@ -92,10 +92,8 @@ class Result:
     def cautions(self, record: Record) -> None:
         if not self.answered:
             record.warn(f"Nobody in {self.name} answered, so it has no estimate.")
-        elif self.uniform:
-            record.warn(f"The estimates for {self.name} have no interval: a class is too rare.")
-        elif self.df[DR] < 1 or np.isnan(self.se[DR]):
-            record.warn(f"The estimates for {self.name} have no interval: too few clusters.")
+        elif self.uniform or self.df[DR] < 1 or np.isnan(self.se[DR]):
+            record.warn(f"The answers or clusters of {self.name} are too few to give an interval.")
         elif self.answered < FEW_ANSWERS:
             record.warn(f"The estimates for {self.name} rest on few answers.", self.answered)
         if self.binary and (self.mean[DR] < 0 or self.mean[DR] > 1):

@@ -14,7 +14,7 @@ from fullsample.stats import fits
 from fullsample.stats.regression import Test, wald
 
 MOST_SELECTED_COLUMNS = 200
-_TOLERANCE = 1e-5
+_TOLERANCE = 1e-4
 """Close enough to rank the candidates. The last model is then fitted in full."""
 
 
@@ -43,6 +43,9 @@ class Selection:
             self._enter(candidate, action)
 
     def select(self, candidates: Sequence[Candidate], threshold: float) -> None:
+        for each in (each for each in candidates if len(each.columns) > self.room):
+            self.record.step("too large", each.term.name)
+        candidates = [each for each in candidates if len(each.columns) <= self.room]
         pool, unspent = Pool(self.target, candidates), np.ones(len(candidates), bool)
         limit = len(self.model.columns) + self.room
         while True:

@@ -18,8 +18,9 @@ DECISIVE = 20
 
 _WITHOUT = {
     "response": ("everyone there answered", "nobody there answered"),
-    "outcome": ("every answer there is yes", "every answer there is no"),
+    "outcome": ("everyone there gave the same answer",) * 2,
 }
+"""What it means for a group to lack class 0 or 1. No message gives an answer away."""
 
 
 def lopsided(target: Target, values: Floats | Flags) -> str | None:
@@ -73,10 +74,9 @@ def settle(target: Target, covariates: Iterable[Covariate], record: Record) -> T
             if held.min() == 0 and _expected(target, held)[held.argmin()] >= DECISIVE
         ]
         for level, absent in found:
-            cause = _WITHOUT[target.name][absent]
             if target.name == "outcome" or absent == 0:
                 record.step("set apart", level.name)
-                record.note(f"The {target.name} model sets {level.name} apart: {cause}.")
+                record.note(f"The {target.name} model sets a uniform group apart: see item_steps.")
                 target = target.settle(level.present, 1 - absent)
             elif not level.marks_gaps:
                 raise no_answerer(record.variable, level.name)

@@ -1,0 +1,86 @@
+"""The example wave's report, and what a release lets out."""
+
+import pickle
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from fullsample import pipeline
+from fullsample.item_nonresponse.method import METHOD
+from fullsample.release.basis import basis
+from fullsample.release.clear import clear
+from fullsample.release.policy import Policy
+from fullsample.release.sheets import candidates
+from fullsample.report.view import MARKER, View
+from fullsample.settings.load import load_wave
+from fullsample.settings.wave import Wave
+from tests.item_nonresponse.surveys import GIVEN, SELECTED, figures, set_y, survey, wave
+
+EXAMPLE = Path(__file__).parents[2] / "data" / "item_nonresponse" / "wave.toml"
+ROW = pl.col("row")
+
+
+def stored(given):
+    settings = load_wave(given)
+    study = pipeline.prepare(settings, checks=False)
+    return View(settings, pipeline.analyse(settings, checks=False) | basis(study))
+
+
+def released(view):
+    return clear(candidates(view, Policy()), Policy()).view
+
+
+def page(view):
+    return "".join(block for section in METHOD.report(view) for block in section.blocks)
+
+
+def test_the_example_recovers_its_true_prevalence_and_reports_it():
+    view, truth = stored(EXAMPLE), 0.0935
+    assert figures(view.tables, "upper")[0] < truth
+    assert figures(view.tables, "lower")[3] < truth < figures(view.tables, "upper")[3]
+    headline = f"{figures(view.tables)[3]:.1%}"
+    assert headline in METHOD.summary(view.tables)
+    for text in (page(view), page(released(view))):
+        assert all(word in text for word in (headline, "Overlap", "Balance", "Who skipped"))
+    assert Wave.model_validate(view.wave.model_dump(mode="json", by_alias=True)) == view.wave
+
+
+def test_a_release_withholds_small_groups_and_the_models():
+    rows = survey().with_columns(team=pl.when(ROW < 4).then(2).otherwise(ROW % 2).cast(str))
+    out = released(stored(wave(rows, **GIVEN, by=[["team"]]))).tables
+    assert figures(out, domain="team=2") == [None] * 4
+    assert None in figures(out, domain="team=0") + figures(out, domain="team=1")
+    assert None not in figures(out)
+    assert set(out["item_comparison"].filter(covariate="team")[MARKER]) == {"[c]"}
+    assert not {"item_models", "item_steps", "item_differences"} & set(out)
+    assert "propensity_min_all" not in out["item_weights"].columns
+    assert out["item_overlap"]["among_skipped"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("skipped", [ROW < 0, ROW < 2, ROW > 2])
+@pytest.mark.parametrize("answer", ["full", "age"])
+def test_lopsided_waves_report_and_release(skipped, answer):
+    rows = set_y(survey(people=300).with_columns(y=answer), skipped, None)
+    view = stored(wave(rows, candidates=["smoker"]))
+    assert "Doubly robust" in page(view)
+    assert "nan" not in page(view) + page(released(view))
+
+
+def test_labels_stay_text():
+    text = page(
+        stored(wave(survey().with_columns(sex="<b>" + pl.col("sex")), **GIVEN, by=[["sex"]]))
+    )
+    assert "&lt;b&gt;male" in text
+    assert "<b>male" not in text
+
+
+def test_units_of_work_survive_a_trip_to_another_machine():
+    def sent(thing):
+        return pickle.loads(pickle.dumps(thing))
+
+    settings = load_wave(wave(survey(), **SELECTED))
+    (plan,) = pipeline.plans(pipeline.prepare(settings, checks=False))
+    models = [sent(sent(batch)()) for batch in plan.batches]
+    found = sent(plan.estimates["estimates"])(models)
+    assert figures(found) == figures(pipeline.analyse(settings, checks=False))
