@@ -5,10 +5,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from fullsample.errors import InputError
 from fullsample.labels import fold
 from fullsample.release.claims import Claim, Topic
 from fullsample.release.guard import Guard, Pair
 from fullsample.stats.types import Floats, Ints
+
+MOST_WORK = 100_000_000
+"""Figures times atoms. A guard holds a number for each, at worst."""
 
 
 class Crowd:
@@ -30,6 +34,11 @@ class Crowd:
         kind, first = _classes(masks)
         self._traits = np.array([mask[first] for mask in masks], float)
         self._atom = cell * len(first) + kind
+        if len(set(claims)) * self._domains.shape[1] * len(first) > MOST_WORK:
+            raise InputError(
+                f"'{variable or 'The wave'}' is reported for too many groups to check that none "
+                "can be worked out from the others. Release a version with fewer in `by`."
+            )
 
     def holds(self, claim: Claim) -> bool:
         """Whether anybody is in the claim's domain."""
