@@ -31,9 +31,11 @@ class Claim(NamedTuple):
 
 
 def claims(
-    name: str, table: pl.DataFrame, margins: Margins, columns: Iterable[str]
+    name: str, table: pl.DataFrame, margins: Margins | None, columns: Iterable[str]
 ) -> list[tuple[Claim, ...]]:
     """Each row's claims: one for each domain that it names. `columns` are the survey's."""
+    if margins is None:
+        return [()] * len(table)
     known = sorted(columns, key=len, reverse=True)
     starts = re.compile(f"(?:^|,)({'|'.join(map(re.escape, known))})=")
 

@@ -67,8 +67,8 @@ class Sheet:
             return False
         if column.dtype != pl.String or column.null_count() == len(column):
             return False
-        within = ("," + self.table["domain"] + ",").str.contains
-        return within(f",{column.name}=" + column + ",", literal=True).all()
+        domain, level = pl.lit(self.table["domain"]), pl.lit(f",{column.name}=" + column + ",")
+        return bool(pl.select(("," + domain + ",").str.contains(level, literal=True).all()).item())
 
 
 def candidates(view: View, policy: Policy) -> View:
@@ -90,7 +90,7 @@ def sheets(view: View, policy: Policy) -> dict[str, Sheet]:
         if len(table) and rule.prepare:
             table = rule.prepare(table, view)
         if len(table):
-            made = claims(name, table, rule.margins, columns) if rule.margins else [()] * len(table)
+            made = claims(name, table, rule.margins, columns)
             found[name] = Sheet(table, rule, made, fates(table, rule, policy))
             found[name].follow({})
     return found

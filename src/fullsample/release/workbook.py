@@ -15,7 +15,7 @@ def workbook(
     title: str, intro: list[str], about: list[str], tables: Mapping[str, tuple[str, Cells]]
 ) -> bytes:
     """`tables` gives each sheet's title and cells. `about` also fills the sheet of notes."""
-    notes = [["Note number", "Note text"], *([n, text] for n, text in enumerate(about, 1))]
+    notes: Cells = [["Note number", "Note text"], *enumerate(about, 1)]
     every = {"Notes": ("Notes", notes), **tables}
     sheets = {
         label[:31]: gptables.GPTable(
