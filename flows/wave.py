@@ -13,7 +13,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from fullsample import pipeline
 from fullsample.errors import SettingsError
 from fullsample.faults import FlowError, RunError, withholding
-from fullsample.orchestration.surroundings import progress
+from fullsample.orchestration import surroundings
 from fullsample.settings.load import load_wave
 from fullsample.settings.wave import Wave
 from fullsample.store import Store, Version
@@ -56,7 +56,7 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
     except SettingsError as error:
         log_failure(store, file, error)
         raise
-    with writing(store, wave.name, file, flow_run.id, progress.get()) as writer:
+    with writing(store, wave.name, file, flow_run.id, surroundings.progress.get()) as writer:
         before = stamps(wave)
         recipe = storing.fingerprint(**sealed(wave=wave, store=store.root))
         if version := writer.reuse(recipe):
@@ -64,7 +64,7 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
         writer.log("started", wave_file=str(file), fingerprint=recipe["fingerprint"])
         with _runner(workers, dask) as runner:
             study, tables = _compute(wave, runner)
-        progress.get()(f"{wave.name}: report")
+        surroundings.progress.get()(f"{wave.name}: report")
         both = sealed(tables=tables, writer=writer, made_from=recipe)
         files = storing.report(**both, **sealed(study=study))
         return storing.store(**both, **sealed(wave=wave, before=before, contents=files))
@@ -86,7 +86,7 @@ def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
         return future
 
     def do(task: Task[..., Any], name: str, **inputs: object) -> Any:
-        progress.get()(f"{wave.name}: {name}")
+        surroundings.progress.get()(f"{wave.name}: {name}")
         return submit(task, name, **inputs).result()
 
     study = do(computing.read, "read", wave=wave)
@@ -103,7 +103,7 @@ def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
     ]
     estimates = []
     for plan, futures in zip(plans, batches, strict=True):
-        progress.get()(f"{wave.name}: {plan.name}")
+        surroundings.progress.get()(f"{wave.name}: {plan.name}")
         shared = None
         if parts := [future.result() for future in futures]:
             name = f"{plan.name}: gather"

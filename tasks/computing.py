@@ -6,7 +6,7 @@ from typing import Any
 from fullsample import pipeline
 from fullsample.checks.run import check
 from fullsample.method import Plan
-from fullsample.orchestration.surroundings import validator
+from fullsample.orchestration import surroundings
 from fullsample.readers.study import read_study
 from fullsample.settings.wave import Wave
 from fullsample.study import Study
@@ -22,7 +22,7 @@ def read(name: str, wave: Wave) -> Study:
 @guarded_task
 def step(name: str, study: Study) -> Study:
     if name == "check":
-        return study.with_tables(check(study, validator.get()))
+        return study.with_tables(check(study, surroundings.validator.get()))
     return pipeline.steps(study.wave)[name](study)
 
 

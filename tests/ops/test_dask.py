@@ -21,6 +21,7 @@ def cluster(tmp_path):
     file = tmp_path / "scheduler.json"
     common = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     environment = os.environ | {"PREFECT_HOME": str(tmp_path / "prefect"), "DO_NOT_TRACK": "1"}
+    environment["DASK_LOGGING__DISTRIBUTED"] = "error"
     with ExitStack() as stack:
 
         def start(role, *options):

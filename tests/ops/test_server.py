@@ -19,7 +19,8 @@ SHAPE = """
 SELECT t.name, c.name, c."notnull" FROM sqlite_master t, pragma_table_info(t.name) c
 WHERE t.type = 'table'
 UNION
-SELECT t.name, (SELECT group_concat(name) FROM (SELECT name FROM pragma_index_info(i.name) ORDER BY 1)),
+SELECT t.name,
+       (SELECT group_concat(name) FROM (SELECT name FROM pragma_index_info(i.name) ORDER BY 1)),
        'unique'
 FROM sqlite_master t, pragma_index_list(t.name) i WHERE t.type = 'table' AND i."unique"
 """

@@ -42,6 +42,4 @@ def diff(
     for name, table in tables.items():
         print(f"\n{name}\n{aligned(table.columns, table.rows())}")
     if "estimates" in tables:
-        print(
-            "\nA difference under twice its mc_error (Monte Carlo error) may be mere noise."
-        )
+        print("\nA difference under twice its mc_error (Monte Carlo error) may be mere noise.")

@@ -20,9 +20,7 @@ def show(name: str, table: str | None = None, /, *, store: Path = Path("results"
     if table:
         if table in version.table_names(restricted=True) and table not in version.table_names():
             place = version.path / "restricted"
-            raise SettingsError(
-                f"'{table}' has a row per person, so it is not shown. See {place}."
-            )
+            raise SettingsError(f"'{table}' has a row per person, so it is not shown. See {place}.")
         frame = version.table(table)
         print(aligned(frame.columns, frame.rows()))
         return

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from fullsample.faults import InternalError, made_safe
@@ -19,7 +19,7 @@ class Helper:
     def __init__(self, name: str, main: Callable[..., None], *arguments: object) -> None:
         # A fork inherits the imports so far, which is the point; only on Linux is that safe.
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self.name, self._turn = name, threading.Lock()
+        self._name, self._turn, self._killed = name, threading.Lock(), False
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_live, args=(main, theirs, *arguments))
         self._process.start()
@@ -35,16 +35,30 @@ class Helper:
         try:
             answer = self._pipe.recv()
         except (EOFError, OSError):
-            raise InternalError(f"The process for {self.name} ended unexpectedly.") from None
+            raise self._gone() from None
         if isinstance(answer, Exception):
             raise answer
         return answer
 
+    def watch(self, alarm: Callable[[Exception], object]) -> None:
+        """Raise the alarm, from another thread, if the process ends before `kill`."""
+
+        def keep_watch() -> None:
+            wait([self._process.sentinel])
+            if not self._killed:
+                alarm(self._gone())
+
+        threading.Thread(target=keep_watch, daemon=True).start()
+
     def kill(self) -> None:
+        self._killed = True
         self._process.kill()
 
     def join(self) -> None:
         self._process.join()
+
+    def _gone(self) -> Exception:
+        return InternalError(f"The process for {self._name} ended early. Memory may have run out.")
 
 
 def _live(main: Callable[..., None], pipe: Connection, *arguments: object) -> None:

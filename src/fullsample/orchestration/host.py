@@ -1,16 +1,21 @@
-"""The process in which flows run. It reads a Job from its input and reports on its output."""
+"""The process in which flows run.
+
+It reads a Job from its input and reports on its output. Its argument is its temporary folder.
+"""
 
 import gc
 import operator
 import os
 import pickle
 import secrets
+import shutil
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib import import_module, metadata
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -57,6 +62,7 @@ def _work(job: Job, send: Send, stack: ExitStack) -> None:
     gc.enable()
     if server:
         server.answer()
+        server.watch(partial(_give_up, send))  # Prefect would keep calling it for minutes.
         stack.callback(server.ask, "stop")
     with session.connected(job):
         if job.schedule:
@@ -122,9 +128,19 @@ def _take_output() -> Send:
     return send
 
 
+def _give_up(send: Send, error: Exception) -> None:
+    send(error)
+    _end_all()
+
+
 def _end_with_caller() -> None:
-    """The input closes however the caller ends. This process leads a group of its own."""
-    os.read(0, 1)
+    os.read(0, 1)  # The input closes however the caller ends.
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    _end_all()
+
+
+def _end_all() -> None:
+    """This process leads a group of its own."""
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(1)

@@ -13,7 +13,7 @@ from fullsample.orchestration.job import Job, Options, Outcome, Schedule, Target
 from fullsample.orchestration.process import hosted
 from fullsample.settings.load import load_wave
 from fullsample.store import Store, Version
-from fullsample.store.recipe import recipe
+from fullsample.store.recipe import recipe, stamps
 from fullsample.store.writer import log_failure, user, writing
 
 Say = Callable[[str], object]
@@ -81,7 +81,8 @@ def targets(files: Sequence[Path], store: Path | None) -> list[Target | Outcome]
 
 def _prefect_home(store: Path) -> Path:
     home = store / ".prefect" / user()
-    home.parent.mkdir(parents=True, exist_ok=True)
+    Store(store).create()
+    home.parent.mkdir(exist_ok=True)
     home.mkdir(mode=0o700, exist_ok=True)
     return home
 
@@ -95,18 +96,20 @@ def _only_scheduler(job: Job) -> Iterator[None]:
                 stack.enter_context(FileLock(job.home / "serve.lock", timeout=0))
         except Timeout:
             store = job.targets[0].store
-            raise SettingsError(f"{store} is already served. Give one command all its waves.") from None
+            raise SettingsError(
+                f"{store} is already served. Give one command all its waves."
+            ) from None
         yield
 
 
 def _unchanged(target: Target, say: Say) -> Version | None:
     """The current version, if nothing has changed. It is logged, and no flow needs to start."""
-    store = Store(target.store)
-    if not store.versions(target.name):
-        return None
+    store, wave = Store(target.store), load_wave(target.file)
+    if not store.versions(target.name) and all(stamps(wave).values()):
+        return None  # There is nothing to compare with, and no missing file to report at once.
     with writing(store, target.name, target.file, say=say) as writer:
         try:
-            return writer.reuse(recipe(load_wave(target.file), store.root))
+            return writer.reuse(recipe(wave, store.root))
         except OSError as error:
             if isinstance(made_safe(error), TransientError):
                 return None  # The flow will try again.
@@ -115,9 +118,7 @@ def _unchanged(target: Target, say: Say) -> Version | None:
 
 def _through_host(job: Job, say: Say) -> Iterator[Outcome]:
     waiting = list(job.targets)
-    fault: Exception = InternalError(
-        "The run's process ended early. Memory may have run out."
-    )
+    fault: Exception = InternalError("The run's process ended early. Memory may have run out.")
     say("Starting Prefect")
     with hosted(job) as messages:
         for message in messages:

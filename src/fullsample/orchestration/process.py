@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from fullsample.orchestration.environment import for_host
@@ -18,13 +19,16 @@ _MAIN = "from fullsample.orchestration.host import main; main()"
 @contextmanager
 def hosted(job: Job) -> Iterator[Iterator[object]]:
     """The host's messages: progress as text, an Outcome for each wave, or what stopped it."""
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", _MAIN],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=for_host(job),
-        process_group=0,
-    ) as host:
+    with (
+        TemporaryDirectory(prefix="fullsample-") as scratch,
+        subprocess.Popen(
+            [sys.executable, "-P", "-c", _MAIN, scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=for_host(job) | {"TMPDIR": scratch},  # So that a killed run leaves no spilt rows.
+            process_group=0,
+        ) as host,
+    ):
         assert host.stdin and host.stdout
         try:
             host.stdin.write(pickle.dumps(job))

@@ -18,6 +18,10 @@ class Store:
 
     root: Path
 
+    def create(self) -> None:
+        """A new store is its owner's alone, as its tables have had no disclosure control."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     def waves(self) -> list[str]:
         """The waves that have a version or have been run."""
         if not self.root.is_dir():
@@ -65,7 +69,8 @@ class Store:
         """Be the wave's only writer. The system frees the lock however its holder ends."""
         from filelock import FileLock, Timeout
 
-        (self.root / wave).mkdir(parents=True, exist_ok=True)
+        self.create()
+        (self.root / wave).mkdir(exist_ok=True)
         lock = FileLock(self.root / wave / ".lock")
         try:
             lock.acquire(blocking=False)

@@ -1,0 +1,69 @@
+"""The package works away from this checkout, from its wheel and from a git URL."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("src", "flows", "tasks", "sql", "expectations")
+UV = os.environ.get("UV") or shutil.which("uv")
+
+
+def call(*line, cwd=None):
+    done = subprocess.run(line, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository of the files as they are now, committed or not."""
+    if not UV:
+        pytest.skip("uv is not installed")
+    folder = tmp_path_factory.mktemp("source")
+    for name in PACKAGES:
+        litter = shutil.ignore_patterns("__pycache__", "*.egg-info")
+        shutil.copytree(ROOT / name, folder / name, ignore=litter)
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Test"]):
+        call(*git, *arguments)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source):
+    call(UV, "build", "--wheel", "--python", sys.executable, cwd=source)
+    return next(source.glob("dist/*.whl"))
+
+
+def test_the_wheel_holds_every_file(source, wheel):
+    tracked = call("git", "ls-files", *PACKAGES, cwd=source).splitlines()
+    expected = {f"fullsample/{name.removeprefix('src/fullsample/')}" for name in tracked}
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if name.startswith("fullsample/")} == expected
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_installed_demo_runs(origin, source, wheel, tmp_path):
+    """The libraries are borrowed from this environment; its own fullsample is not on the path."""
+    python = tmp_path / "env/bin/python"
+    call(UV, "venv", "--python", sys.executable, tmp_path / "env")
+    package = wheel if origin == "wheel" else f"git+{source.as_uri()}"
+    call(UV, "pip", "install", "--python", python, "--no-deps", package, cwd=tmp_path)
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+
+    found = call(python, "-c", "import fullsample; print(fullsample.__file__)", cwd=tmp_path)
+    assert Path(found).is_relative_to(site)
+    assert "MAR" in call(python.with_name("fullsample"), "demo", cwd=tmp_path)
+    assert list(tmp_path.glob("demo/results/*/v0001/report.html"))
