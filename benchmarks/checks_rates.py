@@ -65,6 +65,7 @@ def main() -> None:
     parser.add_argument("--waves", type=int, default=1000)
     parser.add_argument("--only", default="", help="the designs whose name holds this")
     options = parser.parse_args()
+    pipeline.blas().limit(limits=1)
     print("| Design | Sound waves stopped | By | Reversals caught |\n|---|---|---|---|")
     for name, universe, invited, register in designs():
         if options.only in name:

@@ -25,6 +25,12 @@ CORRECT = [{"variable": "units", "kind": "amount", "imputations": 2}]
 TURNED = (6 - pl.col("deprivation")).alias("deprivation")
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    with pipeline.blas().limit(limits=1):
+        yield
+
+
 def wave(survey=PEOPLE, population=CELLS, rate=None, **checks):
     made = SAMPLE.wave(correct=CORRECT, checks=checks)
     made["survey"] |= {"file": survey} | ({"response_rate": rate} if rate else {})

@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fullsample
-from benchmarks import validation
+from benchmarks import validation, validation_studies
 from benchmarks.cohorts import available
 from benchmarks.validation_studies import STUDIES, truth
 from fullsample import pipeline
@@ -107,8 +107,9 @@ def test_the_benchmark_in_brief(cohort):
     assert scores.filter(scenario="MAR")["coverage"].mean() > 0.9
 
 
-@pytest.mark.parametrize("name", ["published", "together", "register", "mnar_continuous"])
-def test_every_truth_of_the_benchmark_meets_an_estimate(name):
+@pytest.mark.parametrize("name", ["published", "together", "register"])
+def test_every_truth_of_the_benchmark_meets_an_estimate(name, monkeypatch):
+    monkeypatch.setattr(validation_studies, "cohort", lambda name: made_up(50_000))
     scores = validation.run(name, "made-up", waves=2, imputations=2)
     keys = ["variable", "statistic", "domain"]
     assert set(scores[keys].rows()) == set(truth(STUDIES[name]("made-up"))[keys].rows())

@@ -37,9 +37,8 @@ def twin(sample: Sample, clustered: bool) -> Twin:
     grid, variables = sample.grid, sample.variables.values()
     cell, donor = _fill(sample)
     areas = None
-    if (
-        clustered
-    ):  # One stratum: redrawing two clusters from a stratum of two would halve its variance.
+    if clustered:
+        # One stratum, as redrawing both clusters of a stratum of two would halve its variance.
         order = np.argsort(sample.design.psu[donor], kind="stable")
         cell, donor = cell[order], donor[order]
         found, area = np.unique(sample.design.psu[donor], return_inverse=True)
