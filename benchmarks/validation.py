@@ -14,7 +14,7 @@ import polars as pl
 
 import fullsample
 from benchmarks.cohorts import INVITED, available
-from benchmarks.validation_studies import STUDIES, figures, truth
+from benchmarks.validation_studies import STUDIES, changes, figures, truth
 from fullsample.stats.streams import stream
 from fullsample.validation.scoring import KEYS, score
 
@@ -29,6 +29,8 @@ def run(
         sample = study.universe.draw(INVITED[cohort], stream(seed, "validation", number))
         wave = sample.wave(study.register, correct=correct, seed=seed * waves + number)
         found.append(figures(fullsample.analyse(wave, checks=False)))
+    if study.trend:
+        found += list(map(changes, found[::2], found[1::2]))
     scores = score(pl.concat(found), truth(study))
     return judge(scores, study.scenarios).with_columns(study=pl.lit(name), cohort=pl.lit(cohort))
 

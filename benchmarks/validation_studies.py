@@ -12,6 +12,7 @@ from benchmarks.cohorts import cohort
 from fullsample.simulation import Universe, made_up
 from fullsample.simulation.made_up import with_rates
 from fullsample.stats.types import Flags, Floats
+from fullsample.trends.changes import change
 from fullsample.validation.scoring import TRUTH, domains, true_means
 
 Section = dict[str, Any]
@@ -26,6 +27,7 @@ class Study:
     scenarios: tuple[str, ...] = ("MAR",)
     """Those whose assumptions hold, and which must therefore meet the targets."""
     register: bool = False
+    trend: bool = False
 
 
 def _ask(variable: str, **more: Any) -> Section:
@@ -59,10 +61,11 @@ def kinds(name: str) -> Study:
 
 
 def published(name: str) -> Study:
-    """Quantiles, totals, age-standardised figures, and the gap between the ends of a scale."""
+    """Quantiles, totals, age-standardised figures, gaps between groups, and change over time."""
     more = {"totals": True, "standardise": "age_group", "compare": [GAP]}
     units = _ask("units", quantiles=[0.5, 0.9], **more)
-    return Study(cohort(name), [units, _ask("smoker", **more), _ask("wellbeing", quantiles=[0.25])])
+    asked = [units, _ask("smoker", **more), _ask("wellbeing", quantiles=[0.25])]
+    return Study(cohort(name), asked, trend=True)
 
 
 def together(name: str) -> Study:
@@ -150,6 +153,8 @@ def truth(study: Study) -> pl.DataFrame:
         else:
             values = {"mean": answers.to_numpy()}
             values |= {f"above_{x}": answers.to_numpy() > x for x in section.get("above", ())}
+        if study.trend:
+            values["change"] = np.zeros(len(answers))
         parts.append(true_means(universe, variable, values, section["by"]))
         rows = [(variable, *row) for row in _derived(universe, section)]
         parts.append(pl.DataFrame(rows, schema=TRUTH, orient="row"))
@@ -202,5 +207,12 @@ def figures(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
     if "associations" in tables:
         name = pl.format("coefficient of {}", "term")
         parts.append(tables["associations"].with_columns(statistic=name, domain=pl.lit("all")))
-    keep = ("variable", "statistic", "domain", "scenario", "estimate", "se", "lower", "upper")
+    keep = ("variable", "statistic", "domain", "scenario", "estimate", "se", "lower", "upper", "df")
     return pl.concat(part.select(keep) for part in parts)
+
+
+def changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
+    """What a trend would say of the means of two waves. Their true change is zero."""
+    means = (each.filter(statistic="mean").to_dicts() for each in (before, after))
+    rows = [b | change(a, b) | {"statistic": "change"} for a, b in zip(*means, strict=True)]
+    return pl.DataFrame(rows, before.schema)

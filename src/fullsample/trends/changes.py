@@ -48,7 +48,7 @@ def trend_tables(points: Sequence[Point], estimates: Sequence[pl.DataFrame]) -> 
                 runs[-1].append(row)
         for run in runs:
             pairs = [*pairwise(run), *([(run[0], run[-1])] if len(run) > 2 else [])]
-            changes += [_change(*pair) for pair in pairs]
+            changes += [_step(*pair) for pair in pairs]
         trend += rows
     return {"trend": _frame(trend, _TREND), "changes": _frame(changes, _CHANGES)}
 
@@ -72,23 +72,20 @@ def _lines(points: Sequence[Point], estimates: Sequence[pl.DataFrame]) -> list[l
     return [list(line) for line in lines.values()]
 
 
-def _change(before: Row, after: Row) -> Row:
+def _step(before: Row, after: Row) -> Row:
+    marker = CAUTION if CAUTION in (before[MARKER], after[MARKER]) else None
+    ends = {"from": before["wave"], "to": after["wave"], MARKER: marker}
+    return {key: after[key] for key in KEYS} | ends | change(before, after)
+
+
+def change(before: Row, after: Row) -> dict[str, float]:
     """The waves are independent samples. The degrees of freedom are Welch and Satterthwaite's."""
-    se, df = (np.array([before[key], after[key]], float) for key in ("se", "df"))
-    change, variance = after["estimate"] - before["estimate"], float(se @ se)
+    errors, df = (np.array([before[key], after[key]], float) for key in ("se", "df"))
+    estimate, se = after["estimate"] - before["estimate"], float(np.hypot(*errors))
     with np.errstate(divide="ignore", invalid="ignore"):
-        pooled = variance**2 / (se**4 / np.nan_to_num(df, nan=np.inf, posinf=np.inf)).sum()
-    lower, upper = interval(change, variance**0.5, pooled)
-    return {
-        **{key: after[key] for key in KEYS},
-        "from": before["wave"],
-        "to": after["wave"],
-        "estimate": change,
-        "se": variance**0.5,
-        "lower": float(lower),
-        "upper": float(upper),
-        MARKER: CAUTION if CAUTION in (before[MARKER], after[MARKER]) else None,
-    }
+        pooled = se**4 / (errors**4 / np.where(np.isnan(df), np.inf, df)).sum()
+    lower, upper = interval(estimate, se, pooled if se else np.inf)
+    return {"estimate": estimate, "se": se, "lower": float(lower), "upper": float(upper)}
 
 
 def _frame(rows: list[Row], schema: dict[str, Any]) -> pl.DataFrame:

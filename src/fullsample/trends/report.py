@@ -56,7 +56,7 @@ class _Figure:
     def columns(self) -> list[Column]:
         def step(row: Row) -> str:
             if row["break"]:
-                return f"Break: {row['break']}"
+                return f"Break: {row['break']} changed"
             return self.change(row["step"]) if row["step"] else ""
 
         return [
@@ -64,7 +64,7 @@ class _Figure:
             Column("Scenario", "scenario"),
             Column("Estimate", "estimate", self.style),
             Column("95% interval", lambda row: interval(row, self.style), self.style),
-            Column(self.change_heading, step),
+            Column(self.change_heading, step, self.style),
         ]
 
 

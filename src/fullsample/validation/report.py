@@ -73,7 +73,7 @@ def _chart(title: str, rows: list[Row]) -> Markup:
         return {"estimate": bias, "lower": bias - reach, "upper": bias + reach}
 
     lines = [Estimate(_ESTIMATORS[row["scenario"]], errors(row)) for row in rows]
-    return forest(f"{title}: the bias, and where 95% of errors lie", lines, reference=0)
+    return forest(f"Bias, and where 95% of errors lie ({title})", lines, reference=0)
 
 
 def summary(tables: Tables) -> str:
