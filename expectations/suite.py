@@ -69,7 +69,8 @@ SUITE: dict[CheckName, Expected] = {
     ),
     "category_order": Expected(
         "No scale, such as deprivation, runs the other way in one source.",
-        "Look up which end is which in each source, and recode one of them.",
+        "Look up which end is which in each source, and turn one with `reverse` or `recode`. An "
+        "outcome coded the other way round in one source can look like this too.",
         most=6,  # the log of how much likelier the reversed order is: about 400 times
     ),
     "demographics_fit_response_rate": Expected(

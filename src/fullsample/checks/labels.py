@@ -38,7 +38,7 @@ def labels_agree(sources: Sources) -> Evidence:
             yield (
                 0.0 if counted else chance(seen[strange].max() / seen.sum()),
                 f"Column '{name}': the survey has {quoted(strange & (seen >= FEW))}, but the "
-                f"{other} only {quoted(listed & common)}.",
+                f"{other} file has {quoted(listed & common)}.",
             )
         shares = np.where(seen == 0, people / max(people.sum(), 1e-300), 0)
         unseen = common & (shares >= shares.max() / 10) & (shares > 0)

@@ -46,7 +46,8 @@ def made_up(
     """
     rng = stream(seed, "made-up population")
     group = rng.choice(10, size, p=_SHARE / _SHARE.sum())
-    areas, local = None, np.zeros((3, size))
+    areas = None
+    local: Floats = np.zeros((3, size))
     if clustered:
         group, areas, local = _settle(group, rng)
     sex, deprivation = np.divmod(group, 5)

@@ -142,7 +142,7 @@ class Universe:
     @cached_property
     def _post_strata(self) -> tuple[Ints, Floats]:
         group = self.groups(self.weighted_to)
-        return group, np.bincount(group, self.size)
+        return group, np.bincount(group, self.size).astype(float)
 
 
 @dataclass(frozen=True, repr=False)
