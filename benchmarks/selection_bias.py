@@ -16,6 +16,10 @@ import numpy as np
 import fullsample
 from benchmarks.harness import Case, Peer, Size
 from benchmarks.selection_bias_waves import normal_population
+from fullsample.pipeline import blas
+from fullsample.selection_bias.means import Mean
+from fullsample.selection_bias.moments import Moments, split
+from fullsample.selection_bias.regression import Linear
 
 ROWS: dict[Size, int] = {"small": 2_000, "usual": 20_000, "large": 200_000}
 NAMES = [f"z{place}" for place in range(1, 11)]
@@ -55,12 +59,29 @@ def cpu_seconds(wave: Path) -> float:
     return time.process_time() - start
 
 
+def bare_smub_seconds(rows: int) -> float:
+    """The R function's own job: from arrays in memory to 1,000 draws, with no file or table."""
+    rng = np.random.default_rng(1)
+    joint = normal_population(rng, rows, len(NAMES), 0.6).select(*NAMES, "y").to_numpy()
+    start = time.process_time()
+    sample = Moments.of(joint, np.ones(rows), rows)
+    groups = split(sample.select(slice(-1)), Moments(20 * rows, np.full(10, -0.1), np.eye(10)))
+    Mean(Linear.fit(sample), groups, 0.6).sampler(rng, 1000)(lambda rng, n: rng.random(n), rng)
+    return time.process_time() - start
+
+
+def show(name: str, size: Size, seconds: float, stated: float | None) -> None:
+    against = f"{stated} | {stated / seconds:.0f}" if stated else " | "
+    print(f"| {name} | {ROWS[size]:,} | {seconds:.3f} | {against} |")
+
+
 if __name__ == "__main__":
     print("| Job | Rows | CPU seconds | Authors' R, stated | Ratio |\n|---|---|---|---|---|")
     for size, rows in ROWS.items():
         with TemporaryDirectory() as folder:
             for case in cases(size, 1, Path(folder)):
                 ours = median(cpu_seconds(case.wave) for _ in range(3 if size == "large" else 7))
-                stated = [peer.stated_seconds for peer in case.peers]
-                against = f"{stated[0]} | {stated[0] / ours:.0f}" if stated else " | "
-                print(f"| {case.name} | {rows:,} | {ours:.3f} | {against} |")
+                show(case.name, size, ours, JOBS[case.name][1].get(size))
+        with blas().limit(limits=1):
+            bare = median(bare_smub_seconds(rows) for _ in range(7))
+        show("SMUB, Bayesian, statistics alone", size, bare, JOBS["SMUB, Bayesian"][1].get(size))

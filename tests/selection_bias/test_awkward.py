@@ -98,7 +98,11 @@ def test_a_category_with_one_answer_is_named_and_leaves_the_other_slopes_at_thei
     sample, people = both(rare=((pl.col("z3") < -1.8) & (pl.col("yes") == 0)).cast(pl.Int64))
     tables = analyse(sample, people, auxiliaries=[*Z, "rare"], **BINARY)
     assert said(tables, "Separation: some values of 'rare' go")
-    z, y, ones = sample.select(*Z, "rare").to_numpy(), sample["yes"].to_numpy(), np.ones(len(sample))
+    z, y, ones = (
+        sample.select(*Z, "rare").to_numpy(),
+        sample["yes"].to_numpy(),
+        np.ones(len(sample)),
+    )
     slopes = Probit.fit(z, y, ones, Moments.of(z, ones, len(z))).fitted.slopes
     limit = sm.Probit(y[z[:, 3] == 0], sm.add_constant(z[z[:, 3] == 0, :3])).fit(disp=0)
     assert (np.abs(slopes[:3] - limit.params[1:]) < limit.bse[1:] / 4).all()

@@ -1,0 +1,85 @@
+"""The example wave, the report and the release."""
+
+import pickle
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fullsample
+from fullsample import pipeline
+from fullsample.release.basis import basis
+from fullsample.release.clear import clear
+from fullsample.release.policy import Policy
+from fullsample.release.sheets import candidates
+from fullsample.report.view import View
+from fullsample.selection_bias.method import METHOD
+from fullsample.settings.load import load_wave
+from fullsample.settings.wave import Wave
+from tests.selection_bias.waves import BINARY, PEOPLE, SAMPLE, Z
+
+EXAMPLE = Path(__file__).parents[2] / "data/selection_bias/wave.toml"
+
+
+def page(view):
+    return "".join(block for section in METHOD.report(view) for block in section.blocks)
+
+
+@pytest.fixture(scope="module")
+def view():
+    few = SAMPLE.filter(yes=1)["y"].head(3).implode()
+    columns = {"<b>": pl.col("y") * 2, "few": pl.col("y").is_in(few).cast(pl.Int64)}
+    sections = [
+        {"variable": "y", "auxiliaries": Z, "truth": True, "by": [["sex"]]},
+        {"variable": "<b>", "auxiliaries": ["high"], "truth": True},
+        {"auxiliaries": Z, **BINARY},
+        {"variable": "few", "kind": "binary", "auxiliaries": Z},
+        {"variable": "y", "auxiliaries": Z, "predictors": ["sex"]},
+        {"variable": "y", "auxiliaries": Z, "predictors": ["few"]},
+    ]
+    wave = load_wave(
+        {
+            "survey": {"file": SAMPLE.with_columns(**columns)},
+            "population": {"file": PEOPLE.with_columns(**columns)},
+            "selection_bias": [section | {"draws": 200} for section in sections],
+        }
+    )
+    return View(wave, pipeline.analyse(wave, checks=False) | basis(pipeline.prepare(wave, False)))
+
+
+def test_the_example_wave_brackets_its_towns_true_values():
+    table = fullsample.analyse(EXAMPLE, checks=False)["selection_bias"].filter(domain="all")
+    for variable, truth in {"wellbeing": 49.436, "active_hours": 6.355, "smoker": 0.2715}.items():
+        row = table.filter(pl.col("phi").is_null(), variable=variable).row(0, named=True)
+        assert row["adjusted_lower"] < truth < row["adjusted_upper"]
+        assert abs(row["adjusted"] - truth) < abs(row["sample_estimate"] - truth)
+    assert set(table.filter(variable="sleep_hours")["proxy_strength"]) == {"very weak"}
+
+
+def test_settings_and_work_can_be_stored_and_sent():
+    wave = load_wave(EXAMPLE)
+    assert Wave.model_validate(wave.model_dump(mode="json", by_alias=True)) == wave
+    batch = pipeline.plans(pipeline.prepare(wave, checks=False))[0].batches[0]
+    assert pickle.loads(pickle.dumps(batch))() == batch()
+
+
+def test_the_report_has_each_plot_and_marks_the_weak_proxy(view):
+    html = page(view)
+    for words in ("strongest proxy comes first", "Posterior draws", "against the true bias"):
+        assert words in html
+    assert "&lt;b&gt;: SMUB, very weak proxy" in html or "&lt;b&gt;: SMUB, weak proxy" in html
+    assert "for <b>" not in html
+
+
+def test_a_release_withholds_what_rests_on_few_people(view):
+    cleared = clear(candidates(view, Policy()), Policy()).view
+    indices, models = (
+        cleared.tables["selection_bias"],
+        cleared.tables["selection_bias_coefficients"],
+    )
+    assert indices.filter(variable="few")["sample_estimate"].is_null().all()
+    assert models.filter(model="few")["sample_estimate"].is_null().all()
+    assert not indices.filter(variable="yes")["estimate"].has_nulls()
+    assert not models.filter(model="sex")["estimate"].has_nulls()
+    assert not {"selection_bias_draws", "selection_bias_truth"} & set(cleared.tables)
+    assert "weak proxy" in page(cleared)
