@@ -65,6 +65,24 @@ def covered(seed: int, design: str, mechanism: tuple) -> list[bool | None]:
     return found
 
 
+def slope_covered(seed: int, design: str, mechanism: tuple) -> list[bool]:
+    """Whether the adjusted linear, then probit, slope's interval at the true phi is right."""
+    rng, (*odds, phi) = np.random.default_rng(seed), mechanism
+    people = normal_population(rng, SIZE, 3, 0.7)
+    section = {"predictors": ["z1"], "auxiliaries": ["z2", "z3"], "phi": phi, "draws": 1000}
+    wave = {
+        "seed": seed,
+        "survey": survey_of(rng, people, design, odds),
+        "population": {"file": people},
+        "selection_bias": [section | {"variable": "y"}, section | {"variable": "yes", "kind": "binary"}],
+    }
+    table = fullsample.analyse(wave, checks=False)["selection_bias_coefficients"]
+    slope = 0.7 / np.sqrt(3)
+    truth = pl.Series([slope, slope / np.sqrt(1 - slope**2)])
+    rows = table.filter(term="z1", phi=phi)
+    return truth.is_between(rows["adjusted_lower"], rows["adjusted_upper"]).fill_null(False).to_list()
+
+
 def against_gibbs(rows: int, draws: int, seed: int = 0) -> float:
     """The largest difference in MUBP's quantiles, as a share of the 95% interval's width."""
     rng = np.random.default_rng(seed)
@@ -92,6 +110,11 @@ if __name__ == "__main__":
             print(
                 f"| {design} | {mechanism[0]}, {mechanism[1]} | {' | '.join(cells)} |", flush=True
             )
+    print("\n| Sample | True phi | Linear slope | Probit slope |\n|---|---|---|---|")
+    for design in DESIGNS:
+        for mechanism in MECHANISMS[0:3:2]:
+            hits = np.mean([slope_covered(seed, design, mechanism) for seed in range(runs)], axis=0)
+            print(f"| {design} | {mechanism[2]:g} | {hits[0]:.0%} | {hits[1]:.0%} |", flush=True)
     print("\n| Participants | Largest difference from Gibbs sampling |\n|---|---|")
     for rows in (50, 100, 300, 1000, 3000):
         gaps = [against_gibbs(rows, 20_000, seed) for seed in range(3)]

@@ -37,7 +37,7 @@ def both(**columns):
         (SAMPLE.with_columns(y=3.0), PEOPLE, "'y'.*constant"),
         (SAMPLE.filter(pl.col("band") != "low"), PEOPLE, "only the population has the level 'low'"),
         (SAMPLE, PEOPLE.filter(pl.col("band") != "low"), "only the survey has the level 'low'"),
-        (SAMPLE.head(12), PEOPLE, "too few participants"),
+        (SAMPLE.group_by("band").head(4), PEOPLE, "too few participants"),
         (SAMPLE, SAMPLE, "participants included"),
         (SAMPLE, PEOPLE.with_columns(pl.col("high") * 100), "same unit"),
         (SAMPLE, PEOPLE.with_columns(pl.col("high").shift()), "'high' has missing values"),
