@@ -74,13 +74,18 @@ def slope_covered(seed: int, design: str, mechanism: tuple) -> list[bool]:
         "seed": seed,
         "survey": survey_of(rng, people, design, odds),
         "population": {"file": people},
-        "selection_bias": [section | {"variable": "y"}, section | {"variable": "yes", "kind": "binary"}],
+        "selection_bias": [
+            section | {"variable": "y"},
+            section | {"variable": "yes", "kind": "binary"},
+        ],
     }
     table = fullsample.analyse(wave, checks=False)["selection_bias_coefficients"]
     slope = 0.7 / np.sqrt(3)
     truth = pl.Series([slope, slope / np.sqrt(1 - slope**2)])
     rows = table.filter(term="z1", phi=phi)
-    return truth.is_between(rows["adjusted_lower"], rows["adjusted_upper"]).fill_null(False).to_list()
+    return (
+        truth.is_between(rows["adjusted_lower"], rows["adjusted_upper"]).fill_null(False).to_list()
+    )
 
 
 def against_gibbs(rows: int, draws: int, seed: int = 0) -> float:

@@ -121,6 +121,12 @@ def test_weak_proxies_are_marked_and_useless_ones_give_no_index():
     assert said(tables, "too weak")
 
 
+def test_a_subgroup_that_a_benchmark_hardly_holds_has_no_index():
+    benchmark = pl.concat([PEOPLE.filter(sex="male"), PEOPLE.filter(sex="female").head(1)])
+    tables = analyse(SAMPLE, benchmark.with_columns(w=1), None, {"weight": "w"}, by=[["sex"]])
+    assert said(tables, "benchmark survey has too few")
+
+
 def test_a_subgroup_with_no_participants_has_empty_rows():
     sample = SAMPLE.filter((pl.col("sex") == "male") | (pl.col("high") == 1))
     tables = analyse(sample, by=[["sex", "high"]])

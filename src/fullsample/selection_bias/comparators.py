@@ -38,7 +38,8 @@ def representativeness(
     start = np.r_[np.log(sample.size / (population.size - sample.size)), totals[1:]]
     try:
         response = design @ np.linalg.solve(fits.cross_products(design, count), totals)
-        fit = fits.fit(fits.logistic, design, response, count, start=start)
+        with np.errstate(over="ignore", invalid="ignore"):  # The likelihood may have no top.
+            fit = fits.fit(fits.logistic, design, response, count, start=start)
     except np.linalg.LinAlgError:
         return None
     propensity = Moments.of((response - fit.residual)[:, None], count, population.size)

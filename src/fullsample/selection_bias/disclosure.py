@@ -31,6 +31,8 @@ RULES = {
     results.SUMMARY: _rule(results.SUMMARY, "Selection bias: ranges and other indicators"),
     results.CURVES: _rule(results.CURVES, "Selection bias against phi"),
     results.COEFFICIENTS: replace(
-        _rule(results.COEFFICIENTS, "Selection bias in regression coefficients"), floors=("fewest",), margins=Margins(detail=("model",))
+        _rule(results.COEFFICIENTS, "Selection bias in regression coefficients"),
+        floors=("fewest",),
+        margins=Margins(detail=("model",)),
     ),
 }

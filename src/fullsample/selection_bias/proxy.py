@@ -25,6 +25,8 @@ def build(problem: Problem) -> Model:
     groups = problem.groups().worth(sample.effective_size(x))
     if groups.selected.size < len(fit.slopes) + SPARE / 2:
         raise Undefined("the weights or clusters leave too small an effective sample.")
+    if groups.others.size < 2:
+        raise Undefined("the benchmark survey has too few people to describe the population.")
     if section.predictors:
         return _coefficients(problem, regression, groups)
 
