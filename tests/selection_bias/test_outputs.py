@@ -48,12 +48,18 @@ def view():
 
 
 def test_the_example_wave_brackets_its_towns_true_values():
-    table = fullsample.analyse(EXAMPLE, checks=False)["selection_bias"].filter(domain="all")
-    for variable, truth in {"wellbeing": 49.436, "active_hours": 6.355, "smoker": 0.2715}.items():
+    tables = fullsample.analyse(EXAMPLE, checks=False)
+    table = tables["selection_bias"].filter(domain="all")
+    for variable, truth in {"wellbeing": 49.436, "smoker": 0.2715}.items():
         row = table.filter(pl.col("phi").is_null(), variable=variable).row(0, named=True)
         assert row["adjusted_lower"] < truth < row["adjusted_upper"]
         assert abs(row["adjusted"] - truth) < abs(row["sample_estimate"] - truth)
     assert set(table.filter(variable="sleep_hours")["proxy_strength"]) == {"very weak"}
+    # The panel is more active than the town, but its ages hide that from the proxy.
+    assert (
+        "does not show there is no bias"
+        in tables["notes"].filter(subject="active_hours")["note"][0]
+    )
 
 
 def test_settings_and_work_can_be_stored_and_sent():

@@ -17,7 +17,6 @@ from fullsample.tables import Tables
 _UNITS = {"SMUB": "means, in standard deviations", "MUBP": "shares"}
 _MOST_PLOTTED = 40
 _PHI = "phi: 0 if taking part depends on the proxy alone, 1 if on the variable alone"
-_PROXY = Column("Proxy", lambda row: _proxy(row))
 
 
 def report(view: View) -> list[Section]:
@@ -69,7 +68,7 @@ def _index_columns(*first: Column) -> list[Column]:
             lambda r: interval(r, number, "adjusted_lower", "adjusted_upper"),
             number,
         ),
-        _PROXY,
+        Column("Proxy", _proxy),
     ]
 
 
@@ -127,9 +126,8 @@ def _against_phi(view: View, first: Row) -> Iterator[Markup]:
         if abs(row["value"] - (low + high) / 2) <= high - low
     ]
     if near:
-        series.append(_series("Posterior draws, the farthest left out", near, "value"))
-    plot = charts.scatter if near else charts.lines
-    yield plot(name, name, series, _PHI, first["index"], level=0)
+        series.append(_points("Posterior draws, the farthest left out", near, "phi", "value"))
+    yield charts.lines(name, name, series, _PHI, first["index"], level=0)
     name = (
         f"{first['variable']} adjusted for bias ({_proxy(first)}). The dashed line is the sample."
     )
@@ -157,7 +155,7 @@ def _truth(view: View) -> Iterator[Markup]:
     yield heading("Against the truth")
     for index, unit in _UNITS.items():
         if rows := view.rows(results.TRUTH, index=index):
-            ends = [pick(row["steb"] for row in rows) for pick in (min, max)]
+            ends = [pick(0, *(row["steb"] for row in rows)) for pick in (min, max)]
             series = [
                 _points("Adequate proxy", [r for r in rows if r["proxy_strength"] == ADEQUATE]),
                 _points("Weak proxy", [r for r in rows if r["proxy_strength"] != ADEQUATE]),
@@ -178,10 +176,10 @@ def _truth(view: View) -> Iterator[Markup]:
     yield table("Agreement with the true bias", view.rows(results.EVALUATION), columns)
 
 
-def _points(label: str, rows: Sequence[Row]) -> Series:
+def _points(label: str, rows: Sequence[Row], x: str = "steb", y: str = "estimate") -> Series:
     """Points that no line joins: a gap follows each."""
-    x = [row["steb"] for row in rows for _ in range(2)]
-    return Series(label, x, [y for row in rows for y in (row["estimate"], None)])
+    across = [row[x] for row in rows for _ in range(2)]
+    return Series(label, across, [value for row in rows for value in (row[y], None)])
 
 
 def _methods(section: SelectionBias) -> str:

@@ -47,7 +47,7 @@ _TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(["degenerate", "in_range", "in_interval"], pl.Boolean),
 }
 _CURVE = [step / 10 for step in range(11)]
-_DRAWS_KEPT = 200
+_DRAWS_KEPT = 100
 
 
 def as_tables(rows: Rows) -> Tables:
