@@ -36,22 +36,25 @@ def survey_of(rng: np.random.Generator, people: pl.DataFrame, design: str, odds:
     return survey | ({"psu": "cluster"} if "clusters" in design else {})
 
 
-def covered(seed: int, design: str, mechanism: tuple) -> list[bool | None]:
-    """For the mean, then the share: the range, the interval under the prior, the interval at the
-    true phi, and the adjusted estimate's interval at the true phi."""
-    rng, (*odds, phi) = np.random.default_rng(seed), mechanism
-    people = normal_population(rng, SIZE)
-    section = {"auxiliaries": ["z1"], "truth": True, "draws": 1000}
+def analyse(seed: int, design: str, odds: list, width: int, correlation: float, **section) -> dict:
+    """A fresh population and survey, with one section for the mean and one for the share."""
+    rng = np.random.default_rng(seed)
+    people = normal_population(rng, SIZE, width, correlation)
+    variables = [{"variable": "y"}, {"variable": "yes", "kind": "binary"}]
     wave = {
         "seed": seed,
         "survey": survey_of(rng, people, design, odds),
         "population": {"file": people},
-        "selection_bias": [
-            section | {"variable": "y"},
-            section | {"variable": "yes", "kind": "binary"},
-        ],
+        "selection_bias": [{"draws": 1000, **section, **each} for each in variables],
     }
-    tables, found = fullsample.analyse(wave, checks=False), []
+    return fullsample.analyse(wave, checks=False)
+
+
+def covered(seed: int, design: str, mechanism: tuple) -> list[bool | None]:
+    """For the mean, then the share: the range, the interval under the prior, the interval at the
+    true phi, and the adjusted estimate's interval at the true phi."""
+    (*odds, phi), found = mechanism, []
+    tables = analyse(seed, design, odds, 1, 0.5, auxiliaries="z1", truth=True)
     for index in ("SMUB", "MUBP"):
         truth = tables["selection_bias_truth"].filter(index=index).to_dicts()
         if not truth or phi is None:
@@ -67,19 +70,9 @@ def covered(seed: int, design: str, mechanism: tuple) -> list[bool | None]:
 
 def slope_covered(seed: int, design: str, mechanism: tuple) -> list[bool]:
     """Whether the adjusted linear, then probit, slope's interval at the true phi is right."""
-    rng, (*odds, phi) = np.random.default_rng(seed), mechanism
-    people = normal_population(rng, SIZE, 3, 0.7)
-    section = {"predictors": ["z1"], "auxiliaries": ["z2", "z3"], "phi": phi, "draws": 1000}
-    wave = {
-        "seed": seed,
-        "survey": survey_of(rng, people, design, odds),
-        "population": {"file": people},
-        "selection_bias": [
-            section | {"variable": "y"},
-            section | {"variable": "yes", "kind": "binary"},
-        ],
-    }
-    table = fullsample.analyse(wave, checks=False)["selection_bias_coefficients"]
+    *odds, phi = mechanism
+    tables = analyse(seed, design, odds, 3, 0.7, predictors="z1", auxiliaries=["z2", "z3"], phi=phi)
+    table = tables["selection_bias_coefficients"]
     slope = 0.7 / np.sqrt(3)
     truth = pl.Series([slope, slope / np.sqrt(1 - slope**2)])
     rows = table.filter(term="z1", phi=phi)

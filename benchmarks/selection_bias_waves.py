@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri
 def normal_population(
     rng: np.random.Generator, size: int, width: int = 1, correlation: float = 0.5
 ) -> pl.DataFrame:
-    """Normal auxiliaries z1, z2, ..., their best proxy x, an outcome y, and y's top 30% as `yes`."""
+    """Normal auxiliaries z1, z2, ..., their best proxy x, an outcome y, and its top 30%, `yes`."""
     z = rng.standard_normal((size, width))
     x = z.sum(axis=1) / np.sqrt(width)
     y = correlation * x + np.sqrt(1 - correlation**2) * rng.standard_normal(size)

@@ -15,7 +15,9 @@ from fullsample.selection_bias.regression import standardised
 from fullsample.stats.types import Floats, Ints
 
 _PATH = 30
-_STEPS = 2000
+_STEPS = 300
+_PULL = 0.3
+"""How hard ADMM pulls its two copies of the slopes together. It affects only the speed."""
 
 
 @dataclass(frozen=True)
@@ -61,22 +63,21 @@ def elastic_net(
 def _fit_all(products: Floats, lasso: Floats, ridge: Floats) -> Floats:
     """Coefficients by fold, column and penalty, from each fold's products of (1, z, y).
 
-    Accelerated proximal gradient steps with restarts, so that all fits share each multiplication.
+    Over-relaxed alternating directions (ADMM), so that all penalties share one matrix inverse.
     """
     products = products / products[:, :1, :1]
     mean = products[:, 1:, :1]
     centred = products[:, 1:, 1:] - mean * mean.mT
     gram, target = centred[:, :-1, :-1], centred[:, :-1, -1:]
-    rate = 1 / max(np.linalg.eigvalsh(gram).max(), 1)
-    slopes = ahead = np.zeros((*gram.shape[:2], len(lasso)))
-    age = np.zeros((len(gram), 1, len(lasso)))
+    inverse = np.linalg.inv(gram + _PULL * np.eye(gram.shape[1]))
+    base, edge = inverse @ target, lasso / _PULL
+    slopes = dual = np.zeros((*gram.shape[:2], len(lasso)))
     for _ in range(_STEPS):
-        moved = ahead + rate * (target - gram @ ahead)
-        moved = (moved - np.clip(moved, -rate * lasso, rate * lasso)) / (1 + rate * ridge)
-        step, change = moved - ahead, moved - slopes
-        age = (age + 1) * (np.einsum("fkp,fkp->fp", step, change) >= 0)[:, None]
-        slopes, ahead = moved, moved + age / (age + 3) * change
-        if np.abs(step).max() < 1e-5 * rate:
+        step = base + _PULL * (inverse @ (slopes - dual)) - slopes
+        moved = slopes + dual + 1.7 * step
+        slopes = (moved - np.clip(moved, -edge, edge)) / (1 + ridge / _PULL)
+        dual = moved - slopes
+        if np.abs(step).max() < 1e-5:
             break
     return np.concatenate([mean[:, -1:] - mean[:, :-1].mT @ slopes, slopes], axis=1)
 
