@@ -90,6 +90,8 @@ def _composition(table: pl.DataFrame, view: View) -> pl.DataFrame:
     names = [next((o for o in outcomes if m.startswith(f"{o}=")), None) for m in table["measure"]]
     levels = [name and m[len(name) + 1 :] for name, m in zip(names, table["measure"], strict=True)]
     whole = pl.col("measure") == "people"
+    if view.wave.population and view.wave.population.weight:  # Its real people were not counted.
+        table = table.drop("population", "non_participants_share", "total_share")
     return table.with_columns(
         pl.Series("variable", names, pl.String),
         pl.Series(_LEVEL, levels, pl.String),

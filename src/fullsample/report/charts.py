@@ -56,7 +56,8 @@ def forest(
     """Estimates and their intervals, each written out too. `reference` is a dashed line."""
     ends = [[each.row.get(key) for key in ("lower", "estimate", "upper")] for each in estimates]
     axis = Axis.over([reference, *(value for three in ends for value in three)], 5, 95)
-    grid = join(_RULE.format("grid", x, x, 0, 100) for x, _ in axis.labels())
+    labels = axis.labels(style) if any(known(estimate) for _, estimate, _ in ends) else []
+    grid = join(_RULE.format("grid", x, x, 0, 100) for x, _ in labels)
     if reference is not None and known(reference):
         grid += _RULE.format("reference", axis.at(reference), axis.at(reference), 0, 100)
     lines = []
@@ -74,7 +75,7 @@ def forest(
                 "<small>{}</small></p></div>"
             ).format(each.label, each.remark, picture, value, limits)
         )
-    ticks = join(_TEXT.format(x, 50, 4, "middle", text) for x, text in axis.labels(style))
+    ticks = join(_TEXT.format(x, 50, 4, "middle", text) for x, text in labels)
     scale = Markup('<div class="scale">{}</div>').format(_svg(ticks, "The plot's scale"))
     return _figure("forest", caption, join(lines) + scale)
 

@@ -26,8 +26,8 @@ def standfirst(view: View) -> str:
     warnings = len(view.rows("notes", level="warning"))
     warnings += sum(row["status"] != "passed" for row in view.rows("checks"))
     if warnings:
-        said.append(f"Read the {warnings} warnings" if warnings > 1 else "Read the warning")
-        said.append("below before you quote a figure.")
+        some = f"{warnings} warnings" if warnings > 1 else "warning"
+        said.append(f"Before you quote a figure, read the {some} under “{NOTES}”.")
     if view.cleared:
         said.append("[c] and [x] mark withheld figures, and [u] those of low reliability.")
     return " ".join(said)
@@ -36,7 +36,7 @@ def standfirst(view: View) -> str:
 def notes(view: View) -> Section:
     def text(row: Row) -> str:
         counted = row["count"] is not None or withheld(row)
-        people = f" (People: {shown(row, 'count', count)})" if counted else ""
+        people = f" (How many: {shown(row, 'count', count)})" if counted else ""
         return (
             f"{row['subject']}: {row['note']}{people}" if row["subject"] else row["note"] + people
         )

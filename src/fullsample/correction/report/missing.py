@@ -5,8 +5,8 @@ from markupsafe import Markup
 from fullsample.correction.report import words
 from fullsample.correction.report.results import first_open
 from fullsample.report.charts import bars
-from fullsample.report.formats import count, group, percent, places
-from fullsample.report.parts import Column, Section, View, details, paragraph, table
+from fullsample.report.formats import count, group, known, percent, places, shown
+from fullsample.report.parts import Column, Section, View, details, paragraph, table, tiles
 from fullsample.report.view import Row
 
 MOST_STRATA = 4
@@ -43,7 +43,7 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
         *(Column(source, key, percent) for source, key in sources.items()),
         Column("Both together", "total_share", percent),
     ]
-    blocks = [bars(caption, labelled, "label", sources)]
+    blocks = [_flow(view, name), bars(caption, labelled, "label", sources)]
     for measure in dict.fromkeys(row["measure"] for row in rows):
         title = (
             "Each group's share of people"
@@ -61,6 +61,20 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     ]
     fit = table("Averages over the imputations", view.rows("repair", analysis=name), repair)
     return [*blocks, details("How closely the population was matched", fit) if fit else fit]
+
+
+def _flow(view: View, name: str) -> Markup:
+    survey, steps = view.wave.survey, []
+    if survey and survey.response_rate:
+        steps.append(("Responded", percent(survey.response_rate), "of those invited"))
+    if survey and survey.consent_rate:
+        steps.append(("Consented to linkage", percent(survey.consent_rate), "of respondents"))
+    for row in view.rows("composition", analysis=name, domain="all", measure="people"):
+        steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
+    absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
+    if absent and all(map(known, absent)):
+        steps.append(("Non-participants", count(sum(absent)), "inferred, and given answers"))
+    return tiles(steps)
 
 
 def _measure(measure: str) -> str:
