@@ -22,8 +22,8 @@ def comparison_rows(sample: Sample) -> Iterator[Row]:
             [_slope(sample, target, covariate)] if covariate.ordered else _levels(sample, covariate)
         )
         if gaps := covariate.gaps:
-            odds = _log_odds_ratio(sample, gaps.present, ~gaps.present)
-            rows.append((MISSING, _shares(sample, gaps.present), odds))
+            against_present = _log_odds_ratio(sample, gaps.present, ~gaps.present)
+            rows.append((MISSING, _shares(sample, gaps.present), against_present))
         for level, described, odds in rows:
             log, se = odds or (np.nan, np.nan)
             lower, upper = np.exp(np.clip(interval(log, se, df), None, 700))

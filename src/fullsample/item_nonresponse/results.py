@@ -23,11 +23,7 @@ class Result:
     def __init__(self, sample: Sample, domain: Domain, mean: Floats, root: Floats) -> None:
         design, answerers = sample.design, domain.rows[sample.answered[domain.rows]]
         answers = sample.y[answerers]
-        self.name, self.levels, self.binary = (
-            domain_name(domain.levels),
-            domain.levels,
-            sample.binary,
-        )
+        self.name, self.binary = domain_name(domain.levels), sample.binary
         self.asked, self.answered = len(domain.rows), len(answerers)
         self.events = int(answers.sum()) if sample.binary else None
         self.dominance = None if sample.binary else _dominance(sample.weight[answerers] * answers)
@@ -63,23 +59,23 @@ class Result:
         """Each singly robust estimate against the doubly robust one, unless the two coincide."""
         variance, rounding = self.se**2, (1e-12 * self.mean[DR]) ** 2
         for j, model, sign in ((IPW, "response", 1), (OR, "outcome", -1)):
-            gap, se = (
-                self.mean[j] - self.mean[DR],
-                np.linalg.norm(self.root[:, j] - self.root[:, DR]),
-            )
+            gap = self.mean[j] - self.mean[DR]
+            se = np.linalg.norm(self.root[:, j] - self.root[:, DR])
             testable = se**2 > max(1e-12 * variance[DR], rounding) and not self.uniform
             statistic = (gap / se) ** 2 if testable else np.nan
-            row = {"domain": self.name, "estimator": ESTIMATORS[j], "model": model}
-            row |= {"difference": gap, "se": se, "statistic": statistic}
-            row |= {
+            printed = sign * (variance[j] - variance[DR])
+            yield {
+                "domain": self.name,
+                "estimator": ESTIMATORS[j],
+                "model": model,
+                "difference": gap,
+                "se": se,
+                "statistic": statistic,
                 "p": special.chdtrc(1, statistic),
+                "paper_statistic": gap**2 / printed if paper and testable and printed > 0 else None,
                 "answered": self.answered,
                 "events": self.events,
             }
-            if paper:
-                printed = sign * (variance[j] - variance[DR])
-                row["paper_statistic"] = gap**2 / printed if testable and printed > 0 else np.nan
-            yield row
 
     def less(self, other: "Result") -> Iterator[Row]:
         gap, se = self.mean - other.mean, np.linalg.norm(self.root - other.root, axis=0)

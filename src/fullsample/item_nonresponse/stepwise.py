@@ -26,7 +26,7 @@ class Selection:
         self.model = empty_model(target)
         self.chosen: list[Candidate] = []
         self.forced: set[t.Term] = set()
-        rarer = min(np.count_nonzero(each) for each in target.classes)
+        rarer = min(int(each.sum()) for each in target.classes)
         self.room = min(rarer // LEAST, MOST_SELECTED_COLUMNS)
         """The columns that selection may add: one for every few rows of the rarer class."""
         gaps = t.indicators((t.Term((name,)) for name in covariates), covariates)

@@ -49,7 +49,7 @@ def supported(target: Target, columns: Sequence[Column], main: bool = True) -> l
 
 
 def _enough(target: Target, rows: Flags, main: bool) -> bool:
-    held = np.array([np.count_nonzero(rows & each) for each in target.classes])
+    held = np.array([np.count_nonzero(rows & each) for each in target.classes], float)
     decisive = main & (held > 0) & (_expected(target, held) >= DECISIVE)
     return bool(((held >= LEAST) | decisive).all())
 

@@ -68,4 +68,5 @@ def log_tail(statistic: ArrayLike, terms: ArrayLike, df: ArrayLike) -> Floats:
         p = special.betainc(a, b, x)
         # The incomplete beta function's series, summed as if it were geometric.
         first = a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b)
-        return np.where(p > 1e-300, np.log(p), first - np.log1p(-x * (a + b) / (a + 1)))
+        tiny = first - np.log1p(-x * (a + b) / (a + 1))
+        return np.asarray(np.where(p > 1e-300, np.log(p), tiny))
