@@ -68,8 +68,12 @@ def blas() -> ThreadpoolController:
 
 
 def analyse(wave: Wave, checks: bool = True) -> Tables:
-    with blas().limit(limits=1), ThreadPoolExecutor(2) as pool:
-        study = prepare(wave, checks)
+    with blas().limit(limits=1):
+        return compute(prepare(wave, checks))
+
+
+def compute(study: Study) -> Tables:
+    with ThreadPoolExecutor(2) as pool:
         return results(study, (part for plan in plans(study) for part in _work(plan, pool)))
 
 

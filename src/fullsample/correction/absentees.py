@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from fullsample.correction.draws import Draws
 from fullsample.correction.grid import Partition
@@ -14,6 +15,9 @@ from fullsample.correction.scenarios import Scenario
 from fullsample.correction.settings import MNAR
 from fullsample.stats.design import summing
 from fullsample.stats.types import Flags, Floats, Ints
+
+Adders: TypeAlias = list[sparse.csc_array]
+"""Matrices that total kinds of absentee by domain: by weight, and by its square."""
 
 
 class Sums(NamedTuple):
@@ -78,11 +82,12 @@ class Absentees:
         slope, level = (part[self.sample.absent.cell, None] for part in measure.linear)
         return sums.linear(slope, level)
 
-    def moments(self, sums: Sums, partition: Partition) -> Moments:
+    def adders(self, partition: Partition) -> Adders:
         kinds, domains = self.sample.absent, len(partition.labels)
-        once, twice = (
-            summing(partition.group[kinds.cell], domains, kinds.weight**k) for k in (1, 2)
-        )
+        return [summing(partition.group[kinds.cell], domains, kinds.weight**k) for k in (1, 2)]
+
+    def moments(self, sums: Sums, adders: Adders) -> Moments:
+        once, twice = adders
         top, base, n = once @ sums.first, once @ sums.people, self.draws.counts.sum(axis=1)
         scale, share = n / np.maximum(n - 1, 1), 1 / np.maximum(n, 1)
         return Moments(

@@ -27,11 +27,10 @@ def assemble(study: Study, group: Sequence[Correct]) -> Sample:
     grid = _grid(study, first)
     rows, listed = _rows(study, grid)
     cell = _locate(rows, grid)
-    used = survey.design_weight if wave.non_participants else survey.weight
 
     # Ties are rows that no result can tell apart. Calls come late, so that naming them changes
     # nothing else.
-    keys = [survey.strata, survey.psu, used, survey.weight, *first.covariates]
+    keys = [survey.strata, survey.psu, survey.weight, survey.design_weight, *first.covariates]
     keys += [*(c.variable for c in group), *(c.calls for c in group)]
     if study.candidates is not None or any(c.export for c in group):
         keys.append(survey.id)
@@ -46,9 +45,11 @@ def assemble(study: Study, group: Sequence[Correct]) -> Sample:
     links = person = None
     if study.candidates is not None:
         assert survey.id is not None
-        person = codes(rows[survey.id])
+        by_id = codes(rows[survey.id])
+        person = np.argsort(by_id[listed])[by_id]  # the place of their listed row
         links = _links(study.candidates, rows[survey.id], person, rows, grid)
-    weight = weights(rows, used)
+    demographic = grid.partition(grid.within + grid.demographics).group[cell]
+    weight = _weight(study, first, rows, demographic, listed)
     scale = weight[listed].mean()
     absent = _absent(study, grid, first, scale)
     if absent.count is None:
@@ -81,6 +82,25 @@ def assemble(study: Study, group: Sequence[Correct]) -> Sample:
         links=links,
         ids=rows[survey.id].to_list() if survey.id and any(c.export for c in group) else None,
     )
+
+
+def _weight(
+    study: Study, section: Correct, rows: pl.DataFrame, group: Ints, listed: Flags
+) -> Floats:
+    """The published weight, with any calibration to the demographics taken out again.
+
+    Calibrated weights hide which groups responded less, so shifts would land on too few people
+    there and too many elsewhere. Only design weights can show that.
+    """
+    survey = study.wave.survey
+    assert survey is not None
+    published, design = weights(rows, survey.weight), weights(rows, survey.design_weight)
+    if study.wave.non_participants:
+        return design
+    if not survey.design_weight or section.method == "paper":
+        return published
+    before, after = (np.bincount(group, weight * listed)[group] for weight in (design, published))
+    return published * before / after if survey.weight else design
 
 
 def _grid(study: Study, section: Correct) -> Grid:

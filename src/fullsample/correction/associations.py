@@ -7,6 +7,7 @@ import polars as pl
 
 from fullsample.correction.completed import Completed, completed
 from fullsample.correction.estimator import Estimator
+from fullsample.correction.participants import observed
 from fullsample.correction.predictors import term
 from fullsample.correction.sample import Sample, Variable
 from fullsample.correction.settings import Association
@@ -30,6 +31,8 @@ def _model(sample: Sample, variable: Variable, asked: Association, data: Complet
     x = np.hstack([np.ones((len(data.cell), 1)), *(columns for _, columns in terms)])
     used = [data.values[n] for n in (variable.name, *asked.columns) if n in data.values]
     rows = ~np.isnan(used).any(axis=0) & (data.weight > 0)
+    if sample.grid.needs_link(asked.columns):
+        rows[: len(sample.cell)] &= ~sample.unlinked
     names = ["intercept", *(name for names, _ in terms for name in names)]
     return _Model(names, np.nan_to_num(x), np.nan_to_num(data.values[variable.name]), rows)
 
@@ -39,13 +42,9 @@ def association(
 ) -> tuple[pl.DataFrame, list[Note]]:
     sample, binary = estimator.people.sample, variable.settings.kind == "binary"
     family, title = fits.logistic if binary else fits.linear, " + ".join(asked.terms)
-    own = next(
-        completed(Estimator(estimator.adjuster.people if estimator.adjuster else estimator.people))
-    )
+    own = next(completed(Estimator(observed(sample, sample.weight * sample.listed))))
     seen = _model(sample, variable, asked, own)
-    real = sample.listed & ~np.isnan(
-        [variable.values, *(own.values[n] for n in asked.columns if n in own.values)]
-    ).any(axis=0)
+    real = seen.rows
     keep = fits.independent(fits.cross_products(seen.x, real * 1.0))
     notes = [
         Note(

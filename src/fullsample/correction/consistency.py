@@ -70,6 +70,10 @@ def check_wave(section: Correct, wave: Wave) -> None:
     if wave.survey is None or wave.cells is None:
         raise ValueError("add [survey] and [cells].")
     survey, cells, register = wave.survey, wave.cells, wave.non_participants
+    _refuse(
+        wave.population and wave.population.weight,
+        "the population must be counted, not a weighted benchmark survey. Give `count`.",
+    )
     if register:
         _refuse(
             bool(survey.design_weight) != bool(register.weight),

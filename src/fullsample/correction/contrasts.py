@@ -1,5 +1,7 @@
 """The `contrasts` table: differences and ratios between groups."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -22,7 +24,8 @@ def contrasts_table(estimator: Estimator, questions: Questions, scenario: str) -
         standards = {"": derived.unstandardised(grid)}
         if settings.standardise and settings.standardise not in {*pair.where, *pair.reference}:
             standards["standardised_"] = derived.standard(grid, settings)
-        for measure in questions.measures:
+        for asked in questions.measures:
+            measure = replace(asked, by_outcome=grid.needs_link([*pair.where, *pair.reference]))
             support = _weaker_support(sample, variable, measure, cells)
             for prefix, standard in standards.items():
                 for contrast, found in derived.contrasts(
@@ -58,7 +61,7 @@ def _weaker_support(
     sample: Sample, variable: Variable, measure: Measure, cells: tuple[Flags, Flags]
 ) -> dict[str, float]:
     """The smaller group; for a share, the rarest of the trait and its absence in either."""
-    sides = [Grouping(only(side), only(side).labels) for side in cells]
+    sides = [Grouping(only(side), only(side).labels, (), measure.by_outcome) for side in cells]
     supports = [support_of(sample, variable, measure, side) for side in sides]
     people, events, dominance = np.array(supports)[:, :, 0].T
     rarest = np.minimum(events, people - events) if measure.share else events

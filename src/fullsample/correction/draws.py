@@ -69,7 +69,6 @@ def batches(sample: Sample) -> list[range]:
 
 
 def draw(sample: Sample, batch: range) -> Draws:
-    """Resamples and links depend on the seed alone, so every variable sees the same ones."""
     literal = sample.settings.method == "paper"
     rng = stream(sample.seed, "resample", batch.start)
     times = np.array([sample.design.resample(rng) for _ in batch])

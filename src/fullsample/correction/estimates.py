@@ -54,10 +54,10 @@ class Questions:
     def seen(self, estimator: Estimator) -> dict[tuple[str, int], Seen]:
         found = {}
         for place, grouping in enumerate(self.groupings):
-            variances = estimator.variances(grouping.partition)
+            domains = estimator.domains(grouping.partition)
             for measure in self.measures:
                 found[measure.statistic, place] = estimator.seen(
-                    grouping.restrict(measure), variances
+                    grouping.restrict(measure), domains
                 )
         return found
 
@@ -106,7 +106,7 @@ def _blocks(
             measure, partition = grouping.restrict(plain), grouping.partition
             unseen = estimator.unseen(measure) if grouping.condition else everybody
             support = questions.support[name, place]
-            found = estimator.combine(seen[name, place], unseen, partition)
+            found = estimator.combine(seen[name, place], unseen)
             yield _block(name, grouping, support, found.pooled(), plain.share)
             if settings.totals:
                 total = "total" if name == "mean" else f"total_{name.removeprefix('share_')}"

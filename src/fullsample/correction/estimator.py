@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fullsample.correction.absentees import Absentees, Sums
+from fullsample.correction.absentees import Absentees, Adders, Sums
 from fullsample.correction.adjustment import Adjuster, Evidence
 from fullsample.correction.grid import Partition
 from fullsample.correction.measures import Measure, Moments
@@ -17,12 +17,21 @@ from fullsample.stats.pooling import Adjustment, Pooled, design_adjustment, pool
 from fullsample.stats.types import Floats
 
 
+class Domains(NamedTuple):
+    """A partition, made ready for each kind of person."""
+
+    people: DomainVariance
+    observed: DomainVariance
+    absentees: Adders
+
+
 class Seen(NamedTuple):
     """All that an estimate needs from the participants."""
 
     moments: Moments
     df: Floats
     evidence: Evidence | None
+    adders: Adders
 
 
 @dataclass(frozen=True)
@@ -49,25 +58,24 @@ class Estimator:
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     """By variable."""
 
-    def variances(self, partition: Partition) -> tuple[DomainVariance, DomainVariance]:
-        """For the people, and for the adjuster's."""
+    def domains(self, partition: Partition) -> Domains:
         own = self.people.variance(partition)
-        return own, self.adjuster.people.variance(partition) if self.adjuster else own
+        observed = self.adjuster.people.variance(partition) if self.adjuster else own
+        return Domains(own, observed, self.absentees.adders(partition) if self.absentees else [])
 
-    def seen(self, measure: Measure, variances: tuple[DomainVariance, DomainVariance]) -> Seen:
-        people, sample = self.people, self.people.sample
-        top, base = people.values(measure)
-        answered = sample.listed & (base.fixed > 0)
-        evidence = self.adjuster.evidence(measure, variances[1]) if self.adjuster else None
-        return Seen(people.moments(top, base, variances[0]), variances[0].df(answered), evidence)
+    def seen(self, measure: Measure, domains: Domains) -> Seen:
+        top, base = self.people.values(measure)
+        df = domains.people.df(self.people.sample.listed & (base.fixed > 0))
+        evidence = self.adjuster.evidence(measure, domains.observed) if self.adjuster else None
+        return Seen(self.people.moments(top, base, domains.people), df, evidence, domains.absentees)
 
     def unseen(self, measure: Measure) -> Sums | None:
         return self.absentees.sums(measure, self.scenarios) if self.absentees else None
 
-    def combine(self, seen: Seen, unseen: Sums | None, partition: Partition) -> Estimates:
+    def combine(self, seen: Seen, unseen: Sums | None) -> Estimates:
         moments, adjustment = seen.moments, None
         if self.absentees and unseen is not None:
-            moments = moments.plus(self.absentees.moments(unseen, partition))
+            moments = moments.plus(self.absentees.moments(unseen, seen.adders))
         base = np.where(moments.base > 0, moments.base, np.nan)
         if seen.evidence is not None:
             absent = 1 - (seen.moments.base / base).mean(axis=1)
@@ -75,8 +83,7 @@ class Estimator:
         return Estimates(moments.mean, moments.scatter / base**2, base, seen.df, adjustment)
 
     def means(self, measure: Measure, partition: Partition) -> Estimates:
-        seen = self.seen(measure, self.variances(partition))
-        return self.combine(seen, self.unseen(measure), partition)
+        return self.combine(self.seen(measure, self.domains(partition)), self.unseen(measure))
 
     def linearised(
         self, values: Floats, measure: Measure, slope: Floats, level: Floats, partition: Partition

@@ -17,7 +17,7 @@ def completed_table(estimator: Estimator, scenario: str) -> Tables:
     imputation has the same `.id`s; where their number varies, rows of weight 0 make it up.
     """
     sample = estimator.people.sample
-    given = next(completed(Estimator(observed(sample, sample.weight))))
+    given = next(completed(Estimator(observed(sample, sample.weight * sample.listed))))
     sets = [_frame(sample, data) for data in (given, *completed(estimator))]
     rows, design = len(sample.cell), sample.design
     extra = np.arange(max(map(len, sets)) - rows)
@@ -52,6 +52,8 @@ def _frame(sample: Sample, data: Completed) -> pl.DataFrame:
         name: pl.Series(grid.levels[name]).gather(grid.codes[name][data.cell])
         for name in grid.levels
     }
+    for outcome in grid.outcomes:
+        cells[outcome].scatter(np.flatnonzero(sample.unlinked), None)
     return pl.DataFrame(columns | cells)
 
 

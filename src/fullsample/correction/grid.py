@@ -1,6 +1,6 @@
 """The cells of one analysis, as integer codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +47,9 @@ class Grid:
     @property
     def harm(self) -> tuple[str, ...]:
         return self.outcomes[:1]
+
+    def needs_link(self, columns: Iterable[str]) -> bool:
+        return not set(columns).isdisjoint(self.outcomes)
 
     def no_event(self, outcome: str) -> int:
         """The level that means nothing happened: one labelled so, or else the commonest."""

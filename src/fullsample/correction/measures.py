@@ -28,6 +28,8 @@ class Measure:
     level: int | None = None
     """Count 1 for this level."""
     condition: Condition = ()
+    by_outcome: bool = False
+    """The domains depend on linked outcomes, so people with no link are in none of them."""
     diluted: bool = False
     """People who fail the condition stay in the base, and count zero."""
     linear: tuple[Floats, Floats] | None = None
@@ -59,9 +61,10 @@ class Grouping:
     partition: Partition
     labels: list[dict[str, str]]
     condition: Condition = ()
+    by_outcome: bool = False
 
     def restrict(self, measure: Measure) -> Measure:
-        return replace(measure, condition=self.condition)
+        return replace(measure, condition=self.condition, by_outcome=self.by_outcome)
 
 
 def groupings(sample: Sample, variable: Variable) -> list[Grouping]:
@@ -75,7 +78,7 @@ def groupings(sample: Sample, variable: Variable) -> list[Grouping]:
             condition = tuple(zip(imputed, levels, strict=True))
             named = {c: imputed[c][level] for c, level in condition}
             labels = [{c: (own | named)[c] for c in columns} for own in partition.labels]
-            found.append(Grouping(partition, labels, condition))
+            found.append(Grouping(partition, labels, condition, grid.needs_link(columns)))
             if sum(len(grouping.labels) for grouping in found) > MOST_DOMAINS:
                 raise SettingsError(f"'{variable.name}': `by` makes over {MOST_DOMAINS:,} domains.")
     return found

@@ -41,6 +41,8 @@ class Participants:
         """Each row's measure and its place in the base, both zero outside the base."""
         answers = self.answers[measure.variable]
         base = inside = each(lambda y: 1.0 - np.isnan(y), answers)
+        if measure.by_outcome:
+            base = inside = base._replace(fixed=base.fixed * ~self.sample.unlinked)
         for name, level in measure.condition:
             inside = each(lambda b, z, level=level: b * (z == level), inside, self.answers[name])
             base = each(lambda b, z: b * ~np.isnan(z), base, self.answers[name])

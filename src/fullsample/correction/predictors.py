@@ -32,7 +32,8 @@ def imputation_predictors(
     sample: Sample, variable: Variable, cell: Ints, others: Mapping[str, Floats]
 ) -> Predictors:
     """Main effects; each outcome by each demographic and by each other outcome, shrunk; then the
-    `others` (covariates and answers, by pattern) and the products in the variable's associations.
+    `others` (covariates and answers, by pattern), by each outcome too; and the products in the
+    variable's associations.
     """
     grid = sample.grid
     events = [_events(grid, outcome) for outcome in grid.outcomes]
@@ -40,10 +41,13 @@ def imputation_predictors(
     shrunk = [_products(a, b)[cell] for a, b in [*pairs, *combinations(events, 2)]]
     free = [main_effects(grid)[cell]]
     for name, values in others.items():
-        free.append(_standardised(term(sample, name, cell, others)[1]))
+        block = term(sample, name, cell, others)[1]
         if name in sample.variables and sample.variables[name].settings.kind == "amount":
-            typical = values.mean() / 4 or 1
-            free.append(_standardised(np.column_stack([values > 0, np.log1p(values / typical)])))
+            block = np.column_stack(
+                [block, values > 0, np.log1p(values / (values.mean() / 4 or 1))]
+            )
+        free.append(_standardised(block))
+        shrunk += [_products(event[cell], free[-1]) for event in events]
     for association in variable.settings.association:
         for name in association.terms:
             if ":" in name and all(part in {*others, *grid.codes} for part in name.split(":")):

@@ -95,6 +95,11 @@ class Sample:
         return next(iter(self.variables.values())).settings
 
     @property
+    def unlinked(self) -> Flags:
+        """Rows whose cell has the right demographics and arbitrary outcomes."""
+        return self.listed & ~self.linked
+
+    @property
     def invited(self) -> int:
         return round(int(self.listed.sum()) / self.response)
 

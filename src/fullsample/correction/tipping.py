@@ -25,12 +25,12 @@ Curve = Callable[[float], tuple[float, float, float]]
 def _curve(estimator: Estimator, measure: Measure, cells: Flags, direction: Scenario) -> Curve:
     """The estimate and its limits at any multiple of the direction, all on the same draw."""
     partition = only(cells)
-    seen = estimator.seen(measure, estimator.variances(partition))
+    seen = estimator.seen(measure, estimator.domains(partition))
 
     @cache
     def at(multiple: float) -> tuple[float, float, float]:
         shifted = replace(estimator, scenarios={measure.variable: direction.times(multiple)})
-        found = shifted.combine(seen, shifted.unseen(measure), partition).pooled()
+        found = shifted.combine(seen, shifted.unseen(measure)).pooled()
         lower, upper = interval(found.estimate, found.se, found.df, measure.share)
         return found.estimate[0], lower[0], upper[0]
 
