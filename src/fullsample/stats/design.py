@@ -66,7 +66,7 @@ class Design:
         """By stratum, the share of its total that is taken from each cluster's."""
         return np.where(self.size > 1, 1 / self.size, 0.0)
 
-    def inflation(self, rows: Flags | None = None) -> float:
+    def inflation(self, rows: Flags | Ints | None = None) -> float:
         """Under `average`: strata over strata of two or more clusters, of those holding `rows`."""
         if self.lonely != "average":
             return 1.0
@@ -89,7 +89,7 @@ class Design:
         root = self.root(self.totals(z), rows)
         return np.asarray(np.einsum("i...,i...->...", root, root))
 
-    def df(self, rows: Flags | None = None) -> int:
+    def df(self, rows: Flags | Ints | None = None) -> int:
         """Clusters less strata, of those that hold one of `rows`."""
         held = np.bincount(self.psu if rows is None else self.psu[rows], minlength=1).nonzero()[0]
         return len(held) - len(np.unique(self.stratum[held]))
