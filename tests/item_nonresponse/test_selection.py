@@ -99,6 +99,7 @@ def test_a_small_cell_of_one_class_is_never_a_term_and_never_stops_the_run(value
     assert not tables["item_models"]["column"].str.contains("cell").any()
     assert "cell" in steps(tables, "outcome", "unsupported")
     assert "cell" in notes(tables)
+    assert ("Nobody with cell=1 answered" in notes(tables)) == (value is None)
 
 
 def test_separation_that_the_support_rule_cannot_see_is_barred():
@@ -123,6 +124,9 @@ def test_a_large_group_that_always_says_no_is_set_apart_rather_than_merged():
 def test_a_large_group_with_no_answerer_is_refused():
     with pytest.raises(InputError, match="Nobody with region=east answered"):
         analyse(set_y(survey(), pl.col("region") == "east", None), **SELECTED)
+    pattern = pl.when((pl.col("sex") == "female") | (pl.col("smoker") == 0)).then("full")
+    with pytest.raises(InputError, match="smoker=1, outside groups in which all did, answered"):
+        analyse(survey().with_columns(y=pattern), **SELECTED)
 
 
 def test_with_too_few_clusters_to_test_the_covariates_are_kept():

@@ -13,6 +13,10 @@ from fullsample.item_nonresponse.terms import INTERCEPT, Column
 from fullsample.stats.intervals import interval
 from fullsample.stats.types import Flags
 
+Line = tuple[str, Row, tuple[float, float] | None]
+"""A level, its counts and shares, and its log odds ratio with the standard error of that.
+The reference level has None."""
+
 
 def comparison_rows(sample: Sample) -> Iterator[Row]:
     """Odds ratios of skipping: against the commonest level, for one unit, or gap against none."""
@@ -37,23 +41,13 @@ def comparison_rows(sample: Sample) -> Iterator[Row]:
             }
 
 
-Line = tuple[str, Row, tuple[float, float] | None]
-"""A level, its counts and shares, and its log odds ratio with the standard error of that."""
-
-
 def _levels(sample: Sample, covariate: Covariate) -> list[Line]:
-    reference = covariate.levels[covariate.reference]
-    return [
-        (
-            covariate.labels[code],
-            _shares(sample, level.present),
-            None
-            if level is reference
-            else _log_odds_ratio(sample, level.present, reference.present),
-        )
-        for code, level in covariate.levels.items()
-        if code != covariate.gap
-    ]
+    reference, lines = covariate.code == covariate.reference, []
+    for code, label in enumerate(covariate.labels[:-1]):
+        level = covariate.code == code
+        odds = None if code == covariate.reference else _log_odds_ratio(sample, level, reference)
+        lines.append((label, _shares(sample, level), odds))
+    return lines
 
 
 def _slope(sample: Sample, target: Target, covariate: Covariate) -> Line:

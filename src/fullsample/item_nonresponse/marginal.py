@@ -31,7 +31,7 @@ def marginal_fit(
     if not fits.independent(fits.cross_products(by_value, total)).all():
         return None
     mean = covariate.totals(weight * target.y) / np.where(total > 0, total, 1)
-    if not np.ptp(mean[total > 0]) and target.binary and mean.max() in (0, 1):
+    if target.binary and (not mean.any() or (mean[total > 0] == 1).all()):
         return None
     try:
         fit = fit_model(replace(target, y=mean, weight=total), columns, by_value).fit

@@ -7,6 +7,7 @@ import numpy as np
 
 from fullsample.errors import Faults, InputError
 from fullsample.item_nonresponse.building import MODELS, Built, build
+from fullsample.item_nonresponse.caveats import note_caveats
 from fullsample.item_nonresponse.comparison import comparison_rows
 from fullsample.item_nonresponse.diagnostics import diagnostic_rows
 from fullsample.item_nonresponse.disclosure import RULES, for_release
@@ -68,7 +69,7 @@ def _estimate(
     estimators = Estimators(
         sample, response.model, outcome.model, domains, section.propensity_floor
     )
-    _caveats(sample, section, built, record)
+    note_caveats(sample, section, built, record)
     rows = result_rows(estimators, section, record)
     rows |= diagnostic_rows(sample, estimators.propensity, record)
     rows["item_models"] = [row for each in built for row in _coefficients(each)]
@@ -79,32 +80,6 @@ def _estimate(
 
 def _compare(sample: Sample, _: object) -> Tables:
     return {"item_comparison": frame("item_comparison", sample.variable, comparison_rows(sample))}
-
-
-def _caveats(
-    sample: Sample, section: ItemNonresponse, built: Sequence[Built], record: Record
-) -> None:
-    for name in section.grouping_columns:
-        if gaps := int(sample.covariates[name].counts[-1]):
-            record.note(f"People with no value of {name} are in none of its groups.", gaps)
-    if sample.answered.all():
-        record.note(
-            "Everyone answered, so all four estimates are the plain mean. If a code stands for a "
-            "refusal, list it in `missing` under [survey]."
-        )
-        return
-    record.note(
-        "The estimates assume that, given the covariates as recorded, skipping is unrelated to "
-        "the answer. The data cannot test that."
-    )
-    if section.candidates:
-        record.note("The standard errors take the selected terms as given.")
-    modelled = {term.variables[0] for each in built for term in each.terms if term.main}
-    for name in section.grouping_columns:
-        if name not in modelled:
-            record.warn(f"Neither model has {name}, so each of its groups borrows from the others.")
-    if floored := np.count_nonzero(built[0].model.prediction < section.propensity_floor):
-        record.note("Some chances of answering were raised to `propensity_floor`.", int(floored))
 
 
 def _coefficients(built: Built) -> Iterator[Row]:

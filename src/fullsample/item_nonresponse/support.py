@@ -68,6 +68,7 @@ def settle(target: Target, covariates: Iterable[Covariate], record: Record) -> T
     """
     for covariate in (each for each in covariates if each.discrete and target.binary):
         counts = np.column_stack([covariate.totals(each) for each in target.classes])
+        rest = "" if np.isnan(target.settled).all() else ", outside groups in which all did,"
         found = [
             (covariate.levels[code], int(held.argmin()))
             for code, held in enumerate(counts)
@@ -79,7 +80,7 @@ def settle(target: Target, covariates: Iterable[Covariate], record: Record) -> T
                 record.note(f"The {target.name} model sets a uniform group apart: see item_steps.")
                 target = target.settle(level.present, 1 - absent)
             elif not level.marks_gaps:
-                raise no_answerer(record.variable, level.name)
+                raise no_answerer(record.variable, level.name + rest)
     return target
 
 

@@ -1,0 +1,47 @@
+"""What a reader must know of the assumptions behind a section's estimates."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fullsample.item_nonresponse.building import Built
+from fullsample.item_nonresponse.covariates import MISSING
+from fullsample.item_nonresponse.record import Record
+from fullsample.item_nonresponse.sample import Sample
+from fullsample.item_nonresponse.settings import ItemNonresponse
+
+
+def note_caveats(
+    sample: Sample, section: ItemNonresponse, built: Sequence[Built], record: Record
+) -> None:
+    for name in section.grouping_columns:
+        if gaps := int(sample.covariates[name].counts[-1]):
+            record.note(f"People with no value of {name} are in none of its groups.", gaps)
+    if sample.answered.all():
+        record.note(
+            "Everyone answered, so all four estimates are the plain mean. If a code stands for a "
+            "refusal, list it in `missing` under [survey]."
+        )
+        return
+    record.note(
+        "The estimates assume that, given the covariates as recorded, skipping is unrelated to "
+        "the answer. The data cannot test that."
+    )
+    for covariate in sample.covariates.values():
+        empty = (covariate.counts > 0) & (covariate.totals(sample.answered) == 0)
+        for code in np.flatnonzero(empty):
+            if code == covariate.gap or not covariate.ordered:
+                level = MISSING if code == covariate.gap else covariate.labels[code]
+                record.warn(
+                    f"Nobody with {covariate.name}={level} answered. Other people stand in for "
+                    "them, which the data cannot justify.",
+                    int(covariate.counts[code]),
+                )
+    if section.candidates:
+        record.note("The standard errors take the selected terms as given.")
+    modelled = {term.variables[0] for each in built for term in each.terms if term.main}
+    for name in section.grouping_columns:
+        if name not in modelled:
+            record.warn(f"Neither model has {name}, so each of its groups borrows from the others.")
+    if floored := np.count_nonzero(built[0].model.prediction < section.propensity_floor):
+        record.note("Some chances of answering were raised to `propensity_floor`.", int(floored))
