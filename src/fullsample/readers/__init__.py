@@ -1,22 +1,42 @@
-"""One reader for every input of every method."""
+"""One reader for every input of every method.
 
-from collections.abc import Mapping
-from pathlib import Path
+`formats` opens a file as a `Table` of raw cells, `rows` filters it, and `columns` types it by the
+declared `meaning`. `counts` reads publishers' tables, `stream` registers, and `study` a whole wave.
+"""
+
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
+from fullsample.errors import Faults
+from fullsample.readers.columns import read_columns, value_labels
+from fullsample.readers.formats import open_table
+from fullsample.readers.rows import filtered
 from fullsample.settings.base import Kind
 from fullsample.settings.source import Layout
 
 
-def read(file: object, layout: Layout, columns: Mapping[str, Kind]) -> pl.DataFrame:
-    """The named columns of a file or frame, typed. Raises InputError with every fault found."""
-    frame = pl.read_csv(file) if isinstance(file, Path) else pl.DataFrame(file)  # type: ignore[arg-type]
+def read(
+    file: object,
+    layout: Layout,
+    columns: Mapping[str, Kind],
+    *,
+    required: Collection[str] = (),
+) -> pl.DataFrame:
+    """The named columns of a file or frame, typed. Raises InputError with every fault found.
 
-    def typed(name: str, kind: Kind) -> pl.Series:
-        numeric = frame[name].dtype.is_numeric() and name not in layout.categorical
-        if kind in ("id", "label") or (kind == "auto" and not numeric):
-            return frame[name].cast(pl.String)
-        return frame[name].cast(pl.Float64).fill_nan(None)
+    `required` columns may hold no null.
+    """
+    faults = Faults()
+    table = filtered(open_table(file, layout, columns))
+    frame = read_columns(table, columns, faults, required)
+    faults.raise_any()
+    for column, kind in columns.items():
+        if kind != "id" and (names := value_labels(table, column, frame[column])):
+            frame = frame.with_columns(frame[column].replace(names))
+    return frame
 
-    return pl.DataFrame([typed(name, kind) for name, kind in columns.items()])
+
+def column_names(file: object, layout: Layout, some: Collection[str] = ()) -> list[str]:
+    """The names in a file's header. Knowing `some` of them helps to find it."""
+    return [name for name in open_table(file, layout, some).header if name]

@@ -1,16 +1,23 @@
-"""Open a register as a DuckDB view, without loading it."""
+"""Open a register as a DuckDB view. Parquet and CSV are never loaded whole."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import duckdb
 import polars as pl
 
+from fullsample.errors import Faults
+from fullsample.readers.columns import read_column, value_labels
+from fullsample.readers.dates import TIME, parse_dates
+from fullsample.readers.formats import unquoted
+from fullsample.readers.meaning import Meaning
+from fullsample.readers.rows import chosen
+from fullsample.readers.table import Table
+from fullsample.readers.views import Connection, open_view, put
 from fullsample.settings.source import Layout
 
 
 def scan(
-    connection: duckdb.DuckDBPyConnection,
+    connection: Connection,
     name: str,
     file: object,
     layout: Layout,
@@ -19,19 +26,122 @@ def scan(
     dates: Collection[str] = (),
     loose_dates: Collection[str] = (),
 ) -> dict[str, int]:
-    """Make the view `name`, with `columns` (alias: the wave file's name for the column)."""
-    if not isinstance(file, Path):
-        connection.register(f"{name}_file", pl.DataFrame(file).to_arrow())  # type: ignore[arg-type]
-        source = f"{name}_file"
-    elif file.suffix == ".parquet":
-        source = f"read_parquet('{file}')"
-    else:
-        source = f"read_csv('{file}', all_varchar = true)"
-    picks = ", ".join(
-        f'TRY_CAST("{column}" AS DATE) AS {alias}'
-        if alias in (*dates, *loose_dates)
-        else f'"{column}" AS {alias}'
-        for alias, column in columns.items()
+    """Make the view `name`, with `columns` (alias: the wave file's name for the column).
+
+    Columns are trimmed text, null where blank; stored integers stay integers. The aliases in
+    `dates` and `loose_dates` are dates. One that cannot be read is a fault in the first, and null
+    in the second; the result says how many there were.
+
+    Meanings, filters and dates are worked out on a column's distinct values, by the code that
+    serves all other inputs, and joined back on.
+    """
+    source = f"{name}_file"
+    with unquoted(file.name if isinstance(file, Path) else name, "table"):
+        table = open_view(connection, source, file, layout, list(columns.values()))
+        filters = [
+            (c, v, keeps)
+            for keeps, by in enumerate((layout.drop, layout.keep))
+            for c, v in by.items()
+        ]
+        faults = Faults()
+        for column in (*columns.values(), *layout.declared_columns()):
+            with faults.gather():
+                table.place(column)
+        faults.raise_any()
+        types = {row[0]: row[1] for row in connection.execute(f"DESCRIBE {source}").fetchall()}
+
+        def cell(column: str, date: bool = False) -> str:
+            return _cell(f"c{table.place(column)}", types[f"c{table.place(column)}"], date)
+
+        picks = {a: cell(c, a in (*dates, *loose_dates)) for a, c in columns.items()}
+        looked_up = {
+            alias: column
+            for alias, column in columns.items()
+            if not picks[alias].endswith("::DATE")
+            and (alias in (*dates, *loose_dates) or not Meaning(table, column).is_plain)
+        }
+        clauses = ["true"]
+        for i, (column, wanted, keeps) in enumerate(filters):
+            [(values, _)] = _distinct(connection, source, "true", [cell(column)])
+            kept = chosen(_alone(table, column, values), column, wanted, bool(keeps)) == bool(keeps)
+            put(connection, f"{name}_kept{i}", raw=values.filter(kept).fill_null(""))
+            clauses.append(f"coalesce({cell(column)}::VARCHAR, '') IN (FROM {name}_kept{i})")
+        where = " AND ".join(clauses)
+        if table.separator and not looked_up:  # Meet a broken line here, not in a later query.
+            read = ", ".join(f"count({pick})" for pick in picks.values())
+            connection.execute(f"SELECT {read} FROM {source}").fetchall()
+
+        joins, unread = "", dict.fromkeys(loose_dates, 0)
+        found = _distinct(connection, source, where, [picks[alias] for alias in looked_up])
+        for (alias, column), (values, rows) in zip(looked_up.items(), found, strict=True):
+            with faults.gather():
+                is_date = alias in (*dates, *loose_dates)
+                meant, failed = _meant(_alone(table, column, values), column, is_date)
+                if (count := int(rows.filter(failed).sum())) and alias in dates:
+                    problem = f"{count:,} rows hold no date that can be read. Correct them, list "
+                    raise table.fault(
+                        column, None, problem + "them under missing, or give date_format."
+                    )
+                unread |= {alias: count} if alias in unread else {}
+                put(connection, lookup := f"{name}_{alias}_lookup", raw=values, meant=meant)
+                joins += f" LEFT JOIN {lookup} ON {lookup}.raw = {picks[alias]}::VARCHAR"
+                picks[alias] = f"{lookup}.meant"
+        faults.raise_any()
+        selected = ", ".join(f'{pick} AS "{alias}"' for alias, pick in picks.items())
+        view = f"SELECT {selected} FROM {source}{joins} WHERE {where}"
+        connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {view}")
+    return unread
+
+
+def _cell(column: str, stored: str, date: bool) -> str:
+    if date and stored.startswith(("DATE", "TIMESTAMP")):
+        return f"{column}::DATE"
+    if stored.endswith(("INT", "INTEGER")):
+        return column
+    if stored.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
+        return rf"nullif(regexp_replace({column}::VARCHAR, '\.0+$', ''), 'nan')"
+    if stored == "BOOLEAN":
+        return f"{column}::INTEGER"
+    trimmed = f"trim({column}::VARCHAR)"
+    return (
+        f"nullif(regexp_replace({trimmed}, '{TIME}', ''), '')" if date else f"nullif({trimmed}, '')"
     )
-    connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS SELECT {picks} FROM {source}")
-    return dict.fromkeys(loose_dates, 0)
+
+
+def _distinct(
+    connection: Connection, source: str, where: str, cells: list[str]
+) -> list[tuple[pl.Series, pl.Series]]:
+    """The distinct values of each expression and how many rows have them, in one pass."""
+    if not cells:
+        return []
+    picks = ", ".join(f"{cell}::VARCHAR AS v{i}" for i, cell in enumerate(cells))
+    sets = ", ".join(f"(v{i})" for i in range(len(cells)))
+    tags = ", ".join(f"v{i}, grouping(v{i}) AS g{i}" for i in range(len(cells)))
+    found = pl.DataFrame(
+        connection.sql(
+            f"SELECT {tags}, count(*) AS n FROM (SELECT {picks} FROM {source} WHERE {where}) "
+            f"GROUP BY GROUPING SETS ({sets})"
+        )
+    )
+    parts = (found.filter(pl.col(f"g{i}") == 0) for i in range(len(cells)))
+    return [(part[f"v{i}"], part["n"]) for i, part in enumerate(parts)]
+
+
+def _alone(table: Table, column: str, values: pl.Series) -> Table:
+    """A table of one column's distinct values, which have no row numbers."""
+    cells = values.alias(str(table.place(column))).to_frame()
+    rows = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
+    return Table(table.name, table.layout, table.header, cells, rows, codebooks=table.codebooks)
+
+
+def _meant(table: Table, column: str, is_date: bool) -> tuple[pl.Series, pl.Series]:
+    """What each value stands for, and which are dates that cannot be read."""
+    meaning = Meaning(table, column)
+    category = meaning.rescales or meaning.book.names
+    meant = read_column(table, column, "label" if category and not is_date else "id")
+    if is_date:
+        meant = meant.replace(["NA", "NULL", "."], None)
+        dates = parse_dates(meant, table.layout, f"{table.name}, column '{column}'")
+        return dates, dates.is_null() & meant.is_not_null()
+    names = value_labels(table, column, meant)
+    return meant.replace(names), pl.repeat(False, len(meant), eager=True)

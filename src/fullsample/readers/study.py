@@ -1,30 +1,199 @@
 """Read a wave's shared files into a study."""
 
-from fullsample.readers import read
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import polars as pl
+
+from fullsample.errors import Faults, InputError
+from fullsample.labels import fold
+from fullsample.readers import limits
+from fullsample.readers.columns import read_column
+from fullsample.readers.counts import read_counts
+from fullsample.readers.formats import open_table
+from fullsample.readers.kinds import FRAMES, settle
+from fullsample.readers.meaning import Meaning, codes
+from fullsample.readers.people import Reading, in_bands, read_people
+from fullsample.readers.rows import filtered
+from fullsample.readers.spelling import spelt_alike
+from fullsample.readers.table import Table
+from fullsample.readers.totals import Known
 from fullsample.settings.base import Kind
+from fullsample.settings.inputs import NonParticipants, Population, Survey
 from fullsample.settings.wave import Wave
 from fullsample.study import Study
+from fullsample.tables import notes_table
+
+Kinds = Mapping[str, list[Kind]]
+_ROLES: dict[str, Kind] = {"strata": "label", "psu": "label"}
+_ROLES |= {"weight": "number", "design_weight": "number"}
 
 
 def read_study(wave: Wave) -> Study:
-    needs = [section.needs(wave) for section in wave.sections()]
-    roles: dict[str, Kind] = {"id": "id", "strata": "label", "psu": "label"}
-    roles |= {"weight": "number", "design_weight": "number", "count": "number"}
-    frames = {}
-    for name in ("survey", "population", "non_participants"):
-        if source := getattr(wave, name):
-            columns: dict[str, Kind] = {
-                getattr(source, role): kind
-                for role, kind in roles.items()
-                if getattr(source, role, None)
-            }
-            for need in needs:
-                columns |= getattr(need, name)
-            columns |= dict.fromkeys(wave.cells.columns if wave.cells else (), "label")
-            frames[name] = read(source.file, source, columns)
+    """Raises one InputError with the faults of all the files."""
+    faults, consent_rate = Faults(), 1.0
+    read: dict[str, Reading] = {}
+    if wave.survey:
+        with faults.gather():
+            read["survey"], consent_rate = _survey(wave, wave.survey)
+    known = _labels_in_survey(wave, read.get("survey"))
+    others = {"population": None if wave.records else wave.population}
+    for name, source in {**others, "non_participants": wave.non_participants}.items():
+        if source:
+            with faults.gather():
+                read[name] = _others(wave, name, source, known)
+    faults.raise_any()
+
+    frames = [each.frame for each in read.values()]
+    frames = spelt_alike(frames, [each.names for each in read.values()], _ids(wave))
+    _refuse_too_many_cells(wave, frames)
+    held = dict(zip(read, frames, strict=True))
+    notes = [replace(note, subject=name) for name in read for note in read[name].notes]
     return Study(
         wave,
-        population_count=wave.population.count if wave.population else None,
-        consent_rate=(wave.survey and wave.survey.consent_rate) or 1.0,
-        **frames,  # type: ignore[arg-type]
+        survey=held.get("survey", pl.DataFrame()),
+        population=held.get("population", pl.DataFrame()),
+        non_participants=held.get("non_participants", pl.DataFrame()),
+        population_count=wave.population.count_column if wave.population else None,
+        consent_rate=consent_rate,
+        tables=notes_table("inputs", notes) if notes else {},
     )
+
+
+def harmonise(study: Study) -> Study:
+    """Spell labels alike again, after a step has made or replaced a frame."""
+    frames = spelt_alike([getattr(study, name) for name in FRAMES], skip=_ids(study.wave))
+    return replace(study, survey=frames[0], population=frames[1], non_participants=frames[2])
+
+
+def wanted_columns(wave: Wave, name: str) -> dict[str, list[Kind]]:
+    """What the wave reads from one of its shared files, besides consent, count and filters."""
+    source = getattr(wave, name)
+    roles = {column: kind for role, kind in _ROLES.items() if (column := getattr(source, role, ""))}
+    if name == "survey" and source.id:
+        roles[source.id] = "id"
+    cells: dict[str, Kind] = dict.fromkeys(wave.cells.columns if wave.cells else (), "label")
+    needs = [getattr(section.needs(wave), name) for section in wave.sections()]
+    derived = wave.records.derived if wave.records and name == "survey" else ()
+    return {c: kinds for c, kinds in settle([roles, cells, *needs]).items() if c not in derived}
+
+
+def _ids(wave: Wave) -> list[str]:
+    return [wave.survey.id] if wave.survey and wave.survey.id else []
+
+
+def _survey(wave: Wave, survey: Survey) -> tuple[Reading, float]:
+    kinds, faults = wanted_columns(wave, "survey"), Faults()
+    table = _open(wave, "survey", survey, [*kinds, *filter(None, [survey.consent])])
+    table, bands = in_bands(table, _bands(wave, kinds), faults)
+    if survey.id:
+        with faults.gather():
+            ids = read_column(table, survey.id, "id")
+            if ids.n_unique() < len(ids):
+                problem = "duplicate ids. Give each participant one row and an id of their own."
+                table.refuse(survey.id, ids.is_duplicated() & ids.is_not_null(), problem)
+    rate = survey.consent_rate or 1.0
+    if survey.consent:
+        try:
+            agreed = read_column(table, survey.consent, "flag").eq_missing(1)
+            if not agreed.any():
+                raise table.fault(survey.consent, None, "nobody consented. Check its codes.")
+        except InputError as error:  # Without it, nobody can tell which rows must be complete.
+            raise InputError(*faults.found, *error.args) from None
+        rate, table = agreed.sum() / len(agreed), table.where(agreed)
+        bands = {column: values.filter(agreed) for column, values in bands.items()}
+    return _people(wave, survey, table, kinds, bands, faults), float(rate)
+
+
+def _others(wave: Wave, name: str, source: Population | NonParticipants, known: Known) -> Reading:
+    kinds, faults = wanted_columns(wave, name), Faults()
+    if not source.count_column:
+        table, bands = in_bands(_open(wave, name, source, [*kinds]), _bands(wave, kinds), faults)
+        return _people(wave, source, table, kinds, bands, faults)
+    held = {column: found[0] for column, found in kinds.items()}
+    reading = read_counts(source, held, wave.cells, known, f"[{name}] frame")
+    if source.weight and not (reading.frame[source.weight].fill_null(-1) >= 0).all():
+        raise InputError(
+            f"[{name}], column '{source.weight}': give every row a weight of 0 or more."
+        )
+    return reading
+
+
+def _open(
+    wave: Wave, name: str, source: Survey | Population | NonParticipants, columns: list[str]
+) -> Table:
+    keep = wave.cells.keep if wave.cells else {}
+    table = open_table(source.file, source, [*columns, *keep], name=f"[{name}] frame")
+    return filtered(table, keep)
+
+
+def _bands(wave: Wave, kinds: Kinds) -> dict[str, tuple[str, ...]]:
+    return {c: bands for c, bands in wave.cells.bands.items() if c in kinds} if wave.cells else {}
+
+
+def _people(
+    wave: Wave,
+    source: Survey | Population | NonParticipants,
+    table: Table,
+    kinds: Kinds,
+    bands: Mapping[str, pl.Series],
+    faults: Faults,
+) -> Reading:
+    """A file of one person to a row."""
+    roles = {role: column for role in (*_ROLES, "id") if (column := getattr(source, role, None))}
+    for column in {roles[role]: 0 for role in ("weight", "design_weight") if role in roles}:
+        with faults.gather():
+            weights = read_column(table, column, "number")
+            positive = isinstance(source, Survey) and column == source.weight and wave.correct
+            problem = "be zero or negative" if positive else "be negative"
+            table.refuse(
+                column,
+                weights <= 0 if positive else weights < 0,
+                f"a weight cannot {problem}. Correct it, or leave these rows out with drop.",
+            )
+    numeric = set()
+    for column, (_, *also) in kinds.items():
+        for kind in (kind for kind in also if kind != "auto" and column not in bands):
+            with faults.gather():
+                read_column(table, column, kind)
+                numeric |= {column} if kind != "flag" else set()
+    required = [*roles.values(), *(wave.cells.columns if wave.cells else ())]
+    design = [roles[role] for role in ("strata", "psu") if role in roles]
+    unlimited = [column for column in design if not wave.cells or column not in wave.cells.columns]
+    held = {column: found[0] for column, found in kinds.items()}
+    reading = read_people(table, held, bands, required, faults, unlimited)
+    return replace(reading, names={c: v for c, v in reading.names.items() if c not in numeric})
+
+
+def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
+    @cache
+    def known(column: str) -> set[str]:
+        if reading and reading.frame.schema.get(column) == pl.String:
+            found = reading.frame[column].drop_nulls().unique()
+            return {*map(fold, found), *map(fold, reading.names.get(column, {}).values())}
+        with suppress(InputError):
+            if (table := whole_survey()) and table.has(column):
+                meaning, found = Meaning(table, column), codes(table, column).drop_nulls().unique()
+                return {spelling for code in found for spelling in meaning.spellings(code)}
+        return set()
+
+    @cache
+    def whole_survey() -> Table | None:
+        survey, columns = wave.survey, wave.survey and wanted_columns(wave, "survey")
+        return open_table(survey.file, survey, columns or (), whole=True) if survey else None
+
+    return known
+
+
+def _refuse_too_many_cells(wave: Wave, frames: list[pl.DataFrame]) -> None:
+    columns = wave.cells.columns if wave.cells else ()
+    levels = {c: max((f[c].n_unique() for f in frames if c in f), default=1) for c in columns}
+    if (cells := math.prod(levels.values())) > limits.CELLS:
+        sizes = ", ".join(f"'{column}' has {count:,} levels" for column, count in levels.items())
+        raise InputError(
+            f"[cells] makes {cells:,} cells, past the limit of {limits.CELLS:,}: {sizes}. Use "
+            "fewer variables, or group their levels with bands or recode."
+        )

@@ -1,11 +1,13 @@
 """The sections that describe the wave's shared files."""
 
+from itertools import pairwise
 from typing import Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from fullsample.labels import span
 from fullsample.settings.base import Settings
-from fullsample.settings.source import Source
+from fullsample.settings.source import Counts, Labels, Source
 
 
 class Survey(Source):
@@ -45,11 +47,9 @@ class Survey(Source):
         return self
 
 
-class Population(Source):
+class Population(Counts):
     """The whole population, participants included."""
 
-    count: str | None = None
-    """The number of people in a row. Without it each row is one person."""
     weight: str | None = None
     """Where the file is a benchmark survey, its weight."""
     id: str | None = None
@@ -58,11 +58,9 @@ class Population(Source):
     """With [records]: gives age at baseline."""
 
 
-class NonParticipants(Source):
+class NonParticipants(Counts):
     """The people who were invited and did not take part, where a register names them."""
 
-    count: str | None = None
-    """The number of people in a row. Without it each row is one person."""
     weight: str | None = None
     """The design weight, on the scale of the survey's `design_weight`."""
 
@@ -74,6 +72,11 @@ class Cells(Settings):
     """Categories such as sex, age group and deprivation."""
     outcomes: tuple[str, ...] = ()
     """Linked outcomes such as harm and death."""
+    bands: dict[str, Labels] = Field({})
+    """Bands to group single years or narrower bands into, in every file:
+    `{ age_group = ["20-44", "45-64"] }`. People outside them are left out of every file."""
+    keep: dict[str, Labels] = Field({})
+    """Labels or ranges to keep, in survey and population alike: `{ age = "20-64" }`."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -85,4 +88,12 @@ class Cells(Settings):
             raise ValueError("name at least one demographic.")
         if len(set(self.columns)) < len(self.columns):
             raise ValueError("name each column once.")
+        for column, bands in self.bands.items():
+            if column not in self.demographics:
+                raise ValueError(f"bands: '{column}' is not one of the demographics.")
+            spans = sorted(ends for band in bands if (ends := span(band)))
+            if not bands or len(spans) < len(bands):
+                raise ValueError(f'bands.{column}: write each band like "20-24" or "65+".')
+            if any(one[1] + 1 != following[0] for one, following in pairwise(spans)):
+                raise ValueError(f"bands.{column}: start each band just after the last one ends.")
         return self

@@ -1,0 +1,199 @@
+"""Read a table of counts as its publisher lays it out."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from fullsample.errors import Faults, InputError
+from fullsample.labels import span
+from fullsample.readers.columns import read_numbers
+from fullsample.readers.formats import open_table
+from fullsample.readers.meaning import Meaning, codes, is_among
+from fullsample.readers.people import Reading, in_bands, read_people
+from fullsample.readers.rows import filtered, spans_in
+from fullsample.readers.table import Table, listed, row_list
+from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
+from fullsample.readers.unpivot import across_column, unpivoted
+from fullsample.settings.base import Kind
+from fullsample.settings.inputs import Cells
+from fullsample.settings.source import Counts
+
+_WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
+
+
+def read_counts(
+    source: Counts,
+    columns: Mapping[str, Kind],
+    cells: Cells | None = None,
+    known: Known = lambda column: set(),
+    name: str = "frame",
+) -> Reading:
+    """`columns` and the count, without totals. Rows that the settings merge are summed."""
+    count = source.count_column
+    assert count is not None
+    columns = {column: kind for column, kind in columns.items() if column != count}
+    keep, bands = (cells.keep, cells.bands) if cells else ({}, {})
+    headings = source.across.values() if isinstance(source.across, dict) else ()
+    wanted = [*columns, *keep, count, *(label for labels in headings for label in labels)]
+    table = unpivoted(open_table(source.file, source, wanted, whole=True, name=name), source)
+    table = filtered(table, keep, needed=[*columns, count])
+
+    summed = _summed_columns(table, source, list(columns), known, strict=cells is not None)
+    table = _without_totals(table, source, list(columns), summed, known, [*keep])
+    for column in columns:
+        if column in bands or column == across_column(source):
+            _refuse_overlaps_and_gaps(table, column, bands.get(column, ()))
+
+    faults = Faults()
+    table, banded = in_bands(table, {c: bands[c] for c in bands if c in columns}, faults)
+    counts, _ = read_numbers(table, count, whole=True)
+    with faults.gather():
+        _refuse_withheld(table, count, counts, [*columns, *summed])
+    reading = read_people(table, columns, banded, cells.columns if cells else (), faults)
+    frame = reading.frame.with_columns(counts.alias(count))
+    if summed or banded or source.recode or source.deciles:
+        keys = _keys(table, [*columns, *summed])
+        if not columns or keys.n_unique() > reading.frame.n_unique():
+            table.refuse(count, counts < 0, "a count cannot be negative. Correct it.")
+            frame = _merged(table, frame, keys)
+    return Reading(frame, reading.names, table.notes)
+
+
+def _keys(table: Table, columns: Sequence[str]) -> pl.DataFrame:
+    """The columns' folded codes as k0, k1, ..., so that no name of the user's can clash."""
+    found = [folded(table, column).alias(f"k{i}") for i, column in enumerate(columns)]
+    return pl.DataFrame(found or [pl.repeat("", len(table.rows), eager=True).alias("k")])
+
+
+def _summed_columns(
+    table: Table, source: Counts, columns: list[str], known: Known, strict: bool
+) -> list[str]:
+    """The unused columns to add up: those declared, and those that evidently divide people.
+
+    A column does so if it has a total to check the sum against, or the survey has its labels.
+    Any other, such as a year, may count the same people again.
+    """
+    used = {table.place(each) for each in (*columns, source.count_column or "")}
+    summed = [each for each in source.sum_over if table.place(each) not in used]
+    used |= set(map(table.place, summed))
+    others = [name for i, name in enumerate(table.header) if name and i not in used]
+    if not others or not (keys := _keys(table, columns + summed)).is_duplicated().any():
+        return summed
+    unexplained, groups = [], keys.n_unique()
+    for column in (name for name in others if table.header.count(name) == 1):
+        labels = folded(table, column)
+        if (finer := keys.with_columns(labels.alias("more"))).n_unique() == groups:
+            continue
+        levels, totals = set(labels.unique()), total_labels(table, source, labels, known)
+        if totals or (levels <= known(column) and column not in source.columns):
+            summed.append(column)
+            keys, groups = finer.rename({"more": f"more{len(summed)}"}), finer.n_unique()
+        else:
+            unexplained.append((len(levels), column, labels))
+    apart = [
+        column
+        for _, column, labels in sorted(unexplained, key=lambda each: each[:2])
+        if keys.with_columns(labels.alias("more")).n_unique() >= 1.5 * groups
+    ]
+    if apart and strict:
+        raise InputError(
+            f"{table.name} has several rows for each cell, which differ in "
+            f"{listed([repr(each) for each in apart], 5)}. Choose one with keep = "
+            f'{{ "{apart[0]}" = "..." }} or, if they are different people, add them up with '
+            f'sum_over = ["{apart[0]}"].'
+        )
+    return summed
+
+
+def _without_totals(
+    table: Table,
+    source: Counts,
+    columns: list[str],
+    summed: list[str],
+    known: Known,
+    also_filtered: list[str],
+) -> Table:
+    every, count = columns + summed, source.count_column or ""
+    keys = _keys(table, every)
+    names = {f"k{i}": column for i, column in enumerate(every)}
+    labels = {k: total_labels(table, source, keys[k].alias(c), known) for k, c in names.items()}
+    for key, column in names.items():
+        if labels[key] or is_among(table, column, source.totals):
+            continue
+        strangers = set(keys[key].unique()) - known(column)
+        alone = len(strangers) == 1 and not Meaning(table, column).rescales
+        if not (strangers and column in summed) and not alone:
+            continue
+        match looks_like_total(keys, key, read_numbers(table, count, whole=True)[0]):
+            case (label, 1) if alone and label in strangers:
+                labels[key] = {label}
+            case (label, _) if column in summed:
+                raise table.fault(
+                    column,
+                    keys[key] == label,
+                    "these rows look like the total of the others. Say so with totals = "
+                    f'{{ "{column}" = "{label}" }}, or that there is none: {{ "{column}" = [] }}.',
+                )
+    totals = {k: keys[k].is_in(list(v)).fill_null(False) for k, v in labels.items() if v}
+    if not any(marks.any() for marks in totals.values()):
+        return table
+    # Where a filter has taken some parts away, the rest cannot add up.
+    partial = [*source.keep, *source.drop, *also_filtered]
+    if isinstance(source.across, dict):
+        partial += [c for c, given in source.across.items() if len(given) < 3]
+    unchecked = [key for key, column in names.items() if is_among(table, column, partial)]
+    counts, _ = read_numbers(table, count, whole=True)
+    tolerance = source.totals_tolerance
+    return table.where(~check_totals(table, keys, counts, totals, names, unchecked, tolerance))
+
+
+def _refuse_overlaps_and_gaps(table: Table, column: str, bands: Sequence[str]) -> None:
+    spans = spans_in(table, column)
+    ordered = sorted({ends: code for code, ends in spans.items()}.items())
+    for ((_, last), one), ((first, _), other) in pairwise(ordered):
+        if first <= last:
+            problem = f"'{one}' and '{other}' overlap. List a subtotal under drop."
+            raise table.fault(column, None, problem)
+    for band, (first, last) in ((band, ends) for band in bands if (ends := span(band))):
+        reached = first
+        for (low, high), _ in ordered:
+            reached = high + 1 if low <= reached <= high else reached
+        if reached <= last and reached != math.inf and (last != math.inf or reached == first):
+            problem = f"the table has no count for {reached:.0f}, in band {band}. Narrow the bands."
+            raise table.fault(column, None, problem)
+
+
+def _refuse_withheld(table: Table, count: str, counts: pl.Series, columns: Sequence[str]) -> None:
+    withheld = counts.is_null()
+    if table.has(qualifier := f"{table.header[table.place(count)]}QF"):
+        withheld |= folded(table, qualifier).is_in(_WITHHELD).fill_null(False)
+    table.refuse(count, counts.is_infinite(), "the count is infinite. Correct it.")
+    if withheld.any():
+        shown = table.where(withheld & (withheld.cum_sum() <= 8))
+        labels = zip(*(codes(shown, column) for column in columns), strict=True)
+        cells = [f"({', '.join(map('{}={}'.format, columns, row))})" for row in labels]
+        raise table.fault(
+            count,
+            withheld,
+            f"{withheld.sum():,} of the counts are blank, suppressed or not numbers, and none can "
+            f"be read as zero: {listed(cells, total=int(withheld.sum()))}. Ask for unsuppressed "
+            "counts, or for coarser cells. If a mark means nobody, say so: recode = "
+            f'{{ "{count}" = {{ "-" = 0 }} }}.',
+        )
+
+
+def _merged(table: Table, frame: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    if (twice := keys.is_duplicated()).any():
+        raise InputError(
+            f"{table.name}, {row_list(table.rows.filter(twice))}: duplicate rows for one cell. "
+            "Keep one of each."
+        )
+    if absent := math.prod(each.n_unique() for each in keys) - len(keys):
+        table.note("Combinations that have no row in the table count as nobody in sums.", absent)
+    names = frame.columns
+    by = [str(i) for i in range(len(names) - 1)]
+    frame = frame.rename(dict(zip(names, [*by, "n"], strict=True))).sort([*by, "n"])
+    summed = frame.group_by(by, maintain_order=True).sum() if by else frame.sum()
+    return summed.rename(dict(zip([*by, "n"], names, strict=True)))

@@ -1,0 +1,104 @@
+"""Open a file or frame of any format as a table."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from fullsample.errors import FullsampleError, InputError
+from fullsample.readers import limits
+from fullsample.readers.table import Table, file_name, places_of, typed_table
+from fullsample.readers.text import read_text
+from fullsample.settings.source import Layout
+
+Format = Literal["text", "workbook", "Parquet", "SPSS, Stata or SAS"]
+
+
+def format_of(path: Path) -> Format:
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    if not start:
+        raise InputError(f"{path.name} is empty. Export it again.")
+    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return "workbook"
+    if start == b"PAR1":
+        return "Parquet"
+    if path.suffix.lower() in (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"):
+        return "SPSS, Stata or SAS"
+    return "text"
+
+
+@contextmanager
+def unquoted(name: str, form: str) -> Iterator[None]:
+    """Turn a library's failure, whose message may quote somebody's record, into our own."""
+    try:
+        yield
+    except (FullsampleError, MemoryError, ImportError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        raise InputError(
+            f"{name} cannot be read as a {form} file ({type(error).__name__}). It may be cut "
+            "short, damaged, zipped or locked with a password. Export it again."
+        ) from None
+
+
+def names_in_file(layout: Layout, columns: Iterable[str]) -> list[str]:
+    """What the file calls these columns and those that its layout speaks of."""
+    every = (*columns, *layout.declared_columns())
+    return list(dict.fromkeys(file_name(layout, column) for column in every))
+
+
+def open_table(
+    file: object, layout: Layout, columns: Collection[str], whole: bool = False, name: str = "frame"
+) -> Table:
+    """The table that has these columns. Unless `whole`, the others need not be loaded.
+
+    `name` is what messages call a frame.
+    """
+    wanted = names_in_file(layout, columns)
+    only = None if whole else wanted
+    if not isinstance(file, Path):
+        return _from_frame(f"The {name}", file, layout, only)
+    form = format_of(file)
+    with unquoted(file.name, form):
+        if form == "Parquet":
+            lazy = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+            return _from_frame(file.name, lazy, layout, only)
+        limits.check_size(file.name, file.stat().st_size)
+        if form == "text":
+            return read_text(file, layout, wanted)
+        if form == "workbook":
+            from fullsample.readers.workbook import read_workbook
+
+            return read_workbook(file, layout, wanted)
+        from fullsample.readers.statistical import read_statistical
+
+        return read_statistical(file, layout, only)
+
+
+def _from_frame(name: str, frame: Any, layout: Layout, only: Collection[str] | None) -> Table:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        header = frame.collect_schema().names()
+        places = places_of(header, only)
+        cells = frame.select(pl.nth(places))
+        cells = cells.collect() if isinstance(cells, pl.LazyFrame) else cells
+    elif hasattr(frame, "iloc"):
+        if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+            frame = frame.reset_index()
+        header = list(map(str, frame.columns))
+        places = places_of(header, only)
+        cells = pl.DataFrame({str(i): _from_pandas(frame.iloc[:, i]) for i in places})
+    else:
+        raise InputError(f"{name} is not a Polars or pandas frame. Give one, or a path.")
+    return typed_table(name, layout, header, places, cells)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if column.dtype == object:  # It may mix numbers and text.
+        column = column.astype("string")
+    return pl.from_pandas(column)  # type: ignore[no-any-return]

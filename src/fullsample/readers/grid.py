@@ -1,0 +1,187 @@
+"""Find the table in a grid of text: its header, its blocks, and where the footnotes begin."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import polars as pl
+
+from fullsample.errors import InputError
+from fullsample.labels import fold
+from fullsample.readers import limits
+from fullsample.readers.table import Table, name_key, row_list
+from fullsample.settings.source import Counts
+
+Row = Sequence[str | None]
+_NUMBER = re.compile(r"[-+\d., ]+")
+
+
+def filled(row: Row) -> list[str]:
+    return [text for cell in row if cell and (text := cell.strip())]
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+    """How well the best row serves as a header (names found, then width), and which row it is.
+
+    With no names to look for, it is the first row about as wide as most rows are.
+    """
+    keys = {name_key(name) for name in wanted}
+    if not keys:
+        widths = [len(filled(row)) for row in rows]
+        usual = sorted(filter(None, widths))[sum(map(bool, widths)) // 2] if any(widths) else 1
+        least = max(0.7 * usual, min(2, usual))
+        at = next((i for i, width in enumerate(widths) if width >= least), 0)
+        return (int(_is_header(rows, at)), usual), at
+    best, at = (0, 0), 0
+    for i, row in enumerate(rows):
+        cells = filled(row)
+        if (score := (len(keys & set(map(name_key, cells))), len(cells))) > best:
+            best, at = score, i
+        if best[0] == len(keys) and best[1] > 1:
+            break
+    return best, at
+
+
+def _is_header(rows: Sequence[Row], at: int) -> bool:
+    """Whether a row names columns. If it is somebody's record, it must not be shown."""
+    if not rows or not (cells := filled(rows[at])) or _NUMBER.fullmatch(cells[0]):
+        return False
+    below = [row for row in rows[at + 1 :] if row[:1] != rows[at][:1]]
+    return not any(
+        cell and not _NUMBER.fullmatch(cell) and any(cell in row[i : i + 1] for row in below)
+        for i, cell in enumerate(rows[at])
+    ) and not any(re.search(r"\d[-/.]\d+[-/.]\d|^\d+\.\d", cell) for cell in cells)
+
+
+def no_header(name: str, rows: Sequence[Row], wanted: Collection[str]) -> InputError:
+    cells = {cell for row in rows for cell in filled(row)}
+    if not cells:
+        return InputError(f"{name} is empty. Export it again.")
+    near = [close for each in wanted for close in get_close_matches(each, cells, 1, 0.8)]
+    return InputError(
+        f"{name}: none of the first {limits.TITLE_ROWS} rows is a header"
+        + (f" with {' or '.join(map(repr, wanted))}." if wanted else ".")
+        + (f" Did you mean {', '.join(map(repr, near))}?" if near else "")
+        + " Check the names and the file. For a file without separators, give fixed_width."
+    )
+
+
+def trimmed(table: Table, titles: Sequence[Row]) -> Table:
+    """The table without empty rows and footnotes, and with its blocks made into a column."""
+    if len(table.header) > 1:
+        table = _without_footnotes(table)
+    blocks = table.layout.blocks if isinstance(table.layout, Counts) else {}
+    starts = _repeated_headers(table)
+    if blocks:
+        table = _unstacked(table, titles, starts, blocks)
+    elif starts:
+        raise InputError(
+            f"{table.name}: the header comes again in {row_list(table.rows.gather(starts))}, so "
+            'the file holds stacked blocks. Say what tells them apart: blocks = { sex = ["Males", '
+            '"Females"] }, or save one table to a file.'
+        )
+    if len(table.header) > 1 and (_text(table.cells.to_series()) == "").any():
+        table = table.where(_filled_count(table) > 0)
+    return table
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    return cells.fill_null("").str.strip_chars()
+
+
+def _filled_count(table: Table) -> pl.Series:
+    return table.cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()
+
+
+def _without_footnotes(table: Table) -> Table:
+    """Cut off the closing rows that are prose or stand apart, and do not look like records."""
+    cells, end = table.cells, len(table.cells)
+    most = max(1, sum(map(bool, table.header)) // 2)
+    start = end
+    while start and end - start < 10 * limits.TITLE_ROWS:
+        if len(filled(cells.row(start - 1))) > most:
+            break
+        start -= 1
+    if start in (0, end):
+        return table
+    first = next(i for i, name in enumerate(table.header) if name)
+    seen = _text(cells.to_series(first).head(start)).unique()
+    shapes = set(seen.filter(seen.str.contains(r"\d")).str.replace_all(r"\d+", "9").unique())
+    cut, apart = None, False
+    for at, row in enumerate(cells.slice(start).rows(), start):
+        if not (texts := filled(row)):
+            apart = True
+        elif _NUMBER.fullmatch(texts[0]) and apart and len(texts) == 2 and texts[1].count(" ") > 2:
+            cut = cut or at  # A numbered note, its number in a cell of its own.
+        elif (
+            _NUMBER.fullmatch(texts[0])
+            or texts[0] in seen
+            or re.sub(r"\d+", "9", texts[0]) in shapes
+            or not any(row[: first + 1])
+        ):
+            cut = None
+        elif apart or is_prose(texts[0]):
+            cut = cut or at
+    if cut is None:
+        return table
+    table.note("The notes under the table were not read as data.")
+    return replace(table, cells=cells.head(cut), rows=table.rows.head(cut))
+
+
+PROSE = r"^[#*©]|^[Nn]otes?\b|:( |$)|\S+ \S+ \S+|^\(?\d+ rows"
+
+
+def is_prose(text: str) -> bool:
+    return bool(re.search(PROSE, text))
+
+
+def _repeated_headers(table: Table) -> list[int]:
+    """The rows that repeat the header, but for one cell, which may name the block."""
+    named = [i for i, name in enumerate(table.header) if name]
+    if len(named) < 2:
+        return []
+    candidates = pl.repeat(False, len(table.cells), eager=True)
+    for i in {named[0], named[-1]}:
+        candidates |= table.cells.to_series(i).eq_missing(table.header[i])
+    found = []
+    for at in candidates.arg_true().head(limits.LEVELS):
+        row = table.cells.row(at)
+        if sum(fold(row[i] or "") != fold(table.header[i]) for i in named) <= (len(named) > 2):
+            found.append(at)
+    return found
+
+
+def _unstacked(
+    table: Table, titles: Sequence[Row], starts: list[int], blocks: Mapping[str, Sequence[str]]
+) -> Table:
+    ((column, labels),) = blocks.items()
+    is_data = _filled_count(table) > 1
+    values: list[str | None] = [None] * len(is_data)
+    above = [*titles, table.header]
+    for start, end in zip([-1, *starts], [*starts, len(values)], strict=True):
+        label = _block_label(above, labels)
+        if label is None:
+            row = table.rows[start] if start >= 0 else table.rows[0] - 1
+            raise InputError(
+                f"{table.name}: the block whose header is in row {row} is headed by none of "
+                f"{', '.join(labels)}. List every block's label under blocks."
+            )
+        last = end  # The next block's titles lie between this block's last row and its header.
+        while end < len(values) and last > start + 1 and not is_data[last - 1]:
+            last -= 1
+        values[start + 1 : last] = [label] * (last - start - 1)
+        above = list(table.cells.slice(last, end - last + 1).rows())
+    block = pl.Series(values, dtype=pl.String)
+    kept = block.is_not_null() & (_filled_count(table) > 0)
+    return table.with_column(column, block).where(kept)
+
+
+def _block_label(rows: Sequence[Row], labels: Sequence[str]) -> str | None:
+    """The label that the nearest of these rows holds as a cell or as a word."""
+    for row in reversed(rows):
+        text = " ".join(filled(row))
+        found = [x for x in labels if re.search(rf"(?<!\w){re.escape(x)}(?!\w)", text, re.I)]
+        if len(found) == 1:
+            return found[0]
+    return None

@@ -1,0 +1,42 @@
+"""Settle how to hold a column that two sections want in different ways."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from fullsample.labels import truth
+from fullsample.readers.meaning import mapped
+from fullsample.settings.base import Kind, Needs
+from fullsample.study import Study
+
+FRAMES = ("survey", "population", "non_participants")
+_PRECEDENCE: tuple[Kind, ...] = ("id", "label", "flag", "amount", "number", "auto")
+
+
+def settle(wants: Iterable[Mapping[str, Kind]]) -> dict[str, list[Kind]]:
+    """Each column's kinds. It is held as the first, which loses least, and must fit them all."""
+    kinds: dict[str, set[Kind]] = {}
+    for want in wants:
+        for column, kind in want.items():
+            kinds.setdefault(column, set()).add(kind)
+    return {column: [k for k in _PRECEDENCE if k in found] for column, found in kinds.items()}
+
+
+def as_needed(study: Study, needs: Needs) -> Study:
+    """The study as one section asked for it: numbers that another holds as labels come back."""
+    for name in FRAMES:
+        frame, source = getattr(study, name), getattr(study.wave, name)
+        for column, kind in getattr(needs, name).items():
+            if kind in ("id", "label") or frame.schema.get(column) != pl.String:
+                continue
+            labels = frame[column]
+            if kind == "flag":
+                answers = {label: truth(label) for label in labels.drop_nulls().unique()}
+                labels = mapped(labels, answers, pl.String)
+            numbers = labels.str.replace(",", ".").cast(pl.Float64, strict=False)
+            fits = numbers.null_count() == frame[column].null_count()
+            if fits and not (kind == "auto" and column in source.categorical):
+                frame = frame.with_columns(numbers)
+        study = replace(study, **{name: frame})
+    return study

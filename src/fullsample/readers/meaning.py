@@ -1,0 +1,152 @@
+"""Give a column the meaning that the wave file declares: missing codes, recodings and scales."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import polars as pl
+
+from fullsample.labels import fold, tidy
+from fullsample.readers.numbers import NO_VALUE
+from fullsample.readers.table import Codebook, Table, file_name, name_key, spelt
+
+T = TypeVar("T")
+_NO_ANSWER = re.compile(
+    r"refus|don.?t know|do not know|not (applicable|answered|asked|known|stated|obtained)"
+    r"|no answer|missing|unknown",
+    re.IGNORECASE,
+)
+
+
+def declared(table: Table, column: str, setting: Mapping[str, T]) -> T | None:
+    """A setting's entry for a column, under the wave's name for it or the file's."""
+    if not setting:
+        return None
+    key = name_key(file_name(table.layout, column))
+    same = (v for k, v in setting.items() if name_key(file_name(table.layout, k)) == key)
+    return setting.get(column, next(same, None))
+
+
+def is_among(table: Table, column: str, setting: Collection[str]) -> bool:
+    return bool(declared(table, column, dict.fromkeys(setting, True)))
+
+
+def mapped(values: pl.Series, to: Mapping[Any, object], dtype: type[pl.DataType]) -> pl.Series:
+    """Each value replaced through `to`, which lists them all."""
+    if values.dtype == dtype and all(old == new for old, new in to.items()):
+        return values
+    old, new = pl.Series(list(to), dtype=values.dtype), pl.Series(list(to.values()), dtype=dtype)
+    return values.replace_strict(old, new, default=None, return_dtype=dtype)
+
+
+def raw(table: Table, column: str) -> pl.Series:
+    """The column as text, numbers or booleans, whatever type it was stored with."""
+    values = table[column]
+    if values.dtype.is_float():
+        # Through text, so that a single-precision 0.1 is 0.1.
+        exact = values if values.dtype == pl.Float64 else values.cast(pl.String).cast(pl.Float64)
+        return exact.fill_nan(None)
+    if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
+        raise table.fault(column, None, "it holds neither text nor numbers. Save it as one.")
+    if values.dtype.is_integer() or values.dtype == pl.Boolean:
+        return values
+    return values.cast(pl.String)
+
+
+def codes(table: Table, column: str) -> pl.Series:
+    """The column as tidy text, null where blank."""
+    values = raw(table, column)
+    return mapped(values, {v: spelt(v) or None for v in values.unique().drop_nulls()}, pl.String)
+
+
+class Meaning:
+    """What the wave file and the file's own codebook say of one column."""
+
+    def __init__(self, table: Table, column: str) -> None:
+        self.table, self.column = table, column
+        layout = table.layout
+        self.book = table.codebooks.get(table.place(column), Codebook())
+        self.missing = set(map(fold, declared(table, column, layout.missing) or ()))
+        recode = declared(table, column, layout.recode) or {}
+        self.recode = {fold(old): tidy(new) for old, new in recode.items()}
+        self.deciles = is_among(table, column, layout.deciles)
+        self.ends = declared(table, column, layout.reverse)
+
+    @property
+    def rescales(self) -> bool:
+        return bool(self.deciles or self.ends)
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.missing or self.recode or self.rescales or self.book != Codebook())
+
+    def spellings(self, code: str) -> list[str]:
+        """The wave file may name a value by its code or by its value label."""
+        return [fold(code), fold(self.book.names.get(code, code))]
+
+    def of(self, code: str) -> str | None:
+        """What a code stands for. Blank cells have the code ''."""
+        spellings = self.spellings(code)
+        if code[-1:] == "0" and re.fullmatch(r"-?\d+,0{1,2}", code):
+            spellings.append(fold(code.replace(",", ".")))
+        for spelling in spellings:
+            if spelling in self.recode:
+                return self.recode[spelling] or None
+        if code in self.book.missing or self.missing.intersection(spellings):
+            return None
+        return code or None
+
+    def applied(self, category: bool) -> pl.Series:
+        """The column as text, with missing codes null and recodings made."""
+        values = raw(self.table, self.column)
+        found = {value: spelt(value) for value in values.unique().drop_nulls()}
+        meant: dict[object, str | None] = {value: self.of(code) for value, code in found.items()}
+        left = {v: c for v, c in found.items() if meant[v] and not self._is_recoded(c)}
+        if self.book.names:
+            self._refuse(
+                values,
+                [v for v, code in left.items() if self._means_no_answer(code, category)],
+                "the file's value labels say that these rows have no answer, but their code is "
+                "not declared missing. List it under missing, or give it a value under recode.",
+            )
+        if category and self.recode:
+            words = {fold(new) for new in self.recode.values() if not new.isdigit()}
+            self._refuse(
+                values,
+                [v for v, code in left.items() if fold(code) not in words],
+                "recode does not cover the labels in these rows. Add them to recode or missing.",
+            )
+        text = mapped(values, meant, pl.String)
+        return text.set(values.is_null(), blank) if (blank := self.of("")) else text
+
+    def rescaled(self, text: pl.Series) -> pl.Series:
+        """Deciles paired into quintiles, then the scale turned round."""
+        text = text.set(text.str.to_lowercase().is_in(NO_VALUE).fill_null(False), None)
+        steps = text.cast(pl.Float64, strict=False)
+
+        def refuse_outside(low: int, high: int, key: str) -> None:
+            outside = text.is_not_null() & ~steps.is_between(low, high).fill_null(False)
+            problem = f"{key} needs numbers from {low} to {high}. Use recode or missing for others."
+            self.table.refuse(self.column, outside, problem)
+
+        if self.deciles:
+            refuse_outside(1, 10, "deciles")
+            if (steps <= 5).all():
+                problem = "no value is above 5, so these are not deciles. Take it out of deciles."
+                raise self.table.fault(self.column, None, problem)
+            steps = (steps / 2).ceil()
+        if self.ends:
+            refuse_outside(*self.ends, "reverse")
+            steps = sum(self.ends) - steps
+        return steps.cast(pl.String).str.strip_suffix(".0")
+
+    def _is_recoded(self, code: str) -> bool:
+        return self.of(code) != code or not self.recode.keys().isdisjoint(self.spellings(code))
+
+    def _means_no_answer(self, code: str, category: bool) -> bool:
+        named = _NO_ANSWER.search(self.book.names.get(code, ""))
+        return bool(named) and (not category or code.startswith("-"))
+
+    def _refuse(self, values: pl.Series, wrong: list[object], problem: str) -> None:
+        if wrong:
+            raise self.table.fault(self.column, values.is_in(wrong), problem)

@@ -1,0 +1,60 @@
+"""The steps that survey and population share, and what comes of reading either."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fullsample.errors import Faults, InputError
+from fullsample.readers.columns import BLANK, read_columns, value_labels
+from fullsample.readers.rows import banded
+from fullsample.readers.table import Table
+from fullsample.settings.base import Kind
+from fullsample.tables import Note
+
+
+@dataclass(frozen=True, repr=False)
+class Reading:
+    frame: pl.DataFrame
+    names: Mapping[str, Mapping[str, str]]
+    """The file's own names for the codes in a column, where it has them."""
+    notes: Sequence[Note]
+
+
+def in_bands(
+    table: Table, bands: Mapping[str, Sequence[str]], faults: Faults
+) -> tuple[Table, dict[str, pl.Series]]:
+    """The rows within the bands, and their bands."""
+    found: dict[str, pl.Series] = {}
+    for column, labels in bands.items():
+        with faults.gather():
+            found[column], outside = banded(table, column, labels)
+            if outside.all():
+                raise InputError(f"{table.name}: nobody is within the bands of '{column}'.")
+            if outside.any():
+                table.note(
+                    f"Rows outside the bands of '{column}' were left out.", int(outside.sum())
+                )
+                table = table.where(~outside)
+                found = {name: values.filter(~outside) for name, values in found.items()}
+    return table, found
+
+
+def read_people(
+    table: Table,
+    columns: Mapping[str, Kind],
+    bands: Mapping[str, pl.Series],
+    required: Collection[str],
+    faults: Faults,
+    unlimited: Collection[str] = (),
+) -> Reading:
+    """The typed columns, with `bands` in place of theirs. Raises all the faults found so far."""
+    rest = {column: kind for column, kind in columns.items() if column not in bands}
+    frame = read_columns(table, rest, faults, required, unlimited)
+    for column, values in bands.items():
+        with faults.gather():
+            table.refuse(column, values.is_null(), BLANK)
+    faults.raise_any()
+    labelled = (c for c, kind in rest.items() if kind != "id" and c not in unlimited)
+    names = {c: found for c in labelled if (found := value_labels(table, c, frame[c]))}
+    return Reading(pl.DataFrame([*frame, *bands.values()]), names, table.notes)

@@ -1,0 +1,139 @@
+"""A file's cells under their header, before any meaning is given to them."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from fullsample.errors import InputError
+from fullsample.labels import fold, tidy
+from fullsample.readers import limits
+from fullsample.settings.base import nearest
+from fullsample.settings.source import Layout
+from fullsample.tables import Note
+
+
+def name_key(name: str) -> str:
+    """The form under which column names match: `Age group` is `age_group`."""
+    return fold(name.replace("_", " "))
+
+
+def listed(items: Sequence[object], most: int = 8, total: int | None = None) -> str:
+    """`a, b, c and 4 more`."""
+    more = (total or len(items)) - most
+    return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def row_list(rows: pl.Series) -> str:
+    rows = rows.unique().sort()
+    return f"row{'s' * (len(rows) > 1)} {listed(rows.head(8).to_list(), total=len(rows))}"
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What an SPSS, Stata or SAS file says of a column's codes."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    missing: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    name: str
+    """What messages call the file."""
+    layout: Layout
+    header: Sequence[str]
+    cells: pl.DataFrame
+    """Column `"3"` lies under `header[3]`. Columns that nobody asked for may be absent."""
+    rows: pl.Series
+    """Each row's number as the user sees it: in a text file or a worksheet, titles count."""
+    separator: str | None = None
+    """Of a text file."""
+    sheet: str | None = None
+    codebooks: Mapping[int, Codebook] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    """What reading set aside or merged. Tables made from this one add to the same list."""
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.header):
+            places.setdefault(name_key(name), []).append(place)
+        return places
+
+    def has(self, column: str) -> bool:
+        return name_key(file_name(self.layout, column)) in self._places
+
+    def place(self, column: str) -> int:
+        """Where the column that the wave calls `column` is."""
+        name = file_name(self.layout, column)
+        places = self._places.get(name_key(name), [])
+        if len(places) > 1:
+            places = [place for place in places if self.header[place] == name] or places
+        if len(places) == 1:
+            return places[0]
+        if places:
+            raise InputError(f"{self.name} has {len(places)} columns called '{name}'. Keep one.")
+        raise InputError(
+            f"{self.name} has no column '{name}'. {hint(name, self.header)} Correct the wave "
+            f'file, or give the file\'s name for it: columns = {{ "{column}" = "..." }}.'
+        )
+
+    def __getitem__(self, column: str) -> pl.Series:
+        return self.cells.get_column(str(self.place(column))).alias(column)
+
+    def where(self, kept: pl.Series) -> Self:
+        return replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))
+
+    def with_column(self, column: str, values: pl.Series) -> Self:
+        cells = self.cells.with_columns(values.alias(str(len(self.header))))
+        return replace(self, header=[*self.header, file_name(self.layout, column)], cells=cells)
+
+    def fault(self, column: str, at: pl.Series | None, problem: str) -> InputError:
+        """A fault in a column, at the rows where `at` is true."""
+        name = file_name(self.layout, column)
+        where = f"column '{name}'" + (f" (read as '{column}')" if name != column else "")
+        if at is not None and len(rows := self.rows.filter(at).drop_nulls()):
+            where += f", {row_list(rows)}"
+        return InputError(f"{self.name}, {where}: {problem}")
+
+    def refuse(self, column: str, at: pl.Series, problem: str) -> None:
+        if at.any():
+            raise self.fault(column, at, problem)
+
+    def note(self, text: str, count: int | None = None) -> None:
+        self.notes.append(Note(self.name, text, count=count))
+
+
+def file_name(layout: Layout, column: str) -> str:
+    return layout.columns.get(column, column)
+
+
+def hint(name: str, header: Iterable[str]) -> str:
+    known = [each for each in header if each]
+    advice = nearest(name, known)
+    return advice if advice.startswith("Did") else f"It has: {listed(known, 20)}."
+
+
+def spelt(value: object) -> str:
+    """A cell of any type as a label."""
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return tidy(str(value))
+
+
+def places_of(header: Sequence[str], only: Collection[str] | None) -> list[int]:
+    """Where these columns are; with None, or where none is found, all places."""
+    keys = set(map(name_key, only or ()))
+    return [i for i, name in enumerate(header) if name_key(name) in keys] or [*range(len(header))]
+
+
+def typed_table(
+    name: str, layout: Layout, header: Sequence[str], places: Sequence[int], frame: pl.DataFrame
+) -> Table:
+    """A table from a source whose columns have names and types. `frame` holds those at `places`."""
+    limits.check_columns(name, len(header))
+    cells = pl.DataFrame([each.alias(str(i)) for i, each in zip(places, frame, strict=True)])
+    return Table(name, layout, header, cells, pl.int_range(1, len(cells) + 1, eager=True))

@@ -1,0 +1,106 @@
+"""Find the totals that a publisher mixes in with their parts, and hold the parts against them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import polars as pl
+
+from fullsample.errors import InputError
+from fullsample.labels import fold
+from fullsample.readers.meaning import codes, declared, mapped
+from fullsample.readers.table import Table, listed, row_list
+from fullsample.settings.source import Counts
+
+Known = Callable[[str], set[str]]
+"""The folded labels that the survey has in a column. A label that people have is no total."""
+
+_WORDS = {"total", "totals", "grand total", "all", "overall", "persons", "people", "both"}
+_WORDS |= {"both sexes", "subtotal", "sum"}
+_NOUNS = {"ages", "age groups", "persons", "people", "sexes", "areas", "regions", "groups"}
+_NOUNS |= {"quintiles", "deciles", "population"}
+
+
+def is_total_word(label: str) -> bool:
+    first, _, rest = fold(label).partition(" ")
+    return fold(label) in _WORDS or (first in ("all", "total") and rest in _NOUNS)
+
+
+def folded(table: Table, column: str) -> pl.Series:
+    text = codes(table, column)
+    return mapped(text, {code: fold(code) for code in text.drop_nulls().unique()}, pl.String)
+
+
+def total_labels(table: Table, source: Counts, keys: pl.Series, known: Known) -> set[str]:
+    """The labels of a column that are declared, worded or qualified as totals."""
+    column, levels = keys.name, set(keys.drop_nulls().unique())
+    if (given := declared(table, column, source.totals)) is not None:
+        return set(map(fold, given))
+    found = set(filter(is_total_word, levels))
+    if table.has(qualifier := f"{table.header[table.place(column)]}QF"):
+        derived = folded(table, qualifier).eq_missing("d")
+        found |= levels - set(keys.filter(~derived))
+    return found - known(column) if found and found != levels else set()
+
+
+def looks_like_total(keys: pl.DataFrame, column: str, counts: pl.Series) -> tuple[str, int] | None:
+    """The label, if any, that the others add up to (once or more) in every cell, and how often."""
+    rest = [pl.lit(0).alias("all"), *(each for each in keys.columns if each != column)]
+    frame = keys.with_columns(counts.alias("n")).drop_nulls([column, "n"])
+    sums = frame.group_by(column).agg(pl.col("n").sum()).sort("n", descending=True)
+    if len(sums) < 3 or not 0 < 1.05 * sums["n"][1] < sums["n"][0]:
+        return None
+    label, times = sums[column][0], round(sums["n"][1:].sum() / sums["n"][0])
+    is_it = pl.col(column) == label
+    gaps = frame.group_by(rest).agg(
+        gap=(pl.col("n").filter(~is_it).sum() - times * pl.col("n").filter(is_it).sum()).abs()
+    )
+    fits = 1 <= times <= 3 and gaps["gap"].sum() <= 0.01 * times * sums["n"][0]
+    return (label, times) if fits and sums["n"][0] > 1.5 * sums["n"][2] else None
+
+
+def check_totals(
+    table: Table,
+    keys: pl.DataFrame,
+    counts: pl.Series,
+    totals: Mapping[str, pl.Series],
+    names: Mapping[str, str],
+    unchecked: Sequence[str],
+    tolerance: float,
+) -> pl.Series:
+    """Which rows are totals. Refuses a table whose parts do not add up to them.
+
+    `totals` marks, for each column of `keys`, the rows whose label there is a total.
+    """
+    is_total = pl.select(pl.any_horizontal(list(totals.values()))).to_series()
+    if is_total.all():
+        raise InputError(
+            f"{table.name}: every row is a total of {listed(list(names.values()))} in one way or "
+            "another, so the table does not cross them. Choose a total with keep."
+        )
+    # In a row of totals, a blank label is a total too.
+    none = pl.repeat(False, len(keys), eager=True)
+    over = pl.DataFrame({k: totals.get(k, none) | (is_total & keys[k].is_null()) for k in names})
+    frame = keys.with_columns(n=counts, row=table.rows, all=0)
+    parts = frame.filter(~is_total)
+    for pattern in over.filter(is_total).unique().sort(pl.all()).iter_rows(named=True):
+        summed = [key for key in pattern if pattern[key]]
+        if set(summed) & set(unchecked):
+            continue
+        by = ["all", *(key for key in pattern if not pattern[key])]
+        here = over.select(pl.all_horizontal(pl.col(k) == v for k, v in pattern.items()))
+        sums = parts.group_by(by).agg(parts=pl.col("n").sum(), gaps=pl.col("n").has_nulls())
+        both = frame.filter(here.to_series()).join(sums, on=by).filter(~pl.col("gaps"))
+        both = both.drop_nulls("n").with_columns(gap=(pl.col("parts") - pl.col("n")).abs())
+        stated, added, gap = (float(both[each].sum()) for each in ("n", "parts", "gap"))
+        what = " and ".join(f"'{names[key]}'" for key in summed)
+        if gap > tolerance * stated:
+            rows = both.filter(pl.col("gap") > tolerance * pl.col("n"))["row"]
+            raise InputError(
+                f"{table.name}, {row_list(rows)}: the totals over {what} come to {stated:,.0f} "
+                f"and their parts to {added:,.0f}, {gap:,.0f} apart cell by cell. If parts "
+                "overlap, as two geographies do, choose one set with keep. If the publisher's own "
+                "figures differ, raise totals_tolerance."
+            )
+        if gap > 1e-9 * stated:
+            table.note(f"The totals over {what} differ a little from their parts.", round(gap))
+    table.note("Totals in the table were not added in; their parts were used.")
+    return is_total

@@ -1,0 +1,77 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from fullsample.errors import InputError
+from fullsample.labels import find
+from fullsample.readers import grid, limits
+from fullsample.readers.table import Table, listed
+from fullsample.settings.base import nearest
+from fullsample.settings.source import Layout
+
+
+def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
+    """The declared sheet, or else the one whose header has the most of the wanted names."""
+    _check_size(path)
+    book = fastexcel.read_excel(path.read_bytes())
+    names = book.sheet_names
+    if layout.sheet is not None:
+        if (sheet := find(layout.sheet, names)) is None:
+            hint = nearest(layout.sheet, names)
+            raise InputError(f"{path.name} has no sheet '{layout.sheet}'. {hint}")
+        names = [sheet]
+
+    def load(sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    texts = {sheet: load(sheet, "string") for sheet in names}
+    heads = {sheet: text.head(limits.TITLE_ROWS).rows() for sheet, text in texts.items()}
+    found = {sheet: grid.find_header(rows, wanted) for sheet, rows in heads.items()}
+    sheet = max(names, key=lambda each: found[each][0])
+    (score, _), at = found[sheet]
+    if not score:
+        raise grid.no_header(path.name, [row for rows in heads.values() for row in rows], wanted)
+    if wanted and len(rivals := [each for each in names if found[each][0][0] == score]) > 1:
+        raise InputError(
+            f"{path.name}: sheets {listed([repr(each) for each in rivals])} fit equally well. "
+            f'Name one: sheet = "{sheet}".'
+        )
+    cells = _exact(texts[sheet], load(sheet, "float")).slice(at + 1)
+    header = [(cell or "").strip() for cell in heads[sheet][at]]
+    rows = pl.int_range(at + 2, at + 2 + len(cells), eager=True)
+    name = f"{path.name}, sheet '{sheet}'" if len(book.sheet_names) > 1 else path.name
+    return grid.trimmed(Table(name, layout, header, cells, rows, sheet=sheet), heads[sheet][:at])
+
+
+def _exact(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+    """Every cell as text. The library's own text rounds numbers, so their digits are put back."""
+    columns = {}
+    for place, (shown, number) in enumerate(zip(text, numbers, strict=True)):
+        rounded = (shown.cast(pl.Float64, strict=False) != number).fill_null(False)
+        columns[str(place)] = number.cast(pl.String).zip_with(rounded, shown)
+    return pl.DataFrame(columns)
+
+
+def _check_size(path: Path) -> None:
+    """A sheet is unpacked into a full rectangle, so one stray far cell can fill the memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        limits.check_size(path.name, sum(part.file_size for part in archive.infolist()))
+        for part in archive.infolist():
+            with archive.open(part) as file:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
+            if corner:
+                width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
+                if width * int(corner[2]) > limits.SHEET_CELLS:
+                    raise InputError(
+                        f"{path.name}: a sheet reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"past the limit of {limits.SHEET_CELLS:,} cells. Delete the unused rows "
+                        "and columns, or save the table as CSV."
+                    )
