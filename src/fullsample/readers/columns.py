@@ -152,7 +152,7 @@ def _labels(table: Table, column: str, limited: bool) -> pl.Series:
         spellings[fold(label)].append(label)
 
     words = spellings.keys() - numbers.NO_VALUE
-    blanks = spellings.keys() & numbers.NO_VALUE - {"none"}
+    blanks = (spellings.keys() & numbers.NO_VALUE) - {"none"}
     among_codes = words and all(word.lstrip("-").isdigit() or truth(word) for word in words)
     to: dict[str, str | None] = {}
     for key, labels in spellings.items():

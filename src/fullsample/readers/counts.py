@@ -13,17 +13,26 @@ from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import Meaning, codes, is_among
 from fullsample.readers.people import Reading, in_bands, read_people
 from fullsample.readers.rows import filtered, spans_in
+from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, listed, row_list
 from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
 from fullsample.readers.unpivot import across_column, unpivoted
 from fullsample.settings.base import Kind
 from fullsample.settings.inputs import Cells
 from fullsample.settings.source import Counts
+from fullsample.tables import Note
 
 _WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
 
 
-def read_counts(
+def read_counts(source: Counts, labels: Sequence[str]) -> tuple[pl.DataFrame, Sequence[Note]]:
+    """A table of counts on its own, with these columns of labels."""
+    cells = Cells(demographics=tuple(labels)) if labels else None
+    reading = read_table(source, dict.fromkeys(labels, "label"), cells)
+    return spelt_alike([reading.frame], [reading.names])[0], reading.notes
+
+
+def read_table(
     source: Counts,
     columns: Mapping[str, Kind],
     cells: Cells | None = None,

@@ -1,5 +1,6 @@
 """Open a file or frame of any format as a table."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,11 @@ def unquoted(name: str, form: str) -> Iterator[None]:
     except (FullsampleError, MemoryError, ImportError):
         raise
     except (Exception, pl.exceptions.PanicException) as error:
+        if line := re.search(r"CSV Error on Line: (\d+)", str(error)):
+            raise InputError(
+                f"{name}, line {line[1]} (the header being line 1): it has more cells than the "
+                "header, an unclosed quotation mark, or text in another encoding. Mend it."
+            ) from None
         raise InputError(
             f"{name} cannot be read as a {form} file ({type(error).__name__}). It may be cut "
             "short, damaged, zipped or locked with a password. Export it again."

@@ -12,7 +12,7 @@ from fullsample.errors import Faults, InputError
 from fullsample.labels import fold
 from fullsample.readers import limits
 from fullsample.readers.columns import read_column
-from fullsample.readers.counts import read_counts
+from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
 from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.meaning import Meaning, codes
@@ -114,7 +114,7 @@ def _others(wave: Wave, name: str, source: Population | NonParticipants, known: 
         table, bands = in_bands(_open(wave, name, source, [*kinds]), _bands(wave, kinds), faults)
         return _people(wave, source, table, kinds, bands, faults)
     held = {column: found[0] for column, found in kinds.items()}
-    reading = read_counts(source, held, wave.cells, known, f"[{name}] frame")
+    reading = read_table(source, held, wave.cells, known, f"[{name}] frame")
     if source.weight and not (reading.frame[source.weight].fill_null(-1) >= 0).all():
         raise InputError(
             f"[{name}], column '{source.weight}': give every row a weight of 0 or more."
