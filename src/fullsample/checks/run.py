@@ -63,7 +63,7 @@ def gather(study: Study) -> dict[CheckName, Evidence]:
         raise SettingsError("checks.control_totals needs [population] and [cells]. Add them.")
     if wave.cells is None:
         return found
-    if population and population.count and not wave.records:
+    if population and study.population_count and not (population.weight or wave.records):
         found |= table.examine_counts(study.cells, wave.cells.columns)
     found["control_totals"] = table.control_totals(study.cells, wave.cells.columns, wave.checks)
     if (sources := Sources.of(study)) is None:
