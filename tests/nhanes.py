@@ -21,7 +21,7 @@ def nhanes(shared):
     return rows.with_columns(
         age10=(age - 50) / 10,
         female=(pl.col("sex") == "female").cast(float),
-        edu=pl.col("education").fill_null(1).cast(str),
+        edu=pl.col("education").fill_null(1).cast(str).cast(pl.Categorical),
         partnered0=pl.col("partnered").fill_null(0),
         smoker=pl.col("smoking").eq_missing("current").cast(float),
         band=band.otherwise(pl.lit("65_up")),

@@ -234,7 +234,7 @@ def test_any_small_survey_gets_finite_estimates_or_a_clear_refusal(seed):
         "weight": np.exp(rng.normal(0, rng.choice([0, 2]), people)),
         "a": gappy(np.exp(2 * z) if rng.random() < 0.3 else z),
         "b": gappy((z > rng.choice([0, 1.5, 9])) * 1),
-        "c": gappy(rng.geometric(0.5, people).astype(str)),
+        "c": gappy(np.char.add("c", rng.geometric(0.5, people).astype(str))),
         "d": gappy(np.clip(z.round(), -1, 2)),
     }
     terms = [t for t in ["a", "b", "c", "d", "a:a", "a:c", "b:d"] if rng.random() < 0.4]

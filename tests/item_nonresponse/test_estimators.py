@@ -132,3 +132,10 @@ def test_the_comparison_and_balance_of_a_number_with_gaps():
     balance = tables["item_balance"].filter(covariate="age").row(0, named=True)
     assert balance["before"] == approx((slope["among_answered"] - everyone.mean) / everyone.std)
     assert abs(balance["after"]) < balance["before"] / 4
+
+
+def test_a_covariate_that_another_section_reads_as_a_label_stays_a_number():
+    rows = survey().with_columns(age=pl.col("age") // 20)
+    graph = {"name": "g", "variables": ["age", "sex"]}
+    tables = fullsample.analyse(wave(rows, **GIVEN) | {"event_graph": [graph]}, checks=False)
+    assert figures(tables) == figures(analyse(rows, **GIVEN))

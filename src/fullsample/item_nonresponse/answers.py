@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 
 from fullsample.errors import InputError
-from fullsample.labels import fold
+from fullsample.labels import truth
 from fullsample.stats.types import Floats
 
-_FLAGS = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
 _REFUSAL_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, *range(-9, 0), -99]
 
 
@@ -17,13 +16,13 @@ def read_answers(column: pl.Series, kind: str | None) -> tuple[Floats, bool]:
     if column.null_count() == len(column):
         raise InputError(f"{where} holds no answer, so nothing can be estimated.")
     if not column.dtype.is_numeric():
-        flags = {label: _FLAGS.get(fold(label)) for label in column.drop_nulls().unique()}
+        flags = {label: truth(label) for label in column.drop_nulls().unique()}
         if None in flags.values():
             raise InputError(
                 f"{where} must hold numbers, or yes and no. Under [survey], `recode` its other "
                 "answers, and list those that mean a refusal in `missing`."
             )
-        column = column.replace_strict(flags, return_dtype=pl.Float64)
+        column = column.replace_strict(flags).cast(pl.Float64)
     y = column.to_numpy()
     given = y[~np.isnan(y)]
     binary = bool(np.isin(given, (0, 1)).all())

@@ -13,6 +13,7 @@ from fullsample.item_nonresponse.answers import read_answers
 from fullsample.item_nonresponse.covariates import Covariate
 from fullsample.item_nonresponse.settings import ItemNonresponse
 from fullsample.item_nonresponse.terms import Covariates
+from fullsample.readers.kinds import as_needed
 from fullsample.stats.design import Design
 from fullsample.stats.types import Flags, Floats, Ints
 from fullsample.study import Study, weights
@@ -39,7 +40,7 @@ class Domain:
 
 
 def sample_of(study: Study, section: ItemNonresponse) -> Sample:
-    survey = study.wave.survey
+    study, survey = as_needed(study, section.needs(study.wave)), study.wave.survey
     assert survey is not None
     weight_column = survey.weight or survey.design_weight
     named = (survey.strata, survey.psu, weight_column, section.variable, *section.covariates)
