@@ -112,3 +112,21 @@ def test_people_with_a_missing_answer_count_as_non_participants():
     tables = analyse(SAMPLE.with_columns(pl.when(pl.col("z3") < 1).then("y")))
     assert_frame_equal(tables["selection_bias"], indices(SAMPLE.filter(pl.col("z3") < 1)))
     assert tables["notes"]["count"].sum() == (SAMPLE["z3"] >= 1).sum()
+
+
+def test_a_column_that_another_section_reads_as_a_label_keeps_its_numbers():
+    sample, people = (frame.with_columns(step=pl.col("z1").round()) for frame in (SAMPLE, PEOPLE))
+    options = {"variable": "yes", "kind": "binary", "auxiliaries": ["step", "z2"]}
+    keep = pl.col("step").abs() < 3
+    frames = sample.filter(keep), people.filter(keep)
+    other = {"variable": "y", "auxiliaries": ["z2"], "by": [["step"], ["yes"]], "draws": 200}
+    found = indices(*frames, others=[other], **options).filter(variable="yes")
+    assert_frame_equal(found, indices(*frames, **options), check_exact=True)
+
+
+def test_codes_declared_categorical_in_the_survey_are_so_in_the_population():
+    code = pl.col("band").replace_strict({"high": 1, "low": 2, "middle": 3})
+    frames = [frame.with_columns(code) for frame in (SAMPLE, PEOPLE)]
+    options = {"auxiliaries": CELLS, "cross_validate": False}
+    found = indices(*frames, survey={"categorical": ["band"]}, **options)
+    assert points(found) == approx(points(indices(**options)))

@@ -5,6 +5,7 @@ from functools import partial
 
 from fullsample.errors import Faults
 from fullsample.method import Method, Plan
+from fullsample.readers.kinds import as_needed
 from fullsample.selection_bias import results
 from fullsample.selection_bias.assess import Job, assess
 from fullsample.selection_bias.disclosure import RULES
@@ -19,7 +20,7 @@ def plan(study: Study) -> list[Plan]:
     work, notes, faults = list[Job](), list[Note](), Faults()
     for section in study.wave.selection_bias:
         with faults.gather():
-            found, made = jobs(study, section)
+            found, made = jobs(as_needed(study, section.needs(study.wave)), section)
             work += found
             notes += made
     faults.raise_any()
