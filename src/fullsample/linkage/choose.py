@@ -6,7 +6,7 @@ import polars as pl
 from fullsample.linkage import model
 from fullsample.linkage.known import PAIR, Known
 from fullsample.linkage.settings import Linkage
-from fullsample.stats.types import Flags, Ints
+from fullsample.stats.types import Flags, Floats, Ints
 from fullsample.study import codes
 
 LINKED = 0.5
@@ -29,6 +29,7 @@ def weigh(pairs: pl.DataFrame, known: Known) -> pl.DataFrame:
 
 def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linkage) -> pl.DataFrame:
     """One row per respondent: their best candidate whom nobody more probable has taken."""
+    no_events = _no_events(pairs, usable, settings) > LINKED
     best = pl.col("respondent").is_first_distinct()
     pairs = pairs.with_columns(best=best).filter(best | (pl.col("probability") >= NEGLIGIBLE))
     taken = model.assign(
@@ -64,6 +65,7 @@ def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linka
         "probability",
         status.alias("status"),
         linked.alias("linked"),
+        pl.Series("no_events", no_events),
         "conflict",
         "basis",
     )
@@ -72,21 +74,23 @@ def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linka
 def candidates_of(
     pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linkage
 ) -> pl.DataFrame:
-    """One row per person that a respondent may be. A null person stands for "has no events".
-
-    Only somebody who could have been found can be said to be absent from a register of events.
-    """
+    """One row per person that a respondent may be. A null person stands for "has no events"."""
+    rest = _no_events(pairs, usable, settings)
+    absent = np.flatnonzero(rest >= NEGLIGIBLE)
+    none = pl.DataFrame({"respondent": absent, "probability": rest[absent]})
     rows = pairs.filter(pl.col("probability") >= NEGLIGIBLE).select(*PAIR, "probability")
-    if settings.register_covers == "events_only":
-        rest = 1 - np.bincount(_respondent(rows), rows["probability"].to_numpy(), len(ids))
-        absent = np.flatnonzero(usable & (rest >= NEGLIGIBLE))
-        none = pl.DataFrame({"respondent": absent, "probability": rest[absent]})
-        rows = pl.concat([rows, none], how="diagonal_relaxed").sort(
-            "respondent", maintain_order=True
-        )
+    rows = pl.concat([rows, none], how="diagonal_relaxed").sort("respondent", maintain_order=True)
     return rows.select(
         ids.gather(rows["respondent"]).alias("respondent_id"), "person_id", "probability"
     )
+
+
+def _no_events(pairs: pl.DataFrame, usable: Flags, settings: Linkage) -> Floats:
+    """Each respondent's probability of being absent from a register of people with events. That
+    can be said only of somebody who could have been found."""
+    p = pairs["probability"].to_numpy()
+    rest = 1 - np.bincount(_respondent(pairs), p * (p >= NEGLIGIBLE), len(usable))
+    return np.asarray(rest * usable * (settings.register_covers == "events_only"))
 
 
 def _respondent(pairs: pl.DataFrame) -> Ints:

@@ -22,7 +22,7 @@ def flow_table(stages: Mapping[str, int], before: int | None = None) -> Tables:
     """People at each stage, and how many were lost on the way to it."""
     counts = pairwise([before, *stages.values()])
     rows = [
-        (stage, count, None if earlier is None or count is None else earlier - count)
+        (stage, count, None if earlier is None else earlier - count)
         for stage, (earlier, count) in zip(stages, counts, strict=True)
     ]
     schema = {"stage": pl.String, "count": pl.Int64, "lost": pl.Int64}

@@ -82,7 +82,8 @@ def _flow(study: Study, links: pl.DataFrame) -> Tables:
             stages["sampled"] = round(responded / survey.response_rate)
         stages["responded"] = round(responded)
     stages["consented"] = len(links)
-    stages["linked"] = int(links["linked"].sum())
+    stage = "linked, or found to have no events" if links["no_events"].any() else "linked"
+    stages[stage] = int((links["linked"] | links["no_events"]).sum())
     return quality.flow_table(stages)
 
 

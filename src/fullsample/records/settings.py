@@ -82,9 +82,8 @@ class Records(MethodSettings):
     end_of_data: datetime.date | None = None
     """The last day for which the records are complete. Follow-up stops there."""
     ages: tuple[Annotated[int, Field(ge=0)], Annotated[int, Field(le=130)]] | None = None
-    """The youngest and oldest age at baseline, in completed years. Default: all ages."""
-    age_groups: Annotated[int, Field(ge=1)] | tuple[int, ...] = 5
-    """The width of an age group in years, or the first age of each group."""
+    """The youngest and oldest age at baseline, in completed years. Default: all ages. They are
+    grouped in fives, unless [cells] gives bands for age_group."""
     outcomes: dict[str, Outcome] = Field(default_factory=dict)
     """The outcomes, by the names that [cells] gives them."""
     code_lists: Source | None = None
@@ -142,9 +141,9 @@ class Records(MethodSettings):
                 hint = nearest(name, self.outcomes) if self.outcomes else ""
                 raise ValueError(f"define the outcome '{name}' under [records.outcomes]. {hint}")
         for key, people in ("population", wave.population), ("with_events", self.with_events):
-            if people and not people.count and not (people.id and people.birth_date):
+            if people and not people.count_column and not (people.id and people.birth_date):
                 raise ValueError(f"with [records], {key} needs a count, or id and birth_date.")
-        if self.with_events and not (wave.population and wave.population.count):
+        if self.with_events and not (wave.population and wave.population.count_column):
             raise ValueError("with_events goes with a [population] of counts.")
 
     @model_validator(mode="after")
@@ -170,14 +169,8 @@ class Records(MethodSettings):
 
     @model_validator(mode="after")
     def _ages_are_ordered(self) -> Self:
-        youngest, oldest = self.ages or (0, 130)
-        if youngest > oldest:
+        if self.ages and self.ages[0] > self.ages[1]:
             raise ValueError("give ages as [youngest, oldest].")
-        starts = self.age_groups
-        if isinstance(starts, tuple) and (
-            starts[:1] != (youngest,) or not _rises((*starts, oldest + 1))
-        ):
-            raise ValueError("give age_groups in rising order, from the youngest of ages.")
         return self
 
 

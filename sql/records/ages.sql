@@ -1,0 +1,12 @@
+-- One row per row of `sought`, in order: the age at baseline of whoever has that id in a file.
+WITH keyed AS (
+{% if whole %}
+    SELECT row, if(regexp_full_match(id_key(id), '-?\d+'), TRY_CAST(id_key(id) AS BIGINT), NULL) AS id FROM sought
+{% else %}
+    SELECT row, id_key(id) AS id FROM sought
+{% endif %}
+), born AS (
+    SELECT row, birth_date
+    FROM {{ table }} AS people JOIN keyed ON keyed.id = {{ 'people.id' if whole else 'id_key(people.id)' }}
+)
+SELECT age_at_baseline(birth_date)::BIGINT AS age FROM sought LEFT JOIN born USING (row) ORDER BY row
