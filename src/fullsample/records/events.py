@@ -29,7 +29,9 @@ class Search:
     revisions: tuple[int, ...] = ()
 
 
-def open_events(db: Registers, records: Records, windows: Sequence[Window]) -> tuple[Tables, list[Note]]:
+def open_events(
+    db: Registers, records: Records, windows: Sequence[Window]
+) -> tuple[Tables, list[Note]]:
     """Make the views `admissions` and `deaths`. Refuses a file that would hide events."""
     rows, notes = [], []
     for file in FILES:
@@ -42,15 +44,22 @@ def open_events(db: Registers, records: Records, windows: Sequence[Window]) -> t
         db.bind(f"{file}_icd10_from", _icd10_from(events))
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
-        [(total, no_id, no_date, first, last, old)] = db.rows("records/profile", file=file, coded=coded)
+        [(total, no_id, no_date, first, last, old)] = db.rows(
+            "records/profile", file=file, coded=coded
+        )
         faults = {
             "have no id. Give each its person's id": (no_id, events.id),
-            "have no date that can be read. Correct them, or set date_format": (no_date, events.date),
+            "have no date that can be read. Correct them, or set date_format": (
+                no_date,
+                events.date,
+            ),
             "have codes like ICD-9's. Set icd = 9, or icd10_from": (old, "".join(events.codes[:1])),
         }
         for fault, (count, column) in faults.items():
             if count > _MOST_UNUSABLE * total:
-                raise InputError(f"{where(file, events, column)}: {count:,} of {total:,} rows {fault}.")
+                raise InputError(
+                    f"{where(file, events, column)}: {count:,} of {total:,} rows {fault}."
+                )
             if count:
                 text = f"Some rows {fault.split('.')[0]}, so they were not counted."
                 notes.append(Note(file, text, "warning", count))
@@ -94,8 +103,12 @@ def find_events(db: Registers, records: Records, windows: Sequence[Window], whol
                 found = codes.resolve(wanted, lists, _revisions(events, window))
                 for revision, listed in found.items():
                     db.bind(f"{file}_{i}_icd{revision}", codes.pattern(c.prefix for c in listed))
-                    defined += [(*about, f"ICD-{revision}", c.prefix, c.label, c.source) for c in listed]
-                searches[file].append(Search(1 if outcome.main_only else len(events.codes), tuple(found)))
+                    defined += [
+                        (*about, f"ICD-{revision}", c.prefix, c.label, c.source) for c in listed
+                    ]
+                searches[file].append(
+                    Search(1 if outcome.main_only else len(events.codes), tuple(found))
+                )
     db.rows("records/listed", searches=searches, outcomes=range(len(windows)), whole=whole)
     db.rows("records/outcomes", table="outcomes", windows=windows, own_baselines=False)
     schema = {"outcome": pl.String, "file": pl.String, "first_day": pl.Date, "last_day": pl.Date}

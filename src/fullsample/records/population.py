@@ -108,7 +108,9 @@ class Census:
         def people(where: pl.Series) -> int:
             return int(kinds["people"].filter(where).sum())
 
-        for file, flag, named in zip(("admissions", "deaths"), ("admitted", "has_death"), with_events, strict=True):
+        for file, flag, named in zip(
+            ("admissions", "deaths"), ("admitted", "has_death"), with_events, strict=True
+        ):
             if named >= _FEW and not people(kinds[flag]):
                 raise InputError(
                     f"{where(key, source, source.id)}: none of the people in the {file} is here. "
@@ -124,7 +126,9 @@ class Census:
         complete = reduce(lambda a, b: a & b, (each.is_not_null() for each in (group, *labels)))
         cohort, incomplete = people(member), people(member & ~complete)
         if not cohort:
-            raise InputError(f"{where(key, source)}: nobody is of the right age at baseline. Check baseline and ages.")
+            raise InputError(
+                f"{where(key, source)}: nobody is of the right age at baseline. Check baseline and ages."
+            )
         if incomplete > max(_MOST_INCOMPLETE * cohort, _FEW):
             raise InputError(
                 f"{where(key, source)}: {incomplete:,} of {cohort:,} people have no birth date or "
@@ -133,11 +137,17 @@ class Census:
         counted = {
             "have no birth date or lack a demographic, and are in no cell": incomplete,
             "had died or left by baseline, and are in no cell": people(in_range & kinds["gone"]),
-            "emigrated during follow-up, and stay in their cells": people(member & kinds["left_later"]),
+            "emigrated during follow-up, and stay in their cells": people(
+                member & kinds["left_later"]
+            ),
         }
-        self.notes.extend(Note(key, f"Some people {text}.", count=n) for text, n in counted.items() if n)
+        self.notes.extend(
+            Note(key, f"Some people {text}.", count=n) for text, n in counted.items() if n
+        )
         outcomes = (w.label(kinds[f"events_{i}"]) for i, w in enumerate(self.windows))
-        cells = pl.DataFrame([group, *labels, *outcomes, kinds["people"].cast(pl.Float64).alias(PEOPLE)])
+        cells = pl.DataFrame(
+            [group, *labels, *outcomes, kinds["people"].cast(pl.Float64).alias(PEOPLE)]
+        )
         return cells.filter(member & complete)[[*self.demographics, *self.outcomes, PEOPLE]]
 
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
@@ -149,7 +159,9 @@ class Census:
             group = self.ages.regroup(cells[AGE_GROUP], where(key, source, AGE_GROUP))
             cells = cells.with_columns(group).filter(group.is_not_null())
         for name in outcomes:
-            cells = cells.with_columns(_respell(cells[name], self.outcomes[name], where(key, source, name)))
+            cells = cells.with_columns(
+                _respell(cells[name], self.outcomes[name], where(key, source, name))
+            )
         return cells
 
     def _ready(self, source: Population) -> pl.DataFrame:
@@ -167,9 +179,13 @@ class Census:
         keys, nothing = self.demographics, {name: "0" for name in self.outcomes}
         if not nothing:
             return estimates
-        events = events.filter(pl.DataFrame([events[name] != "0" for name in nothing]).max_horizontal())
+        events = events.filter(
+            pl.DataFrame([events[name] != "0" for name in nothing]).max_horizontal()
+        )
         known = ((events[name], estimates[name].unique().to_list()) for name in keys)
-        events = events.with_columns(_respell(a, b, f"with_events, column '{a.name}'") for a, b in known)
+        events = events.with_columns(
+            _respell(a, b, f"with_events, column '{a.name}'") for a, b in known
+        )
         taken = events[[*keys, PEOPLE]].with_columns(-events[PEOPLE])
         rest = _total(pl.concat([estimates[[*keys, PEOPLE]], taken]), keys)
         if len(short := rest.filter(rest[PEOPLE] < 0)):
@@ -190,5 +206,7 @@ def _total(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 def _respell(labels: pl.Series, known: list[str], place: str) -> pl.Series:
     spelt = {label: find(label, known) for label in labels.unique()}
     if strange := sorted(label for label, ours in spelt.items() if ours is None):
-        raise InputError(f"{place}: '{strange[0]}' is not one of {', '.join(in_order(known)[:20])}. Recode it.")
+        raise InputError(
+            f"{place}: '{strange[0]}' is not one of {', '.join(in_order(known)[:20])}. Recode it."
+        )
     return labels.replace_strict(spelt, return_dtype=pl.String)

@@ -45,7 +45,11 @@ def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
     best = pl.when(pl.col("person_id").is_null()).then("no_events")
     best = best.otherwise(pl.col("linked") & (pl.col("person_id") == pl.col("link")))
     rows = study.tables["link_candidates"].join(links, on="respondent_id")
-    return rows.join(everyone, on="respondent_id").with_columns(best=best).sort("respondent", "person_id")
+    return (
+        rows.join(everyone, on="respondent_id")
+        .with_columns(best=best)
+        .sort("respondent", "person_id")
+    )
 
 
 def with_outcomes(
@@ -77,13 +81,19 @@ def age_groups_of(
     """
     wave, nobody = study.wave, pl.repeat(None, len(study.survey), dtype=pl.Int64, eager=True)
     assert wave.records and wave.survey
-    age = study.survey[wave.records.age].floor().cast(pl.Int64, strict=False) if wave.records.age else nobody
+    age = (
+        study.survey[wave.records.age].floor().cast(pl.Int64, strict=False)
+        if wave.records.age
+        else nobody
+    )
     linked = nobody.cast(pl.String).scatter(best["respondent"], best["person_id"])
     for table, own in _birth_dates(db, study):
         sought = survey_ids(study) if own else linked
         if (age.is_null() & sought.is_not_null()).any():
             db.put("sought", sought.to_frame("id").with_row_index("row"))
-            age = age.fill_null(db.frame("records/ages", table=table, whole=db.whole_ids(table))["age"])
+            age = age.fill_null(
+                db.frame("records/ages", table=table, whole=db.whole_ids(table))["age"]
+            )
         if not age.has_nulls():
             break
     group, known = ages.label(age), age.is_not_null()

@@ -48,7 +48,9 @@ def derive(study: Study) -> Study:
         if wave.survey:
             study, best = _derive_survey(db, study, windows, ages, whole)
         if wave.population:
-            study = replace(study, population=census.count((admitted, dead)), population_count=PEOPLE)
+            study = replace(
+                study, population=census.count((admitted, dead)), population_count=PEOPLE
+            )
             study = harmonise(study)
             study = replace(study, population=census.grid(study.population))
     shares, doubts = outcome_shares(records, windows, study.population, best)
@@ -80,7 +82,9 @@ def _derive_survey(
 
     blank = pl.repeat(None, len(group), dtype=pl.String, eager=True)
     outcomes = [
-        blank.clone().scatter(best["respondent"], best["outcomes"].struct.field(w.name)).alias(w.name)
+        blank.clone()
+        .scatter(best["respondent"], best["outcomes"].struct.field(w.name))
+        .alias(w.name)
         for w in windows
     ]
     traced = blank.is_not_null().scatter(best["respondent"], True)
@@ -88,10 +92,17 @@ def _derive_survey(
     counted = {
         "are outside the ages, and left the survey": int((known & ~stays).sum()),
         "have no known age, and count as non-participants": ageless,
-        "have no link. Their outcomes are unknown, so they count as non-participants": int((stays & ~traced).sum()),
-        "matched somebody who is not in the population, or had died by baseline": int(offered["best"].sum()) - len(best),
+        "have no link. Their outcomes are unknown, so they count as non-participants": int(
+            (stays & ~traced).sum()
+        ),
+        "matched somebody who is not in the population, or had died by baseline": int(
+            offered["best"].sum()
+        )
+        - len(best),
     }
-    notes = [Note("survey", f"Some respondents {text}.", count=n) for text, n in counted.items() if n]
+    notes = [
+        Note("survey", f"Some respondents {text}.", count=n) for text, n in counted.items() if n
+    ]
     study = replace(
         study,
         survey=study.survey.with_columns(group, *outcomes).filter(stays),
@@ -100,10 +111,19 @@ def _derive_survey(
     if wave.linkage:
         analysed = {"analysed": int((stays & traced).sum())}
         rates, uneven = rates_table(group.filter(stays).to_frame(), traced.filter(stays))
-        study = study.with_tables(flow_table(analysed, study.tables["link_flow"]["count"][-1]), rates)
+        study = study.with_tables(
+            flow_table(analysed, study.tables["link_flow"]["count"][-1]), rates
+        )
         notes += uneven
         if windows:
             rows = candidates.filter(stays.gather(candidates["respondent"]))
-            columns = pl.col("respondent_id").alias("respondent"), "person", "probability", "outcomes"
+            columns = (
+                pl.col("respondent_id").alias("respondent"),
+                "person",
+                "probability",
+                "outcomes",
+            )
             study = replace(study, candidates=rows.select(columns))
-    return study.with_tables(notes_table("records", notes)), best.filter(stays.gather(best["respondent"]))
+    return study.with_tables(notes_table("records", notes)), best.filter(
+        stays.gather(best["respondent"])
+    )

@@ -32,13 +32,17 @@ def outcome_shares(
         name, shared = window.name, _years(records, window, pl.Series([records.baseline]))
         if name in cells:
             people, had = cells[PEOPLE].sum(), cells[PEOPLE].filter(cells[name] != "0").sum()
-            rows.append((name, "population", round(people), round(had), had / (people or 1), shared))
+            rows.append(
+                (name, "population", round(people), round(had), had / (people or 1), shared)
+            )
             if not had:
                 text = "Nobody in the population has this outcome. Check its codes and its window."
                 notes.append(Note(name, text, "warning"))
         if best is None or best.is_empty():
             continue
-        own = _years(records, window, best["interview_date"]) if "interview_date" in best else shared
+        own = (
+            _years(records, window, best["interview_date"]) if "interview_date" in best else shared
+        )
         if abs(own - shared) > _UNEQUAL * shared:
             text = "Respondents are followed for a different time than the population, on average."
             notes.append(Note(name, f"{text} Set baseline to the middle of fieldwork.", "warning"))

@@ -47,7 +47,9 @@ def windows_of(records: Records) -> list[Window]:
         before, after = records.span(outcome)
         first = date.fromordinal(_shift(records.baseline, -before).toordinal() + 1)
         last = min(_shift(records.baseline, after), records.end_of_data or date.max)
-        found.append(Window(name, before, after, first, last, outcome.bands or (1,), bool(outcome.bands)))
+        found.append(
+            Window(name, before, after, first, last, outcome.bands or (1,), bool(outcome.bands))
+        )
     return found
 
 
@@ -71,7 +73,9 @@ class AgeGroups:
         """Those of [cells] bands, or else five-year groups; within the ages that the wave keeps."""
         assert wave.records
         bands = wave.cells.bands.get(AGE_GROUP, ()) if wave.cells else ()
-        kept = [e for k in (wave.cells.keep.get(AGE_GROUP, ()) if wave.cells else ()) if (e := span(k))]
+        kept = [
+            e for k in (wave.cells.keep.get(AGE_GROUP, ()) if wave.cells else ()) if (e := span(k))
+        ]
         youngest, oldest = wave.records.ages or (0, math.inf)
         if bands:
             spans = [ends for band in bands if (ends := span(band))]
@@ -109,4 +113,10 @@ class AgeGroups:
 
 
 def _label(first: float, last: float) -> str:
-    return f"{first:g}+" if last == math.inf else f"{first:g}" if first == last else f"{first:g}-{last:g}"
+    return (
+        f"{first:g}+"
+        if last == math.inf
+        else f"{first:g}"
+        if first == last
+        else f"{first:g}-{last:g}"
+    )
