@@ -1,6 +1,7 @@
-{% from 'linkage/parts' import cleaned, key %}
+{% from 'linkage/parts' import key %}
 {% set used = rules | sum(start=()) | unique | list %}
-{% set spelt = used | reject('eq', 'number') | list %}
+{# Numbers and dates have one code however they are spelt. Other fields are looked up by spelling. #}
+{% set spelt = used | reject('in', ('number', 'birth_date')) | list %}
 CREATE OR REPLACE TABLE seeking AS FROM respondents SEMI JOIN sought USING (respondent);
 
 -- wanted: one row per respondent still sought and rule for which they have the fields.
@@ -9,25 +10,25 @@ WITH coded AS (
     SELECT
         respondent,
 {% for name in used %}
-        {{ 'number_code' if name == 'number' else 'code' }}({{ name }}) AS {{ name }}_code,
+        {{ 'code' if name in spelt else name ~ '_code' }}({{ name }}) AS {{ name }}_code,
 {% endfor %}
     FROM seeking
 ), keyed AS (
     SELECT
         respondent,
-        unnest(range({{ rules | length }})) AS rule,
+        unnest(range({{ rules | length }}))::TINYINT AS rule,
         unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key
     FROM coded
 )
 FROM keyed WHERE key IS NOT NULL;
 
--- reached: one row per person who has a wanted key, cleaned. It takes one scan of the register.
-CREATE OR REPLACE TABLE reached AS
+-- picked: one row per person who has a wanted key. It takes one scan of the register.
+CREATE OR REPLACE TABLE picked AS
 WITH coded AS (
     SELECT
         register.*,
 {% for name in used %}
-        {{ 'number_code(register.number)' if name == 'number' else name ~ '_codes.code' }} AS {{ name }}_code,
+        {{ name ~ '_codes.code' if name in spelt else '%s_code(register.%s)' | format(name, name) }} AS {{ name }}_code,
 {% endfor %}
     FROM register
 {% for name in spelt %}
@@ -37,24 +38,17 @@ WITH coded AS (
         WHERE value IN (SELECT unnest([{{ name }}, {{ fields[name].other or 'NULL' }}]) FROM seeking)
     ) AS {{ name }}_codes ON {{ name }}_codes.spelling = register.{{ name }}
 {% endfor %}
-), picked AS (
-    FROM coded
-    WHERE false
-{% for rule in rules %}
-        OR {{ key(rule) }} IN (SELECT key FROM wanted)
-{% endfor %}
 )
-SELECT
-    id::VARCHAR AS id,
-{% for name in used %}
-    {{ name }}_code,
-{% endfor %}
-{{ cleaned(fields) }};
+FROM coded
+WHERE false
+{% for rule in rules %}
+    OR {{ key(rule) }} IN (SELECT key FROM wanted WHERE rule = {{ loop.index0 }})
+{% endfor %};
 
--- offered: one row per reached person and wanted key.
+-- offered: one row per picked person and wanted key.
 CREATE OR REPLACE TABLE offered AS
 WITH keyed AS (
-    SELECT rowid AS row, unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key FROM reached
+    SELECT rowid AS row, unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key FROM picked
 )
 FROM keyed SEMI JOIN wanted USING (key);
 

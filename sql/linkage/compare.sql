@@ -1,18 +1,24 @@
 -- pairs: one row per candidate pair, with the person's identifiers and each field's level.
 -- The loose pass drops a pair that differs outright on three fields and is alike in only one.
+{% from 'linkage/parts' import cleaned %}
 {% set telling = fields.values() | rejectattr('name', 'eq', 'sex') | list %}
 {{ 'CREATE TABLE pairs AS' if first else 'INSERT INTO pairs' }}
-WITH compared AS (
+WITH reached AS (
+    SELECT
+        picked.rowid AS row,
+        id,
+{{ cleaned(fields) }}
+), compared AS (
     SELECT
         r.respondent,
-        p.id AS person_id,
+        p.id::VARCHAR AS person_id,
 {% for f in fields.values() %}
         p.{{ f.name }} AS register_{{ f.name }},
         {{ f.level_sql }}::TINYINT AS {{ f.name }},
 {% endfor %}
     FROM (SELECT DISTINCT respondent, row FROM wanted JOIN offered USING (key)) AS blocked
     JOIN respondents AS r USING (respondent)
-    JOIN reached AS p ON p.rowid = blocked.row
+    JOIN reached AS p ON p.row = blocked.row
 )
 FROM compared
 {% if not first %}
@@ -21,6 +27,7 @@ WHERE 0 {% for f in telling %} + ({{ f.name }} = {{ f.levels | length - 1 }})::T
     OR 0 {% for f in telling %} + ({{ f.name }} BETWEEN 0 AND {{ f.levels | length - 2 }})::TINYINT {% endfor %} > 1
 {% endif %};
 
-DROP TABLE reached;
+DROP TABLE picked;
+DROP TABLE offered;
 
 SELECT rowid AS pair, respondent, {{ fields | join(', ') }} FROM pairs ORDER BY respondent, person_id;

@@ -3,7 +3,7 @@
 {# The cleaned fields of register rows `picked`, looked up by spelling. #}
 {% macro cleaned(fields) %}
 {% for name in fields %}
-    {{ 'clean_number(picked.number)' if name == 'number' else 'spellings_' ~ name ~ '.value' }} AS {{ name }},
+    {{ 'nullif(clean_number(picked.number), \'\')' if name == 'number' else 'spellings_' ~ name ~ '.value' }} AS {{ name }},
 {% endfor %}
 FROM picked
 {% for name in fields if name != 'number' %}

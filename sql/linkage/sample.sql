@@ -12,7 +12,7 @@ places AS (
 picked AS (
     SELECT
         *,
-        hash(id_key(id)) AS lot,
+        hash(coalesce(TRY_CAST(id AS BIGINT), (hash(id) >> 1)::BIGINT)) AS lot,
         lot % {{ one_in }} = 0 AS stranger,
 {% if place %}
         {{ place }} IN (SELECT spelling FROM spellings_{{ place }} SEMI JOIN places USING (value)) AS neighbour

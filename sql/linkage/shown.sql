@@ -8,4 +8,3 @@ SELECT
 FROM plausible
 JOIN pairs ON pairs.rowid = plausible.pair
 JOIN respondents USING (respondent)
-ORDER BY respondent, person_id

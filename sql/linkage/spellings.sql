@@ -1,8 +1,11 @@
 -- spellings_<field>: one row per spelling in the register, so that each is cleaned only once.
 CREATE TABLE spellings_{{ f.name }} AS
-SELECT {{ f.name }} AS spelling, clean_{{ f.cleaner }}({{ f.name }}) AS value, count(*) AS people
-FROM register
-GROUP BY {{ f.name }};
+SELECT spelling, known(value) AS value, people
+FROM (
+    SELECT {{ f.name }} AS spelling, clean_{{ f.cleaner }}({{ f.name }}) AS value, count(*) AS people
+    FROM register
+    GROUP BY {{ f.name }}
+);
 
 -- values_<field>: one row per cleaned value, with the number of people who have it.
 CREATE TABLE values_{{ f.name }} AS

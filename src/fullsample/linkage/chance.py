@@ -11,7 +11,7 @@ from fullsample.linkage.inputs import Inputs
 from fullsample.linkage.registers import Registers
 from fullsample.stats.types import Flags, Floats
 
-_STRANGERS, _PAIRS, _NEIGHBOURS = 5_000, 50_000, 25_000
+_STRANGERS, _PAIRS, _NEIGHBOURS = 5_000, 40_000, 20_000
 _SAME_NUMBER = 0.01
 """The chance that somebody who is not in the register gives a number that is."""
 

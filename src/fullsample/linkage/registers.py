@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,16 @@ def _render(query: str, context: Mapping[str, object]) -> str:
     return _templates().get_template(query).render(context)
 
 
+@dataclass(frozen=True, repr=False)
+class _Stream:
+    """Shows DuckDB a frame as a bare Arrow stream. Loading PyArrow would take 25 MB."""
+
+    frame: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
 class Registers:
     """A private database. Templates get our own names and numbers, never a user's text."""
 
@@ -44,10 +55,10 @@ class Registers:
         return self.select(_render(query, context))
 
     def select(self, script: str) -> pl.DataFrame:
-        return pl.DataFrame(self.connection.sql(script).to_arrow_table())
+        return pl.DataFrame(self.connection.sql(script))
 
     def put(self, name: str, frame: pl.DataFrame) -> None:
-        self.connection.register(name, frame.to_arrow())
+        self.connection.register(name, _Stream(frame))
 
     def bind(self, name: str, value: object) -> None:
         """Give the scripts a value, as `getvariable(name)`."""

@@ -13,8 +13,8 @@ from fullsample.linkage.registers import Registers
 
 _FOUND = 0.99
 """A respondent with a candidate this probable needs no second pass."""
-_IMPLAUSIBLE = 1e-5
-"""At lower odds a pair would not matter even if a reviewer ruled out all its rivals."""
+_IMPLAUSIBLE = 1e-4
+"""At lower odds a pair would count for nothing even if a reviewer ruled out all its rivals."""
 
 
 @dataclass(frozen=True, repr=False)
