@@ -19,9 +19,10 @@ CREATE MACRO clean_sex(x) AS clean_text(x)
 
 -- Codes stand for values in blocking keys. A number that is plain digits needs no cleaning.
 CREATE MACRO code(x) AS if(x IS NULL, NULL, hash(x));
-CREATE MACRO number_code(x) AS coalesce(
-    TRY_CAST(if(contains(x::VARCHAR, '.'), NULL, x) AS UBIGINT),
+-- Outside a CASE, DuckDB would clean every number first, as a common subexpression.
+CREATE MACRO number_code(x) AS CASE WHEN x IS NOT NULL THEN coalesce(
+    if(contains(x::VARCHAR, '.'), NULL, TRY_CAST(x AS UBIGINT)),
     TRY_CAST(clean_number(x) AS UBIGINT),
-    code(clean_number(x))
-);
+    hash(clean_number(x))
+) END;
 CREATE MACRO birth_date_code(x) AS code(x::DATE), (x VARCHAR) AS code(try_strptime(x, '%Y%m%d')::DATE);

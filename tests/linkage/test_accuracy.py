@@ -34,10 +34,13 @@ def test_febrl(address):
     ],
     ids="+".join,
 )
-def test_any_subset_of_fields_gives_links_as_good_as_it_says(link, country, only):
+def test_any_subset_of_fields_beats_a_plain_join_and_knows_its_errors(link, country, only):
     identifiers, register, truth = country
     found = score(link(identifiers, register, only)["links"], truth)
-    assert found["f1"] > (0.35 if only == ("number",) else 0.8)
+    columns = [{"birth_date": "dob", "number": "national_number"}.get(key, key) for key in only]
+    joined = identifiers.join(register.cast({"dob": pl.String}), on=columns)
+    joined = joined.filter(pl.col("respondent_id").is_unique()).with_columns(probability=1.0)
+    assert found["f1"] >= score(joined, truth)["f1"]
     assert found["false"] <= 1.5 * found["expected_false"] + 8
 
 
@@ -50,7 +53,7 @@ def test_free_text_stands_in_for_a_postcode(link, country):
 
 def test_links_are_one_to_one(link, village):
     identifiers, register = village
-    double = identifiers.head(1).with_columns(respondent_id=pl.lit(999, pl.Int64), postcode=None)
+    double = identifiers.head(1).with_columns(respondent_id=pl.lit(999, pl.Int64), dob=None)
     links = link(pl.concat([identifiers, double]), register)["links"]
     assert links.filter("linked")["person_id"].is_unique().all()
     assert links.filter(respondent_id="1")["person_id"][0] == "1"

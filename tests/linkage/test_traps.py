@@ -58,7 +58,7 @@ def test_edit_distances_count_letters_not_bytes(ask):
         ("level_name('MARGARET', 'MARGRET', NULL)", 2),
         ("level_name('SMITH', 'JONESSMITH', NULL)", 3),
         ("level_name('AL', 'DONALD', NULL)", 4),
-        ("level_name(NULL, 'ANN', NULL)", -1),
+        ("level_name(NULL::VARCHAR, 'ANN', NULL)", -1),
         ("level_date('19700312', '19701203')", 1),
         ("level_date('19700312', '19700321')", 2),
         ("level_date('19700312', '19710313')", 3),

@@ -39,7 +39,7 @@ def test_window_edges(harmed, settings, days):
 
 
 def test_a_timestamp_counts_by_its_day(cells):
-    times = [datetime(2003, 7, 1, 23, 59), datetime(2011, 7, 1, 23, 59)]
+    times = [datetime(2011, 7, 2, 0, 0), datetime(2011, 7, 1, 23, 59)]
     file = pl.DataFrame({"id": [1, 2], "day": times, "code": "F10"})
     people = [("1", "1960-01-01", "a"), ("2", "1960-01-01", "b")]
     events = {"file": file, "id": "id", "date": "day", "codes": "code"}
