@@ -17,7 +17,11 @@ from fullsample.stats.streams import stream
 
 PEERS = Path(__file__).parent / "peers"
 ROW_GROUP = 122_880
-LINK_SIZES = {"small": (1_000, 100_000), "usual": (10_000, 1_000_000), "large": (100_000, 10_000_000)}
+LINK_SIZES = {
+    "small": (1_000, 100_000),
+    "usual": (10_000, 1_000_000),
+    "large": (100_000, 10_000_000),
+}
 CELL_SIZES = {"small": 50_000, "usual": 500_000, "large": 5_000_000}
 LOCALES = {"en_GB": 0.35, "en_NZ": 0.25, "en_US": 0.25, "en_IE": 0.12, "en_IN": 0.03}
 
@@ -43,9 +47,14 @@ cells = {{ demographics = ["sex", "age_group", "deprivation"], outcomes = ["harm
 baseline = 2003-07-01
 years = 8
 ages = [20, 64]
-deaths = {{ file = "deaths.parquet", id = "person_id", date = "death_date", codes = "underlying_cause" }}
 outcomes.harm = {{ admissions = "alcohol_hospital_phs", deaths = "alcohol_specific_death" }}
 outcomes.death = {{ deaths = "any" }}
+
+[records.deaths]
+file = "deaths.parquet"
+id = "person_id"
+date = "death_date"
+codes = "underlying_cause"
 
 [records.admissions]
 file = "episodes.parquet"
@@ -109,7 +118,9 @@ def linkage_files(
     return identifiers, as_registered(rng, everyone.head(people)), truth
 
 
-def write_linkage(folder: Path, seed: int, respondents: int, people: int, names: Names) -> pl.DataFrame:
+def write_linkage(
+    folder: Path, seed: int, respondents: int, people: int, names: Names
+) -> pl.DataFrame:
     """Returns the true links."""
     identifiers, register, truth = linkage_files(seed, respondents, people, names)
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,6 @@
-"""Accuracy and cost beside the peers: python -m benchmarks.linkage_study links|febrl|cells [SEED...]
+"""Accuracy and cost beside the peers.
+
+    python -m benchmarks.linkage_study links|febrl|cells [SEED...]
 
 Both sides run in fresh processes. CPU time leaves out imports; peak memory is the whole process's.
 """

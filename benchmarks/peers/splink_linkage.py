@@ -18,9 +18,11 @@ from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
 CLEAN = """
     CREATE TABLE {table} AS
-    SELECT *, if(forename < surname, forename || ' ' || surname, surname || ' ' || forename) AS names
+    SELECT *,
+        if(forename < surname, forename || ' ' || surname, surname || ' ' || forename) AS names
     FROM (
-        SELECT {id}::BIGINT AS unique_id, letters(forename) AS forename, letters(surname) AS surname,
+        SELECT {id}::BIGINT AS unique_id,
+            letters(forename) AS forename, letters(surname) AS surname,
             tidy(sex) AS sex, tidy(replace(dob::VARCHAR, '-', '')) AS dob,
             tidy(postcode) AS postcode, tidy(national_number) AS number
         FROM raw_{table}
@@ -34,7 +36,8 @@ def graded(column, *partial):
 
 
 def slip(c):
-    return f"CASE WHEN levenshtein({c}_l, {c}_r) <= 2 THEN damerau_levenshtein({c}_l, {c}_r) <= 1 ELSE false END"
+    pair = f"({c}_l, {c}_r)"
+    return f"CASE WHEN levenshtein{pair} <= 2 THEN damerau_levenshtein{pair} <= 1 ELSE false END"
 
 
 def name(c, other):
@@ -75,7 +78,8 @@ def main(folder, out=None):
     db = duckdb.connect(config={"threads": 1, "memory_limit": "8GB"})
     db.execute("""
         SET enable_progress_bar = false;
-        CREATE MACRO letters(x) AS nullif(regexp_replace(upper(strip_accents(x)), '[^A-Z]', '', 'g'), '');
+        CREATE MACRO letters(x) AS
+            nullif(regexp_replace(upper(strip_accents(x)), '[^A-Z]', '', 'g'), '');
         CREATE MACRO tidy(x) AS nullif(upper(replace(x, ' ', '')), '')""")
     db.read_csv(str(folder / "identifiers.csv"), all_varchar=True).create_view("raw_survey")
     db.read_parquet(str(folder / "register.parquet")).create_view("raw_register")
@@ -94,9 +98,12 @@ def main(folder, out=None):
         )
     db.execute(f"""
         CREATE TABLE best AS
-        SELECT unique_id_l AS respondent_id, unique_id_r AS person_id, match_probability AS probability
+        SELECT unique_id_l AS respondent_id, unique_id_r AS person_id,
+            match_probability AS probability
         FROM {linker.inference.predict().physical_name}
-        QUALIFY row_number() OVER (PARTITION BY unique_id_l ORDER BY match_weight DESC, unique_id_r) = 1""")
+        QUALIFY row_number() OVER (
+            PARTITION BY unique_id_l ORDER BY match_weight DESC, unique_id_r
+        ) = 1""")
     cost = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu}
     if out:
         db.table("best").write_parquet(str(out))

@@ -81,7 +81,9 @@ def test_row_order_and_file_format_change_nothing(link, linked, country, tmp_pat
     identifiers, register = (each.sample(fraction=1, shuffle=True, seed=1) for each in country[:2])
     day_first = pl.col("dob").cast(pl.String).str.replace(r"(\d{4})-(..)-(..)", "$3/$2/$1")
     identifiers.with_columns(day_first).write_csv(tmp_path / "i.csv", separator=";")
-    register.with_columns(day_first, pl.col("surname").str.to_uppercase()).write_csv(tmp_path / "r.csv")
+    register.with_columns(day_first, pl.col("surname").str.to_uppercase()).write_csv(
+        tmp_path / "r.csv"
+    )
     again = link(tmp_path / "i.csv", tmp_path / "r.csv")
     for name, table in linked.items():
         assert_frame_equal(again[name], table, check_exact=True)
@@ -118,7 +120,10 @@ def test_only_consenters_are_linked_and_the_flow_counts_them_once(link, village)
 def test_link_rates_show_a_group_that_links_badly(link, village):
     identifiers, register = village
     survey = pl.DataFrame({"id": range(1, 41), "area": ["north"] * 20 + ["south"] * 20})
-    sections = {"survey": {"file": survey.reverse(), "id": "id"}, "cells": {"demographics": ["area"]}}
+    sections = {
+        "survey": {"file": survey.reverse(), "id": "id"},
+        "cells": {"demographics": ["area"]},
+    }
     tables = link(identifiers.head(25), register, sections=sections)
     assert tables["link_rates"]["level", "rate"].rows() == [("north", 1.0), ("south", 0.25)]
     assert "differ" in tables["notes"].filter(subject="area")["note"][0]

@@ -30,14 +30,20 @@ def planted(demo, tmp_path):
     """A wave in which one consenting respondent, who goes to review, has the planted values."""
     wave = write_demo(demo, tmp_path / "wave")
     wave.write_text(wave.read_text().replace('scenarios = "paper"', "imputations = 4"))
-    respondent = pl.read_csv(wave.with_name("survey.csv")).filter(consented="yes")["respondent_id"][0]
+    respondent = pl.read_csv(wave.with_name("survey.csv")).filter(consented="yes")["respondent_id"][
+        0
+    ]
     file = wave.with_name("identifiers.csv")
     rows = pl.read_csv(file, infer_schema=False).filter(pl.col("respondent_id") != str(respondent))
     row = pl.DataFrame([{"respondent_id": str(respondent), **PLANTED}])
     pl.concat([row, rows], how="diagonal").write_csv(file)
     file = wave.with_name("register.parquet")
-    twins = pl.DataFrame([{"person_id": 10**6 + i, **PLANTED, "sex": "male", "deprivation": 1} for i in (0, 1)])
-    pl.concat([pl.read_parquet(file), twins.cast({"dob": pl.Date})], how="diagonal").write_parquet(file)
+    twins = pl.DataFrame(
+        [{"person_id": 10**6 + i, **PLANTED, "sex": "male", "deprivation": 1} for i in (0, 1)]
+    )
+    pl.concat([pl.read_parquet(file), twins.cast({"dob": pl.Date})], how="diagonal").write_parquet(
+        file
+    )
     return wave
 
 
@@ -47,7 +53,11 @@ def leaks(content):
 
 def leaking_files(folder):
     def text(path):
-        return pl.read_parquet(path).write_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+        return (
+            pl.read_parquet(path).write_csv().encode()
+            if path.suffix == ".parquet"
+            else path.read_bytes()
+        )
 
     return {path for path in folder.rglob("*") if path.is_file() and leaks(text(path))}
 
@@ -57,13 +67,18 @@ def test_the_chain_recovers_the_true_outcomes_and_draws_links(demo, tmp_path):
     register = pl.read_parquet(tmp_path / "register.parquet")
     truth = demo.truth.join(register, on="person_id", how="semi")
     for outcome in ("harm", "death"):
-        assert tables["population"].filter(pl.col(outcome) == "1")["count"].sum() == truth[outcome].sum()
+        assert (
+            tables["population"].filter(pl.col(outcome) == "1")["count"].sum()
+            == truth[outcome].sum()
+        )
     assert tables["population"]["count"].sum() == len(truth)
     links = tables["links"].filter("linked").cast({"respondent_id": int, "person_id": int})
     assert len(links.join(truth, on=["respondent_id", "person_id"])) > 0.99 * len(links)
     stages = tables["link_flow"]["stage"].to_list()
     assert stages == ["sampled", "responded", "consented", "linked", "analysed"]
-    means = dict(tables["estimates"].filter(domain="all", statistic="mean")["scenario", "estimate"].rows())
+    means = dict(
+        tables["estimates"].filter(domain="all", statistic="mean")["scenario", "estimate"].rows()
+    )
     assert len(means) == 13
     assert means["weighted"] < demo.truth["units"].mean() < means["MNAR5UB"]
 
@@ -81,7 +96,10 @@ SPOILS = {
     "a duplicate": lambda lines: [*lines, lines[1]],
     "too many fields": lambda lines: [*lines, lines[1] + ",1,2,3"],
     "an open quote": lambda lines: [*lines, '"' + lines[1]],
-    "dates that are names": lambda lines: [lines[0].replace("forename", "x").replace("dob", "forename").replace("x", "dob"), *lines[1:]],
+    "dates that are names": lambda lines: [
+        lines[0].replace("forename", "x").replace("dob", "forename").replace("x", "dob"),
+        *lines[1:],
+    ],
 }
 
 
@@ -99,7 +117,9 @@ def test_a_spill_is_private_and_goes_even_on_failure(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(registers, "MEMORY_LIMIT", "30MB")
     with pytest.raises(fullsample.FullsampleError) as caught, registers.registers(threads=1) as db:
-        db.connection.execute("CREATE TABLE t AS SELECT 'Zzyzxworthy' || range AS name FROM range(2000000)")
+        db.connection.execute(
+            "CREATE TABLE t AS SELECT 'Zzyzxworthy' || range AS name FROM range(2000000)"
+        )
         (folder,) = tmp_path.iterdir()
         assert list(folder.iterdir())
         assert folder.stat().st_mode & 0o077 == 0

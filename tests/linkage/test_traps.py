@@ -27,7 +27,9 @@ def ask():
         db.bind("placeholders", ["unknown"])
         db.rows("linkage/clean")
         db.rows("linkage/levels")
-        yield lambda expression, *values: db.connection.execute(f"SELECT {expression}", values).fetchall()[0][0]
+        yield lambda expression, *values: db.connection.execute(
+            f"SELECT {expression}", values
+        ).fetchall()[0][0]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +78,20 @@ def test_postcodes_that_clean_to_nothing_are_missing_not_equal(link, village):
 
 
 def test_placeholders_are_missing(link, village):
-    identifiers = change(village[0], dob="1900-01-01", national_number="0000000000", forename="Unknown")
+    identifiers = change(
+        village[0], dob="1900-01-01", national_number="0000000000", forename="Unknown"
+    )
     tables = link(identifiers, village[1])
-    assert {evidence(tables, field) for field in ("birth_date", "number", "forename")} == {"missing"}
+    assert {evidence(tables, field) for field in ("birth_date", "number", "forename")} == {
+        "missing"
+    }
 
 
 def test_an_impossible_birth_date_is_still_evidence(link, village):
     register = change(village[1].cast({"dob": pl.String}), dob="1970-01-13")
-    assert evidence(link(change(village[0], dob="1970-01-33"), register), "birth_date") == "one slip"
+    assert (
+        evidence(link(change(village[0], dob="1970-01-33"), register), "birth_date") == "one slip"
+    )
 
 
 def test_files_are_read_as_text(link, village, tmp_path):
@@ -122,7 +130,9 @@ def test_an_empty_field_is_dropped_with_a_warning(link, village):
 
 
 def test_a_number_that_many_share_is_weak_evidence(link, village):
-    shared = pl.when(pl.int_range(pl.len()) < 30).then(pl.lit("1111111111")).otherwise("national_number")
+    shared = (
+        pl.when(pl.int_range(pl.len()) < 30).then(pl.lit("1111111111")).otherwise("national_number")
+    )
     identifiers, register = (each.with_columns(national_number=shared) for each in village)
     links = link(identifiers, register, ["number"])["links"]
     assert links.filter(pl.col("respondent_id").cast(int) <= 30)["probability"].max() < 0.05
@@ -139,7 +149,11 @@ def two_digit_years(frame):
         (lambda i, r: (i, pl.concat([r, r.head(1)])), {}, "register.*duplicate id"),
         (lambda i, r: (i, change(r, person_id=None)), {}, "no id"),
         (lambda i, r: (i.clear(), r), {}, "no rows|empty"),
-        (lambda i, r: (i.with_columns(surname=pl.lit("Zz")), r), {"only": ["surname"]}, "no candidates"),
+        (
+            lambda i, r: (i.with_columns(surname=pl.lit("Zz")), r),
+            {"only": ["surname"]},
+            "no candidates",
+        ),
         (lambda i, r: (i.with_columns(dob=pl.lit("spring")), r), {}, "'dob'.*date_format"),
         (lambda i, r: (two_digit_years(i), r), {}, "'dob'.*(date_format|century)"),
         (lambda i, r: (i, r), {"most_pairs": 50}, "too many candidate pairs"),

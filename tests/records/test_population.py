@@ -58,12 +58,15 @@ def test_csv_with_padded_ids_and_day_first_dates(folder, table, tmp_path):
         ids = pl.col("person_id").cast(pl.String).str.zfill(9 if name == "episodes" else 0)
         frame.with_columns(ids).write_csv(tmp_path / f"{name}.csv", date_format="%d/%m/%Y")
     (tmp_path / "wave.toml").write_text(CELL_WAVE.replace(".parquet", ".csv"))
-    assert_frame_equal(fullsample.analyse(tmp_path / "wave.toml", checks=False)["population"], table)
+    assert_frame_equal(
+        fullsample.analyse(tmp_path / "wave.toml", checks=False)["population"], table
+    )
 
 
 def test_ready_cells(count, table):
     ready = table.filter(pl.col("count") > 0).with_columns(
-        pl.col("harm").replace({"0": "No", "1": "Yes"}), pl.col("age_group").str.replace("-", " to ")
+        pl.col("harm").replace({"0": "No", "1": "Yes"}),
+        pl.col("age_group").str.replace("-", " to "),
     )
     older = ready.head(1).with_columns(age_group=pl.lit("65+"))
     assert_frame_equal(count(counts(pl.concat([ready, older]))), table)

@@ -31,7 +31,10 @@ def harmed(cells):
         ({"end_of_data": date(2009, 12, 31)}, "2003-07-01 2003-07-02 2009-12-31 2010-01-01"),
         ({"years": 0, "years_before": 5}, "1998-07-01 1998-07-02 2003-07-01 2003-07-02"),
         ({"years": 1, "years_before": 1}, "2002-07-01 2002-07-02 2004-07-01 2004-07-02"),
-        ({"baseline": date(2004, 2, 29), "years": 1}, "2004-02-29 2004-03-01 2005-02-28 2005-03-01"),
+        (
+            {"baseline": date(2004, 2, 29), "years": 1},
+            "2004-02-29 2004-03-01 2005-02-28 2005-03-01",
+        ),
     ],
 )
 def test_window_edges(harmed, settings, days):
@@ -48,7 +51,15 @@ def test_a_timestamp_counts_by_its_day(cells):
 
 
 def test_age_is_in_completed_years(cells):
-    born = ["1983-12-31", "1983-07-02", "1983-07-01", "1978-07-02", "1978-07-01", "1938-07-02", "1938-07-01"]
+    born = [
+        "1983-12-31",
+        "1983-07-02",
+        "1983-07-01",
+        "1978-07-02",
+        "1978-07-01",
+        "1938-07-02",
+        "1938-07-01",
+    ]
     found = cells(people=[(str(i + 1), day, "m") for i, day in enumerate(born)])
     assert [(row[1], row[-1]) for row in found] == [("20-24", 2), ("25-29", 1), ("60-64", 1)]
 
@@ -56,11 +67,25 @@ def test_age_is_in_completed_years(cells):
 def test_the_waves_own_age_bands(cells):
     section = {"demographics": ["age_group"], "bands": {"age_group": ["16-44", "45+"]}}
     people = [("1", "1960-01-01", "m"), ("2", "1910-01-01", "m"), ("3", "2000-01-01", "m")]
-    assert cells(people=people, ages=None, sections={"cells": section}) == [("16-44", 1), ("45+", 1)]
+    assert cells(people=people, ages=None, sections={"cells": section}) == [
+        ("16-44", 1),
+        ("45+", 1),
+    ]
 
 
 def test_codes_as_extracts_spell_them(harmed):
-    right = ["F10", "f10.2", "F10X", "F102-D", "G31.2†", " K70.3 ", "X4599", "G31 2", "I10, F10.1", "I10 K703"]
+    right = [
+        "F10",
+        "f10.2",
+        "F10X",
+        "F102-D",
+        "G31.2†",
+        " K70.3 ",
+        "X4599",
+        "G31 2",
+        "I10, F10.1",
+        "I10 K703",
+    ]
     wrong = ["F1", "F110", "K746", "T512", "G31X", "", None, "XF10", "A45", "R78.1"]
     found = harmed([("2005-01-01", code) for code in right + wrong])
     assert found == [True] * len(right) + [False] * len(wrong)
@@ -74,7 +99,11 @@ def test_each_list_finds_its_own_codes_and_names_a_source(name):
 
 
 def test_any_position_counts_unless_main_only(harmed):
-    admissions = [("2005-01-01", "F10", None), ("2005-01-01", "I10", "F10"), ("2005-01-01", None, "F10")]
+    admissions = [
+        ("2005-01-01", "F10", None),
+        ("2005-01-01", "I10", "F10"),
+        ("2005-01-01", None, "F10"),
+    ]
     assert harmed(admissions) == [True, True, True]
     main = {"harm": {"admissions": "F10", "main_only": True}}
     assert harmed(admissions, main) == [True, False, False]
@@ -84,18 +113,34 @@ def test_the_users_own_codes_ranges_and_lists(harmed):
     admissions = [("2005-01-01", code) for code in ("C341", "F13", "F17", "J44", "I21")]
     own = pl.DataFrame({"list": ["Heart", "other"], "code": ["i21.X", "F17"]})
     outcomes = {"harm": {"admissions": ["C34.1", "F11-F16", "heart"]}}
-    assert harmed(admissions, outcomes, code_lists={"file": own}) == [True, True, False, False, True]
+    assert harmed(admissions, outcomes, code_lists={"file": own}) == [
+        True,
+        True,
+        False,
+        False,
+        True,
+    ]
 
 
 def test_the_revision_goes_by_date(harmed):
-    admissions = [("2004-01-01", "E860"), ("2006-01-01", "E860"), ("2004-01-01", "-571.0"), ("2006-01-01", "K70"), ("2004-01-01", "K70")]
+    admissions = [
+        ("2004-01-01", "E860"),
+        ("2006-01-01", "E860"),
+        ("2004-01-01", "-571.0"),
+        ("2006-01-01", "K70"),
+        ("2004-01-01", "K70"),
+    ]
     outcomes = {"harm": {"admissions": "alcohol_related_death_2006"}}
     found = harmed(admissions, outcomes, layout={"icd10_from": date(2005, 1, 1)})
     assert found == [True, False, True, True, False]
 
 
 def test_a_person_counts_once(cells):
-    stays = [("1", "2004-01-01", "F10", "K70"), ("1", "2004-01-01", "F10"), ("001", "2006-01-01", "K70")]
+    stays = [
+        ("1", "2004-01-01", "F10", "K70"),
+        ("1", "2004-01-01", "F10"),
+        ("001", "2006-01-01", "K70"),
+    ]
     assert cells(stays, [("1", "2007-01-01", "K70")]) == [("m", "40-44", "1", "1", 1)]
 
 
@@ -148,13 +193,19 @@ MANY = [(f"A{i}", "2005-01-01", "F10") for i in range(30)]
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"admissions": [("1", "03/28/2004", "F10")], "layout": {"date_format": "%m/%d/%Y"}}, "'day'"),
+        (
+            {"admissions": [("1", "03/28/2004", "F10")], "layout": {"date_format": "%m/%d/%Y"}},
+            "'day'",
+        ),
         ({"admissions": [("1", "someday", "F10")]}, "'day'"),
         ({"layout": {"date_format": "%y%m%d"}}, "century"),
         ({"admissions": [(None, "2005-01-01", "F10")]}, "no id"),
         ({"admissions": [("1", "2005-01-01", "291")]}, "ICD-9"),
         ({"layout": {"icd": 9}}, "no ICD-9 codes"),
-        ({"layout": {"icd10_from": date(2005, 1, 1)}, "outcomes": {"a": {"deaths": "E860"}}}, "one thing in ICD-9"),
+        (
+            {"layout": {"icd10_from": date(2005, 1, 1)}, "outcomes": {"a": {"deaths": "E860"}}},
+            "one thing in ICD-9",
+        ),
         ({"admissions": MANY}, "same ids"),
         ({"people": [("1", "1960-01-01", "m")] * 2}, "duplicate id"),
         ({"baseline": date(1903, 7, 1)}, "right age"),

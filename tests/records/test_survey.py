@@ -8,7 +8,13 @@ import pytest
 from fullsample import FullsampleError, pipeline
 from fullsample.settings.load import load_wave
 
-BORN = [date(1960, 1, 13), date(1970, 2, 14), date(1930, 3, 15), date(1980, 4, 16), date(1950, 5, 17)]
+BORN = [
+    date(1960, 1, 13),
+    date(1970, 2, 14),
+    date(1930, 3, 15),
+    date(1980, 4, 16),
+    date(1950, 5, 17),
+]
 PEOPLE = pl.DataFrame({"pid": range(1, 6), "born": BORN, "sex": ["M", "F", "M", "F", "F"]})
 PEOPLE = PEOPLE.with_columns(name=pl.Series(["Abara", "Bell", "Chen", "Dunn", "Eze"]))
 STAYS = pl.DataFrame({"pid": [1, 2], "day": [date(2003, 9, 1), date(2011, 9, 1)], "code": "F10"})
@@ -58,7 +64,10 @@ def test_a_trusted_id():
 
 def test_the_unlinked_keep_their_own_age_and_have_no_outcome():
     survey = SURVEY.with_columns(age_group=pl.lit("50 to 54"))
-    assert seen(prepare(survey, person_id="chi"))[2:] == [("d", "50-54", None), ("e", "50-54", None)]
+    assert seen(prepare(survey, person_id="chi"))[2:] == [
+        ("d", "50-54", None),
+        ("e", "50-54", None),
+    ]
 
 
 def test_with_counts_for_a_population_an_id_with_no_records_has_no_events():
@@ -94,7 +103,11 @@ def test_no_match_in_a_register_of_events_is_no_event():
         (SURVEY, {}, "cannot tell who"),
         (SURVEY.with_columns(chi=1), {"person_id": "chi"}, "duplicate id"),
         (SURVEY.with_columns(pl.col("chi") + 1000), {"person_id": "chi"}, "same ids"),
-        (SURVEY, {"person_id": "chi", "sections": {"population": {"file": COUNTS, "count": "n"}}}, "ages"),
+        (
+            SURVEY,
+            {"person_id": "chi", "sections": {"population": {"file": COUNTS, "count": "n"}}},
+            "ages",
+        ),
     ],
 )
 def test_refusals(survey, settings, message):

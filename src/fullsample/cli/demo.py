@@ -18,4 +18,6 @@ def demo(folder: Path = Path("demo"), /) -> None:
     wave = write_demo(made, folder)
     say(f"Wrote a made-up wave to {wave}")
     run(wave)
-    say(f"In this made-up country the true mean is {made.truth['units'].mean():.1f} units a week.")
+    say(
+        f"In this made-up country the true mean is {made.truth['units'].to_numpy().mean():.1f} units a week."
+    )

@@ -37,8 +37,8 @@ def invented_names(rng: np.random.Generator) -> Names:
         built(starts, "a e i o ar el", "na la tha ssa nne ra"),
         built(starts, "a e i o ar el", "n c mund s rt ld"),
         built(
-            "Ash Black Brad Carn Craig Dal Dun Fair Glen Gold Hay Inver Kil Kirk Lang Lock Mid Mont "
-            "New Oak Pen Red Ruther Stan Strath Thorn Under Wal West Whit",
+            "Ash Black Brad Carn Craig Dal Dun Fair Glen Gold Hay Inver Kil Kirk Lang Lock Mid "
+            "Mont New Oak Pen Red Ruther Stan Strath Thorn Under Wal West Whit",
             "a en er i ing o s",
             "bank brae burn by cott dale den field ford gate ham hill holm ley more shaw ton wood",
         ),
@@ -58,7 +58,8 @@ def identities(rng: np.random.Generator, female: Flags, age: Ints, names: Names)
     homes, places = int(home[-1]) + 1, max(n // 35, 20)
     areas = _AREAS.split()
     postcodes = [
-        f"{areas[s // 4000 % 16]}{s // 64000 + 1} {s // 400 % 10}{_UNITS[s // 20 % 20]}{_UNITS[s % 20]}"
+        f"{areas[s // 4000 % 16]}{s // 64000 + 1} "
+        f"{s // 400 % 10}{_UNITS[s // 20 % 20]}{_UNITS[s % 20]}"
         for s in rng.choice(max(places // 1200, 8) * 4000, places, replace=False).tolist()
     ]
     born = DAY_ZERO - (365.25 * age + rng.integers(2, 364, n)).astype(np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fullsample.linkage.fields import EXACT, MISSING, SLIP, Fields, place_of
+from fullsample.linkage.fields import EXACT, MISSING, SLIP, place_of
 from fullsample.linkage.inputs import Inputs
 from fullsample.linkage.registers import Registers
 from fullsample.stats.types import Flags, Floats

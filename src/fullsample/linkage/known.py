@@ -25,7 +25,7 @@ class Known:
 def known_links(db: Registers, settings: Linkage) -> Known:
     """A reviewer's decision overrides the trusted identifier."""
     exact = _exact(db, settings) if settings.exact else pl.DataFrame(schema=PAIR)
-    decided, notes = pl.DataFrame(schema={**PAIR, "decision": pl.String}), []
+    decided, notes = pl.DataFrame(schema={**PAIR, "decision": pl.String}), list[Note]()
     if settings.decisions:
         decided, notes = _decided(db, settings.decisions)
     matches, non_matches = (

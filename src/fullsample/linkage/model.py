@@ -82,8 +82,8 @@ def assign(respondent: Ints, person: Ints, probability: Floats, odds: Floats) ->
     left = np.lexsort((-odds, -probability))
     taken = np.zeros(len(left), dtype=bool)
     while len(left):
-        heads = (np.unique(end[left], return_index=True)[1] for end in (respondent, person))
-        both = left[np.intersect1d(*heads, assume_unique=True)]
+        one, other = (np.unique(end[left], return_index=True)[1] for end in (respondent, person))
+        both = left[np.intersect1d(one, other, assume_unique=True)]
         taken[both] = True
         busy = np.isin(respondent[left], respondent[both]) | np.isin(person[left], person[both])
         left = left[~busy]

@@ -20,11 +20,10 @@ _EDGES = (0, 0.01, 0.1, 0.5, 0.9, 0.99, 1)
 
 def flow_table(stages: Mapping[str, int], before: int | None = None) -> Tables:
     """People at each stage, and how many were lost on the way to it."""
-    counts = pairwise([before, *stages.values()])
-    rows = [
-        (stage, count, None if earlier is None else earlier - count)
-        for stage, (earlier, count) in zip(stages, counts, strict=True)
-    ]
+    rows = []
+    for stage, count in stages.items():
+        rows.append((stage, count, None if before is None else before - count))
+        before = count
     schema = {"stage": pl.String, "count": pl.Int64, "lost": pl.Int64}
     return {"link_flow": pl.DataFrame(rows, schema, orient="row")}
 

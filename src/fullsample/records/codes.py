@@ -47,7 +47,7 @@ def code_lists(own: Source | None) -> Lists:
     place, columns = where("code_lists", own), dict[str, Kind](list="id", code="id")
     if "system" in map(str.lower, column_names(own.file, own, columns)):
         columns["system"] = "id"
-    lists = defaultdict(list)
+    lists = defaultdict[str, list[Code]](list)
     for row in read(own.file, own, columns, required=("list", "code")).iter_rows(named=True):
         system, prefixes = _plain(row.get("system") or ""), _prefixes(row["code"])
         if system not in _SYSTEMS:

@@ -127,7 +127,8 @@ class Census:
         cohort, incomplete = people(member), people(member & ~complete)
         if not cohort:
             raise InputError(
-                f"{where(key, source)}: nobody is of the right age at baseline. Check baseline and ages."
+                f"{where(key, source)}: nobody is of the right age at baseline. "
+                "Check baseline and ages."
             )
         if incomplete > max(_MOST_INCOMPLETE * cohort, _FEW):
             raise InputError(
@@ -176,7 +177,7 @@ class Census:
 
     def _subtract(self, estimates: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
         """Whoever is not among the people with events had none."""
-        keys, nothing = self.demographics, {name: "0" for name in self.outcomes}
+        keys, nothing = self.demographics, dict.fromkeys(self.outcomes, "0")
         if not nothing:
             return estimates
         events = events.filter(

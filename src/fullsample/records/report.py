@@ -49,4 +49,5 @@ def _meaning(records: Records, outcome: Outcome) -> str:
         f"{n} year{'s' * (n > 1)} {side}" for n, side in ((before, "up to"), (after, "after")) if n
     ]
     end = f", ending no later than {records.end_of_data}" if after and records.end_of_data else ""
-    return f"{'days with ' * bool(outcome.bands)}{events}, in the {' and the '.join(spans)} {records.baseline}{end}"
+    what = f"days with {events}" if outcome.bands else events
+    return f"{what}, in the {' and the '.join(spans)} {records.baseline}{end}"

@@ -42,8 +42,8 @@ def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
             )
         return everyone.with_columns(person_id=ids, probability=1.0, best=True).drop_nulls()
     links = study.tables["links"].select("respondent_id", "linked", "no_events", link="person_id")
-    best = pl.when(pl.col("person_id").is_null()).then("no_events")
-    best = best.otherwise(pl.col("linked") & (pl.col("person_id") == pl.col("link")))
+    chosen = pl.col("linked") & (pl.col("person_id") == pl.col("link"))
+    best = pl.when(pl.col("person_id").is_null()).then("no_events").otherwise(chosen)
     rows = study.tables["link_candidates"].join(links, on="respondent_id")
     return (
         rows.join(everyone, on="respondent_id")

@@ -31,7 +31,8 @@ def outcome_shares(
     for window in windows:
         name, shared = window.name, _years(records, window, pl.Series([records.baseline]))
         if name in cells:
-            people, had = cells[PEOPLE].sum(), cells[PEOPLE].filter(cells[name] != "0").sum()
+            people = float(cells[PEOPLE].sum())
+            had = float(cells[PEOPLE].filter(cells[name] != "0").sum())
             rows.append(
                 (name, "population", round(people), round(had), had / (people or 1), shared)
             )
@@ -61,4 +62,4 @@ def outcome_shares(
 def _years(records: Records, window: Window, baselines: pl.Series) -> float:
     ends = baselines.dt.offset_by(f"{window.after}y").clip(None, records.end_of_data or date.max)
     days = (ends - baselines.dt.offset_by(f"-{window.before}y")).dt.total_days().clip(0)
-    return float(days.sum() / len(days) / _YEAR)
+    return float(days.sum()) / len(days) / _YEAR
