@@ -70,6 +70,8 @@ class Linkage(MethodSettings):
     placeholders: tuple[Label, ...] = (
         "unknown",
         "not known",
+        "NA",
+        "NULL",
         "0000000000",
         "9999999999",
         "1900-01-01",

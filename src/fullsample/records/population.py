@@ -12,16 +12,19 @@ from fullsample.labels import domain_name, find, in_order
 from fullsample.linkage.registers import Registers, where
 from fullsample.readers import column_names
 from fullsample.readers.counts import read_counts
+from fullsample.readers.limits import CELLS
+from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import name_key
+from fullsample.records.bands import Bands
 from fullsample.records.settings import AGE_GROUP
-from fullsample.records.windows import AgeGroups, Window
+from fullsample.records.windows import Window
+from fullsample.settings.base import Kind
 from fullsample.settings.inputs import Population
 from fullsample.settings.wave import Wave
 from fullsample.tables import Note
 
 PEOPLE = "\0people"
 """The column of counts. No file can have a column of this name."""
-MOST_CELLS = 1_000_000
 _MOST_INCOMPLETE = 0.05
 _FEW = 20
 
@@ -33,7 +36,7 @@ class Census:
     db: Registers
     wave: Wave
     windows: Sequence[Window]
-    ages: AgeGroups
+    ages: Bands
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -53,15 +56,16 @@ class Census:
         return {key: each for key, each in sources.items() if each and not each.count_column}
 
     def open(self) -> None:
-        assert self.wave.records
         for key, source in self.registers().items():
-            assert source.id and source.birth_date
+            assert self.wave.records and self.wave.cells and source.id and source.birth_date
             columns = {"id": source.id, "birth_date": source.birth_date}
             if self.wave.records.exit_date:
                 columns["exit_date"] = self.wave.records.exit_date
             dates = [name for name in columns if name != "id"]
             columns |= {f"label_{i}": name for i, name in enumerate(self._given())}
-            self.db.open(key, source, columns, dates=dates)
+            keep = {k: v for k, v in self.wave.cells.keep.items() if k != AGE_GROUP}
+            kept = source.model_copy(update={"keep": source.keep | keep})
+            self.db.open(key, kept, columns, dates=dates)
             self.db.count_people(key, where(key, source, source.id))
 
     def count(self, with_events: tuple[int, int]) -> pl.DataFrame:
@@ -84,10 +88,10 @@ class Census:
         """One row for every cell, empty ones included."""
         levels = {name: in_order(rows[name].unique()) for name in self.demographics} | self.outcomes
         if AGE_GROUP in levels and self.ages.limited:
-            levels[AGE_GROUP] = list(self.ages.groups)
-        if (cells := math.prod(map(len, levels.values()))) > MOST_CELLS:
+            levels[AGE_GROUP] = list(self.ages.spans)
+        if (cells := math.prod(map(len, levels.values()))) > CELLS:
             raise InputError(
-                f"[cells] makes {cells:,} cells, against a limit of {MOST_CELLS:,}. Use fewer or "
+                f"[cells] makes {cells:,} cells, against a limit of {CELLS:,}. Use fewer or "
                 "coarser demographics."
             )
         axes = (pl.DataFrame({name: labels}) for name, labels in levels.items())
@@ -99,7 +103,7 @@ class Census:
         return [name for name in self.demographics if name != AGE_GROUP]
 
     def _people(self, key: str, source: Population, with_events: tuple[int, int]) -> pl.DataFrame:
-        assert self.wave.records
+        assert self.wave.records and self.wave.cells
         given, exits = self._given(), bool(self.wave.records.exit_date)
         kinds = self.db.frame(
             "records/cells", table=key, demographics=len(given), windows=self.windows, exits=exits
@@ -122,6 +126,11 @@ class Census:
         group = self.ages.label(kinds["age"])
         labels = [kinds[f"label_{i}"].alias(name) for i, name in enumerate(given)]
         in_range = group.is_not_null() | kinds["age"].is_null()
+        for i, name in enumerate(given):
+            if bands := self.wave.cells.bands.get(name):
+                banded = Bands.named(bands).regroup(labels[i], where(key, source, name))
+                in_range &= banded.is_not_null() | labels[i].is_null()
+                labels[i] = banded
         member = in_range & ~kinds["gone"]
         complete = reduce(lambda a, b: a & b, (each.is_not_null() for each in (group, *labels)))
         cohort, incomplete = people(member), people(member & ~complete)
@@ -149,13 +158,19 @@ class Census:
         cells = pl.DataFrame(
             [group, *labels, *outcomes, kinds["people"].cast(pl.Float64).alias(PEOPLE)]
         )
-        return cells.filter(member & complete)[[*self.demographics, *self.outcomes, PEOPLE]]
+        cells = cells.filter(member & complete)[[*self.demographics, *self.outcomes, PEOPLE]]
+        return spelt_alike([cells, cells.clear()])[0]  # M and m are one group, even with no survey
 
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
         assert self.wave.cells and source.count_column
-        cells, notes = read_counts(source, [*self.demographics, *outcomes])
-        self.notes.extend(notes)
+        columns: dict[str, Kind] = dict.fromkeys([*self.demographics, *outcomes], "label")
+        reading = read_counts(source, columns, self.wave.cells, name=key)
+        self.notes.extend(reading.notes)
+        cells = spelt_alike([reading.frame], [reading.names])[0]
         cells = cells.rename({source.count_column: PEOPLE})
+        if (cells[PEOPLE] < 0).any():
+            place = where(key, source, source.count_column)
+            raise InputError(f"{place}: a count cannot be negative. Correct it.")
         if AGE_GROUP in self.demographics:
             group = self.ages.regroup(cells[AGE_GROUP], where(key, source, AGE_GROUP))
             cells = cells.with_columns(group).filter(group.is_not_null())

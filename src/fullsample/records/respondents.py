@@ -9,8 +9,9 @@ from fullsample.linkage.registers import Registers, where
 from fullsample.linkage.settings import both
 from fullsample.readers import column_names
 from fullsample.readers.table import name_key
+from fullsample.records.bands import Bands
 from fullsample.records.settings import AGE_GROUP
-from fullsample.records.windows import AgeGroups, Window
+from fullsample.records.windows import Window
 from fullsample.study import Study
 
 
@@ -73,7 +74,7 @@ def with_outcomes(
 
 
 def age_groups_of(
-    db: Registers, study: Study, best: pl.DataFrame, ages: AgeGroups
+    db: Registers, study: Study, best: pl.DataFrame, ages: Bands
 ) -> tuple[pl.Series, pl.Series]:
     """Each respondent's group, null if outside them all; and whether their age is known.
 
@@ -134,4 +135,4 @@ def _answer(db: Registers, study: Study, column: str, is_date: bool = False) -> 
     db.open("survey", survey, {"id": survey.id, "answer": column}, loose_dates=["answer"] * is_date)
     db.put("sought", survey_ids(study).to_frame("id").with_row_index("row"))
     answers = db.frame("records/answers")["answer"]
-    return answers if is_date else answers.cast(pl.String)
+    return answers if is_date else answers.cast(pl.String).replace(["NA", "NULL"], None)

@@ -12,11 +12,12 @@ from fullsample.linkage.quality import flow_table, rates_table
 from fullsample.linkage.registers import Registers, registers
 from fullsample.readers.study import harmonise
 from fullsample.records import respondents
+from fullsample.records.bands import Bands, age_bands
 from fullsample.records.events import FILES, find_events, open_events
 from fullsample.records.population import PEOPLE, Census
 from fullsample.records.settings import AGE_GROUP
 from fullsample.records.summary import outcome_shares
-from fullsample.records.windows import AgeGroups, Window, windows_of
+from fullsample.records.windows import Window, windows_of
 from fullsample.study import Study
 from fullsample.tables import Note, notes_table
 
@@ -28,7 +29,7 @@ def derive(study: Study) -> Study:
     """Fill the population's cells, the survey's outcomes and age groups, and the candidates."""
     wave, records = study.wave, study.wave.records
     assert records is not None
-    windows, ages, best = windows_of(records), AgeGroups.of(wave), None
+    windows, ages, best = windows_of(records), age_bands(wave), None
     with registers(threads=min(os.cpu_count() or 1, _MOST_THREADS)) as db:
         db.bind("baseline", records.baseline)
         db.bind("end_of_data", records.end_of_data or date.max)
@@ -58,7 +59,7 @@ def derive(study: Study) -> Study:
 
 
 def _derive_survey(
-    db: Registers, study: Study, windows: Sequence[Window], ages: AgeGroups, whole: bool
+    db: Registers, study: Study, windows: Sequence[Window], ages: Bands, whole: bool
 ) -> tuple[Study, pl.DataFrame]:
     """The study, and the best candidate of each respondent who stays in it and has one."""
     wave, offered = study.wave, respondents.candidates_of(db, study)
