@@ -41,7 +41,7 @@ def planted(demo, tmp_path):
     twins = pl.DataFrame(
         [{"person_id": 10**6 + i, **PLANTED, "sex": "male", "deprivation": 1} for i in (0, 1)]
     )
-    pl.concat([pl.read_parquet(file), twins.cast({"dob": pl.Date})], how="diagonal").write_parquet(
+    pl.concat([pl.read_parquet(file), twins.with_columns(pl.col("dob").str.to_date())], how="diagonal").write_parquet(
         file
     )
     return wave

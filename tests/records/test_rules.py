@@ -41,6 +41,11 @@ def test_window_edges(harmed, settings, days):
     assert harmed([(day, "F10") for day in days.split()], **settings) == [False, True, True, False]
 
 
+def test_mixed_date_formats_lose_no_row(harmed):
+    admissions = [("07/02/2003", "F10"), ("2011-07-01", "F10"), ("02/07/2003", "F10")]
+    assert harmed(admissions, layout={"date_format": "%m/%d/%Y"}) == [True, True, False]
+
+
 def test_a_timestamp_counts_by_its_day(cells):
     times = [datetime(2011, 7, 2, 0, 0), datetime(2011, 7, 1, 23, 59)]
     file = pl.DataFrame({"id": [1, 2], "day": times, "code": "F10"})
@@ -194,7 +199,7 @@ MANY = [(f"A{i}", "2005-01-01", "F10") for i in range(30)]
     ("settings", "message"),
     [
         (
-            {"admissions": [("1", "03/28/2004", "F10")], "layout": {"date_format": "%m/%d/%Y"}},
+            {"admissions": [("1", "28/03/2004", "F10")], "layout": {"date_format": "%m/%d/%Y"}},
             "'day'",
         ),
         ({"admissions": [("1", "someday", "F10")]}, "'day'"),

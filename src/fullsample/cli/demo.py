@@ -18,6 +18,5 @@ def demo(folder: Path = Path("demo"), /) -> None:
     wave = write_demo(made, folder)
     say(f"Wrote a made-up wave to {wave}")
     run(wave)
-    say(
-        f"In this made-up country the true mean is {made.truth['units'].to_numpy().mean():.1f} units a week."
-    )
+    truth = made.truth["units"].to_numpy().mean()
+    say(f"In this made-up country the true mean is {truth:.1f} units a week.")
