@@ -41,9 +41,9 @@ def planted(demo, tmp_path):
     twins = pl.DataFrame(
         [{"person_id": 10**6 + i, **PLANTED, "sex": "male", "deprivation": 1} for i in (0, 1)]
     )
-    pl.concat([pl.read_parquet(file), twins.with_columns(pl.col("dob").str.to_date())], how="diagonal").write_parquet(
-        file
-    )
+    pl.concat(
+        [pl.read_parquet(file), twins.with_columns(pl.col("dob").str.to_date())], how="diagonal"
+    ).write_parquet(file)
     return wave
 
 
@@ -95,7 +95,7 @@ SPOILS = {
     "no header": lambda lines: lines[1:],
     "a duplicate": lambda lines: [*lines, lines[1]],
     "too many fields": lambda lines: [*lines, lines[1] + ",1,2,3"],
-    "an open quote": lambda lines: [*lines, '"' + lines[1]],
+    "an open quote": lambda lines: [lines[0], '"' + lines[1], *lines[2:]],
     "dates that are names": lambda lines: [
         lines[0].replace("forename", "x").replace("dob", "forename").replace("x", "dob"),
         *lines[1:],

@@ -164,7 +164,7 @@ class Census:
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
         assert self.wave.cells and source.count_column
         columns: dict[str, Kind] = dict.fromkeys([*self.demographics, *outcomes], "label")
-        reading = read_counts(source, columns, self.wave.cells, name=key)
+        reading = read_counts(source, columns, self.wave.cells)
         self.notes.extend(reading.notes)
         cells = spelt_alike([reading.frame], [reading.names])[0]
         cells = cells.rename({source.count_column: PEOPLE})

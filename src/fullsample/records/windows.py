@@ -28,11 +28,7 @@ class Window:
     def levels(self) -> list[str]:
         if not self.counted:
             return ["0", "1"]
-        starts = (0, *self.bands)
-        return [
-            *(band_label(a, b - 1) for a, b in pairwise(starts)),
-            band_label(starts[-1], math.inf),
-        ]
+        return [band_label(a, b - 1) for a, b in pairwise((0, *self.bands, math.inf))]
 
     def label(self, events: pl.Series) -> pl.Series:
         band = pl.Series(self.bands).search_sorted(events.cast(pl.Int64), side="right")
