@@ -53,7 +53,7 @@ class Sources:
             return None
         absent = pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
         if wave.non_participants:
-            absent = _complete(study.non_participants, columns, wave.non_participants.count)
+            absent = _complete(study.non_participants, columns, wave.non_participants.count_column)
         keys = [f"c{i}" for i in range(len(columns))]
         labels = [
             in_order([*study.cells[key].unique(), *absent[column].unique()])
@@ -70,7 +70,7 @@ class Sources:
             sampled = len(study.population) if wave.population.weight else np.inf
             references.append(Reference("population", coded(study.cells, keys), people, sampled))
         if wave.non_participants and not absent.is_empty():
-            count = weights(absent, wave.non_participants.count)
+            count = weights(absent, wave.non_participants.count_column)
             people = count * np.nan_to_num(weights(absent, wave.non_participants.weight)).clip(0)
             at = coded(absent, columns)
             references.append(Reference("non-participants", at, people, count.sum()))
