@@ -11,7 +11,7 @@ from fullsample.errors import InputError
 from fullsample.labels import domain_name, find, in_order
 from fullsample.linkage.registers import Registers, where
 from fullsample.readers import column_names
-from fullsample.readers.counts import read_counts
+from fullsample.readers.counts import read_table
 from fullsample.readers.limits import CELLS
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import name_key
@@ -164,7 +164,7 @@ class Census:
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
         assert self.wave.cells and source.count_column
         columns: dict[str, Kind] = dict.fromkeys([*self.demographics, *outcomes], "label")
-        reading = read_counts(source, columns, self.wave.cells)
+        reading = read_table(source, columns, self.wave.cells)
         self.notes.extend(reading.notes)
         cells = spelt_alike([reading.frame], [reading.names])[0]
         cells = cells.rename({source.count_column: PEOPLE})
