@@ -115,6 +115,8 @@ class SelectionBias(MethodSettings):
 
     def needs(self, wave: Wave) -> Needs:
         shared: dict[str, Kind] = dict.fromkeys(self.columns, "auto")
+        for source in filter(None, (wave.survey, wave.population)):
+            shared |= {name: "label" for name in source.categorical if name in shared}
         if self.proxy:
             shared[self.proxy] = "number"
         for name, mean in self.published.means.items() if self.published else ():
