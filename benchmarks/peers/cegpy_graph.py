@@ -1,7 +1,7 @@
 """Fit a chain event graph with cegpy: python -m benchmarks.peers.cegpy_graph FILE SIZE
 
 The model is ours: an empty field is the edge `missing`, every reached situation gets every label
-of its variable, and situations merge within a variable alone. The seconds printed leave out imports.
+of its variable, and situations merge within a variable alone. Its seconds leave out imports.
 """
 
 import json

@@ -127,9 +127,14 @@ def test_probabilities_are_not_rounded():
 
 def test_labels_match_however_they_are_typed():
     frame = binary("people name", (1, 0), ("a", 30, 10), ("b", 10, 30))
-    tables = analyse(frame, outcome={"name": True}, structural_zeros=[])
+    tables = analyse(frame, outcome={"name": True})
     assert tables["event_positions"]["share"].to_list() == [0.5, 0.75, 0.25]
     assert analyse(REMINDERS, outcome={"participated": " YES"})["event_graphs"]["share"][0] == 0.5
+
+
+def test_true_means_yes_beside_missing_answers():
+    frame = counted("x", ("yes", 1), ("no", 2), (None, 1))
+    assert analyse(frame, outcome={"x": True})["event_graphs"]["share"].item() == 0.25
 
 
 def prior(variable="mode", **probabilities):
@@ -148,7 +153,7 @@ def prior(variable="mode", **probabilities):
         (prior(mail=1), InputError, "no probability for web"),
         (prior(mail=0.5, phone=0.5), InputError, "nobody has that label"),
         ({"outcome": {"participate": "yes"}}, SettingsError, "Did you mean 'participated'"),
-        ({"outcome": {"participated": "y"}}, InputError, "Choose from: no, yes"),
+        ({"outcome": {"participated": "partly"}}, InputError, "Choose from: no, yes"),
         ({"variables": ["mode", "mode"]}, SettingsError, "each column once"),
         ({"structural_zeros": [{"mode": "web"}]}, InputError, "somebody has mode=web"),
         ({"compare": "mode"}, SettingsError, "needs an outcome"),

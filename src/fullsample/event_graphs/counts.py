@@ -18,8 +18,8 @@ from fullsample.event_graphs.tree import (
     Trail,
     too_large,
 )
-from fullsample.labels import fold
-from fullsample.readers import read
+from fullsample.labels import find, fold
+from fullsample.readers import column_names, read
 from fullsample.settings.source import Layout
 
 MOST_LABELS = 50
@@ -108,10 +108,11 @@ def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[C
 
 def _study_rows(study: PooledStudy, names: Sequence[str], variables: set[str]) -> pl.DataFrame:
     wanted = [name for name in names if name != STUDY]
-    rows = read(study.file, study, columns(wanted, study.count), optional=wanted)
-    absent = [name for name in wanted if name not in rows.columns]
+    header = column_names(study.file, study, wanted)
+    absent = [name for name in wanted if name not in study.columns and not find(name, header)]
     if absent == wanted:
         raise InputError(f"study '{study.name}' has none of the variables. Check its file.")
+    rows = read(study.file, study, columns((n for n in wanted if n not in absent), study.count))
     added = {name: UNRECORDED if name in variables else None for name in absent}
     added[STUDY] = study.name
     return rows.with_columns(pl.lit(label, pl.String).alias(name) for name, label in added.items())
@@ -136,14 +137,7 @@ def _count_rows(rows: pl.DataFrame, names: Sequence[str], count: str | None) -> 
         )
     if people.sum() > MOST_PEOPLE:
         raise InputError(f"column '{count}' sums to over {MOST_PEOPLE:,}. Give numbers of people.")
-    return _count([_as_labels(rows.get_column(name)) for name in names], people.cast(pl.Int64))
-
-
-def _as_labels(column: pl.Series) -> pl.Series:
-    """A survey column is numeric when another section reads it so."""
-    if column.dtype == pl.String:
-        return column
-    return column.cast(pl.String).str.strip_suffix(".0")
+    return _count([rows.get_column(name) for name in names], people.cast(pl.Int64))
 
 
 def _count(labels: Sequence[pl.Series], people: pl.Series) -> pl.DataFrame:

@@ -28,8 +28,9 @@ class Model:
     def of(cls, section: EventGraph, counts: Counts) -> Self:
         def spelt(key: str, variable: str, labels: Iterable[str]) -> list[str]:
             known, found = counts.labels(variable), []
+            answers = [label for label in known if not is_missing(label) and label != UNRECORDED]
             for label in labels:
-                if (match := find(label, known)) is None:
+                if (match := find(label, answers) or find(label, known)) is None:
                     raise InputError(
                         f"{key} names '{label}', but nobody has that label of '{variable}'. "
                         f"Choose from: {', '.join(in_order(known))}."

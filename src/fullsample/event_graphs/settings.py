@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fullsample.settings.base import Kind, Label, MethodSettings, Needs, Settings, nearest
-from fullsample.settings.source import File, Layout, Source
+from fullsample.settings.source import File, Labels, Layout, Source
 
 if TYPE_CHECKING:
     from fullsample.method import Method
@@ -18,12 +18,7 @@ if TYPE_CHECKING:
 STUDY = "study"
 """The variable that pooling adds."""
 Search = Literal["ahc", "refined", "parsimonious"]
-Labels = Annotated[
-    tuple[Label, ...],
-    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
-    Field(min_length=1),
-]
-"""One label, or a list of them."""
+Chosen = Annotated[Labels, Field(min_length=1)]
 SampleSize = Annotated[float, Field(ge=1e-6, le=1e9)]
 
 
@@ -49,7 +44,7 @@ class Prior(Settings):
     """The variable that the belief is about."""
     probabilities: dict[Label, Annotated[float, Field(ge=1e-6, le=1)]]
     """The probability of each of its labels. They sum to 1."""
-    where: dict[str, Labels] = Field(default_factory=dict)
+    where: dict[str, Chosen] = Field(default_factory=dict)
     """Earlier answers to which the belief is confined. The last prior that fits is used."""
 
     @field_validator("probabilities")
@@ -71,7 +66,7 @@ class EventGraph(Layout, MethodSettings):
     """The number of people in a row: a whole number, never a survey weight."""
     variables: tuple[str, ...] = Field(min_length=1, max_length=30)
     """The categories, in the order of the tree."""
-    outcome: dict[str, Labels] = Field(default_factory=dict)
+    outcome: dict[str, Chosen] = Field(default_factory=dict)
     """The answers that count as the outcome. A person who gave any one of them has it."""
     search: Literal["auto"] | Search = "auto"
     """How stages are found. `auto` is `ahc` in a small tree and `parsimonious` in a larger one."""
@@ -81,7 +76,7 @@ class EventGraph(Layout, MethodSettings):
     """The label that means "does not apply": the path goes on to the next variable."""
     zeros: Literal["fill", "observed"] = "fill"
     """Whether an answer that is possible, but that nobody there gave, has an edge (`fill`)."""
-    structural_zeros: tuple[Annotated[dict[str, Labels], Field(min_length=1)], ...] = ()
+    structural_zeros: tuple[Annotated[dict[str, Chosen], Field(min_length=1)], ...] = ()
     """Combinations of answers that cannot occur. They get no edge and no prior weight."""
     missing_reasons: dict[str, str] = Field(default_factory=dict)
     """For a variable, the column that says why it is missing. Each reason gets its own edge."""
