@@ -12,6 +12,7 @@ from benchmarks.selection_bias_waves import normal_population
 from fullsample import InputError, SettingsError
 from fullsample.selection_bias.moments import Moments
 from fullsample.selection_bias.regression import Probit
+from fullsample.settings.load import load_wave
 from tests.selection_bias.waves import (
     BINARY,
     KINDS,
@@ -86,6 +87,19 @@ def test_a_collinear_auxiliary_is_dropped_and_named(kind):
     assert said(tables, "'x' is constant or collinear", "info")
     apart = analyse(people=PEOPLE.with_columns(pl.col("x") + 0.2), auxiliaries=[*Z, "x"], **kind)
     assert said(apart, "'x'.*though not in the population")
+
+
+def test_with_records_an_auxiliary_must_be_a_cell_column():
+    deaths = {"file": "deaths.csv", "id": "id", "date": "date", "codes": ["cause"]}
+    wave = {
+        "survey": {"file": SAMPLE, "id": "id"},
+        "population": {"file": PEOPLE, "id": "id", "birth_date": "born"},
+        "cells": {"demographics": ["sex"]},
+        "records": {"deaths": deaths, "baseline": "2003-07-01", "years": 8},
+        "selection_bias": [{"variable": "y", "auxiliaries": ["sex", "z1"]}],
+    }
+    with pytest.raises(SettingsError, match="Add z1 there"):
+        load_wave(wave)
 
 
 def test_complete_separation_gives_no_index():

@@ -19,7 +19,7 @@ def build(problem: Problem) -> Model:
     section, sample = problem.context.section, problem.sample
     regression = Linear.fit(sample.joint) if section.kind == "continuous" else _probit(problem)
     fit = regression.fitted
-    x = sample.z @ fit.slopes + (fit.proxy_mean - fit.slopes @ sample.moments.mean)
+    x: Floats = sample.z @ fit.slopes + (fit.proxy_mean - fit.slopes @ sample.moments.mean)
     if np.ptp(x) < 1e-9 * np.sqrt(fit.variance):
         raise Undefined("the proxy is too weak: the auxiliaries do not predict the variable.")
     groups = problem.groups().worth(sample.effective_size(x))
@@ -34,8 +34,8 @@ def build(problem: Problem) -> Model:
         x = _out_of_fold(problem, regression)
     if isinstance(regression, Linear):
         return Mean(regression, groups, sample.correlation(x))
-    mean = np.average(x, weights=sample.weight)
-    variance = np.average((x - mean) ** 2, weights=sample.weight)
+    mean = float(np.average(x, weights=sample.weight))
+    variance = float(np.average((x - mean) ** 2, weights=sample.weight))
     correlation = biserial(x, sample.y, sample.weight)
     return Proportion(regression, groups, correlation, sample.joint.mean[-1], mean, variance)
 

@@ -161,6 +161,12 @@ class SelectionBias(MethodSettings):
     def check_against(self, wave: Wave) -> None:
         if not wave.survey or not (wave.population or self.published):
             raise ValueError("[[selection_bias]] needs [survey], and [population] or `published`.")
+        cells = wave.cells.columns if wave.cells else ()
+        if wave.records and (lost := [c for c in self.needs(wave).population if c not in cells]):
+            raise ValueError(
+                "[[selection_bias]]: with [records] the population holds only the columns of "
+                f"[cells]. Add {', '.join(lost)} there, or assess selection bias in its own wave."
+            )
         counted = not self.published and wave.population and not wave.population.weight
         if counted and self.population_size:
             raise ValueError("[[selection_bias]]: remove population_size; [population] gives it.")
