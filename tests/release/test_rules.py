@@ -171,7 +171,7 @@ def test_a_version_without_its_participants_is_refused():
 def test_a_policy_file_amends_a_preset(tmp_path):
     (path := tmp_path / "policy.toml").write_text('preset = "opensafely"\nround_to = 10')
     assert (load_policy(path).threshold, load_policy(path).round_to) == (8, 10)
-    assert load_policy("ACRO").round_to == 1
+    assert load_policy("ACRO").withhold_below == 0
 
 
 @pytest.mark.parametrize(

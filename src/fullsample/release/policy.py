@@ -13,7 +13,7 @@ _NO_RELIABILITY_RULE = {"withhold_below": 0, "caution_below": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "opensafely": {"threshold": 8, **_NO_RELIABILITY_RULE},
-    "acro": {"round_to": 1, **_NO_RELIABILITY_RULE},
+    "acro": _NO_RELIABILITY_RULE,
 }
 
 

@@ -90,7 +90,6 @@ def lines(
     *,
     level: float | None = None,
     breaks: Sequence[float] = (),
-    joined: bool = True,
 ) -> Markup:
     """Lines with bands. `level` is a dashed line across; `breaks` are dashed lines upright."""
     across = Axis.over([*breaks, *(x for each in series for x in each.x)], 12, 96)
@@ -104,29 +103,15 @@ def lines(
         marks.append(_RULE.format("reference", 12, 96, up.at(level), up.at(level)))
     keys = []
     for place, (each, dash) in enumerate(zip(series, cycle(_DASHES))):
-        drawn = _series(each, across, up, place, dash if joined else None)
+        drawn = _series(each, across, up, place, dash)
         marks.append(Markup('<g class="s{}">{}</g>').format(place % 4, drawn))
         sample = Markup('<line class="line" x2="100%" y1="50%" y2="50%" stroke-dasharray="{}"/>')
-        key = (sample.format(dash) if joined else Markup()) + _point(50, 50, place)
+        key = sample.format(dash) + _point(50, 50, place)
         keys.append(_key(each.label, Markup('<g class="s{}">{}</g>').format(place % 4, key)))
     body = Markup('<p class="key">{}</p><small>{}</small>{}<small class="x">{}</small>').format(
         join(keys if len(keys) > 1 else []), y_title, _svg(join(marks), alternative), x_title
     )
     return _figure("plot", caption, body)
-
-
-def scatter(
-    caption: str,
-    alternative: str,
-    series: Sequence[Series],
-    x_title: str,
-    y_title: str,
-    style: Format = number,
-    *,
-    level: float | None = None,
-) -> Markup:
-    """Points, with upright intervals where a series has them. Never give a point per person."""
-    return lines(caption, alternative, series, x_title, y_title, style, level=level, joined=False)
 
 
 def bars(
@@ -159,7 +144,7 @@ def bars(
     return _figure("bars", caption, legend + join(sets))
 
 
-def _series(series: Series, across: Axis, up: Axis, shape: int, dash: str | None) -> Markup:
+def _series(series: Series, across: Axis, up: Axis, shape: int, dash: str) -> Markup:
     def runs(*columns: Values) -> list[list[tuple[float, ...]]]:
         points = zip(series.x, *columns, strict=False)
         return [
@@ -173,16 +158,15 @@ def _series(series: Series, across: Axis, up: Axis, shape: int, dash: str | None
 
     shapes, marks = [], []
     for run in runs(series.lower, series.upper):
-        if dash and len(run) > 1:
+        if len(run) > 1:
             outline = f"{path(run, 1)} {path(run[::-1], 2)}"
             shapes.append(Markup('<polygon class="band" points="{}"/>').format(outline))
         else:
             marks += [_RULE.format("interval", x, x, low, high) for x, low, high in run]
     for run in runs(series.y):
-        if dash:
-            line = Markup('<polyline class="line" points="{}" stroke-dasharray="{}"/>')
-            shapes.append(line.format(path(run, 1), dash))
-        if not dash or len(run) <= 15:
+        line = Markup('<polyline class="line" points="{}" stroke-dasharray="{}"/>')
+        shapes.append(line.format(path(run, 1), dash))
+        if len(run) <= 15:
             marks += [_point(x, y, shape) for x, y in run]
     stretched = Markup('<svg viewBox="0 0 100 100" preserveAspectRatio="none">{}</svg>')
     return stretched.format(join(shapes)) + join(marks)
