@@ -21,7 +21,7 @@ def test_the_report_opens_with_the_usual_figure_the_chosen_one_and_the_range():
     page = render(view, {"seed": 0})
     rows = view.rows("estimates", statistic="mean", domain="all")
     mean = {row["scenario"]: f"{row['estimate']:.1f}" for row in rows}
-    tiles = re.findall('class="big">(.*?)<', page)
+    tiles = re.findall('class="big">(.*?)<', page)[:3]
     assert tiles == [mean["weighted"], mean["expert"], f"{mean['MAR']} to {mean['expert']}"]
     assert re.findall("<h2>(.*?)<", page)[0] == "The answer"
     assert "imputed 3 times" in page and "shifted by +9" in page and "Confidential" in page

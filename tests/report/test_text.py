@@ -57,3 +57,10 @@ def test_in_file_names(name, other):
     assert safe.endswith(".svg") and safe != "con.svg" and len(safe) < 80
     assert set(safe[:-4]) <= set("abcdefghijklmnopqrstuvwxyz0123456789_-")
     assert (safe == safe_name(f"{other}.svg")) == (name == other)
+
+
+@pytest.mark.parametrize("which", ["stored", "released"])
+def test_a_graph_with_an_awkward_name_is_filed_under_a_plain_one(awkward, which):
+    pictures = list(awkward[which].rglob("*.svg"))
+    assert pictures and {path.parent for path in pictures} == {awkward[which] / "figures"}
+    assert not any("<script" in path.name + path.read_text("utf-8") for path in pictures)
