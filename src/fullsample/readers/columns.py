@@ -8,7 +8,7 @@ import polars as pl
 from fullsample.errors import Faults
 from fullsample.labels import fold, truth
 from fullsample.readers import limits, numbers
-from fullsample.readers.meaning import Meaning, is_among, mapped, raw
+from fullsample.readers.meaning import Meaning, is_among, mapped, raw, without_nan
 from fullsample.readers.table import Table
 from fullsample.settings.base import Kind
 
@@ -85,7 +85,7 @@ def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Ser
             quick.null_count() == values.null_count()
             and not numbers.needs_parsing(table, values, whole)
         ):
-            return quick.fill_nan(None), pl.repeat(False, len(values), eager=True)
+            return without_nan(quick), pl.Series([False]).new_from_index(0, len(values))
         text = values.str.strip_chars()
         parsed = numbers.parse(table, column, text, whole)
     else:
@@ -132,7 +132,9 @@ def _ids(table: Table, column: str) -> pl.Series:
         problem = "the id is stored as a number too long to be exact. Export ids as text."
         table.refuse(column, values.abs() >= 2.0**53, problem)
         values = values.cast(pl.String).str.strip_suffix(".0")
-    text = values.cast(pl.String).str.strip_chars().replace("", None)
+    text = values.cast(pl.String).str.strip_chars()
+    if (blank := text == "").any():
+        text = text.set(blank.fill_null(False), None)
     meaning = Meaning(table, column)
     if meaning.missing or meaning.recode or meaning.book.missing:
         return mapped(text, {code: meaning.of(code) for code in text.drop_nulls()}, pl.String)
@@ -144,11 +146,12 @@ def _labels(table: Table, column: str, limited: bool) -> pl.Series:
     if limited and len(table.rows) > limits.LEVELS < raw(table, column).n_unique():
         problem = f"a category may have at most {limits.LEVELS:,} levels. Group them."
         raise table.fault(column, None, problem)
-    text = meaning.applied(category=True)
+    meanings = meaning.meanings(category=True)
+    text = meaning.as_text(meanings)
     if meaning.rescales:
         return meaning.rescaled(text)
     spellings = defaultdict(list)
-    for label in text.drop_nulls().unique():
+    for label in dict.fromkeys(filter(None, meanings.values())):
         spellings[fold(label)].append(label)
 
     words = spellings.keys() - numbers.NO_VALUE

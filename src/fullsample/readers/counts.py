@@ -10,7 +10,7 @@ from fullsample.errors import Faults, InputError
 from fullsample.labels import span
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
-from fullsample.readers.meaning import Meaning, codes, is_among
+from fullsample.readers.meaning import Meaning, codes, distinct, is_among
 from fullsample.readers.people import Reading, in_bands, read_people
 from fullsample.readers.rows import filtered, spans_in
 from fullsample.readers.spelling import spelt_alike
@@ -131,8 +131,9 @@ def _without_totals(
     for key, column in names.items():
         if labels[key] or is_among(table, column, source.totals):
             continue
-        strangers = set(keys[key].unique()) - known(column)
-        alone = len(strangers) == 1 and not Meaning(table, column).rescales
+        levels = set(distinct(keys[key]))
+        strangers = levels - known(column)
+        alone = len(strangers) == 1 and len(levels) > 2 and not Meaning(table, column).rescales
         if not (strangers and column in summed) and not alone:
             continue
         match looks_like_total(keys, key, read_numbers(table, count, whole=True)[0]):

@@ -141,9 +141,9 @@ def _repeated_headers(table: Table) -> list[int]:
     named = [i for i, name in enumerate(table.header) if name]
     if len(named) < 2:
         return []
-    candidates = pl.repeat(False, len(table.cells), eager=True)
-    for i in {named[0], named[-1]}:
-        candidates |= table.cells.to_series(i).eq_missing(table.header[i])
+    first, last = (table.cells.to_series(i) == table.header[i] for i in (named[0], named[-1]))
+    if not (candidates := first | last).any():
+        return []
     found = []
     for at in candidates.arg_true().head(limits.LEVELS):
         row = table.cells.row(at)

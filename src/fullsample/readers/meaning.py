@@ -1,5 +1,6 @@
 """Give a column the meaning that the wave file declares: missing codes, recodings and scales."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
@@ -39,13 +40,23 @@ def mapped(values: pl.Series, to: Mapping[Any, object], dtype: type[pl.DataType]
     return values.replace_strict(old, new, default=None, return_dtype=dtype)
 
 
+def distinct(values: pl.Series) -> list[Any]:
+    """The values that occur, null aside. For a short column, Python is quicker than a query."""
+    found = dict.fromkeys((values if len(values) < 2000 else values.unique()).to_list())
+    return [value for value in found if value is not None]
+
+
+def without_nan(numbers: pl.Series) -> pl.Series:
+    return numbers.fill_nan(None) if math.isnan(numbers.sum()) else numbers
+
+
 def raw(table: Table, column: str) -> pl.Series:
     """The column as text, numbers or booleans, whatever type it was stored with."""
     values = table[column]
     if values.dtype.is_float():
         # Through text, so that a single-precision 0.1 is 0.1.
         exact = values if values.dtype == pl.Float64 else values.cast(pl.String).cast(pl.Float64)
-        return exact.fill_nan(None)
+        return without_nan(exact)
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise table.fault(column, None, "it holds neither text nor numbers. Save it as one.")
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
@@ -56,7 +67,7 @@ def raw(table: Table, column: str) -> pl.Series:
 def codes(table: Table, column: str) -> pl.Series:
     """The column as tidy text, null where blank."""
     values = raw(table, column)
-    return mapped(values, {v: spelt(v) or None for v in values.unique().drop_nulls()}, pl.String)
+    return mapped(values, {v: spelt(v) or None for v in distinct(values)}, pl.String)
 
 
 class Meaning:
@@ -98,9 +109,20 @@ class Meaning:
 
     def applied(self, category: bool) -> pl.Series:
         """The column as text, with missing codes null and recodings made."""
+        return self.as_text(self.meanings(category))
+
+    def as_text(self, meanings: Mapping[Any, str | None]) -> pl.Series:
         values = raw(self.table, self.column)
-        found = {value: spelt(value) for value in values.unique().drop_nulls()}
-        meant: dict[object, str | None] = {value: self.of(code) for value, code in found.items()}
+        text = mapped(values, meanings, pl.String)
+        return text.set(values.is_null(), blank) if (blank := self.of("")) else text
+
+    def meanings(self, category: bool) -> dict[Any, str | None]:
+        """What each value in the column stands for."""
+        values = raw(self.table, self.column)
+        found = {value: spelt(value) for value in distinct(values)}
+        if self.is_plain:
+            return {value: code or None for value, code in found.items()}
+        meant = {value: self.of(code) for value, code in found.items()}
         left = {v: c for v, c in found.items() if meant[v] and not self._is_recoded(c)}
         if self.book.names:
             self._refuse(
@@ -116,8 +138,7 @@ class Meaning:
                 [v for v, code in left.items() if fold(code) not in words],
                 "recode does not cover the labels in these rows. Add them to recode or missing.",
             )
-        text = mapped(values, meant, pl.String)
-        return text.set(values.is_null(), blank) if (blank := self.of("")) else text
+        return meant
 
     def rescaled(self, text: pl.Series) -> pl.Series:
         """Deciles paired into quintiles, then the scale turned round."""

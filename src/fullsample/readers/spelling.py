@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import polars as pl
 
 from fullsample.labels import fold, tidy, truth
-from fullsample.readers.meaning import mapped
+from fullsample.readers.meaning import distinct, mapped
 
 Names = Mapping[str, Mapping[str, str]]
 
@@ -24,7 +24,7 @@ def spelt_alike(
         books = [names[i].get(column, {}) for i in held]
         if len(held) == 1 and not books[0]:
             continue
-        levels = [frames[i][column].drop_nulls().unique().to_list() for i in held]
+        levels = [distinct(frames[i][column]) for i in held]
         for i, to in zip(held, _one_spelling(levels, books), strict=True):
             if any(old != new for old, new in to.items()):
                 frames[i] = frames[i].with_columns(mapped(frames[i][column], to, pl.String))

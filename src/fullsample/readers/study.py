@@ -15,7 +15,7 @@ from fullsample.readers.columns import read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
 from fullsample.readers.kinds import FRAMES, settle
-from fullsample.readers.meaning import Meaning, codes
+from fullsample.readers.meaning import Meaning, codes, distinct
 from fullsample.readers.people import Reading, in_bands, read_people
 from fullsample.readers.rows import filtered
 from fullsample.readers.spelling import spelt_alike
@@ -172,7 +172,7 @@ def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
     @cache
     def known(column: str) -> set[str]:
         if reading and reading.frame.schema.get(column) == pl.String:
-            found = reading.frame[column].drop_nulls().unique()
+            found = distinct(reading.frame[column])
             return {*map(fold, found), *map(fold, reading.names.get(column, {}).values())}
         with suppress(InputError):
             if (table := whole_survey()) and table.has(column):

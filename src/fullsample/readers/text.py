@@ -105,7 +105,7 @@ def read_text(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
 def _cells(name: str, body: str, head: Head) -> pl.DataFrame:
     """The rows as text, with one column more than the header to catch what spills over."""
     schema = dict.fromkeys(map(str, range(len(head.header) + 1)), pl.String)
-    if f'{head.separator} "' not in body[:HEAD]:
+    if '"' not in body or f'{head.separator} "' not in body:
         try:
             return pl.read_csv(
                 body.encode(),

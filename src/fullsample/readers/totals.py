@@ -6,8 +6,8 @@ import polars as pl
 
 from fullsample.errors import InputError
 from fullsample.labels import fold
-from fullsample.readers.meaning import codes, declared, mapped
-from fullsample.readers.table import Table, listed, row_list
+from fullsample.readers.meaning import declared, distinct, mapped, raw
+from fullsample.readers.table import Table, listed, row_list, spelt
 from fullsample.settings.source import Counts
 
 Known = Callable[[str], set[str]]
@@ -25,13 +25,13 @@ def is_total_word(label: str) -> bool:
 
 
 def folded(table: Table, column: str) -> pl.Series:
-    text = codes(table, column)
-    return mapped(text, {code: fold(code) for code in text.drop_nulls().unique()}, pl.String)
+    values = raw(table, column)
+    return mapped(values, {v: fold(spelt(v)) or None for v in distinct(values)}, pl.String)
 
 
 def total_labels(table: Table, source: Counts, keys: pl.Series, known: Known) -> set[str]:
     """The labels of a column that are declared, worded or qualified as totals."""
-    column, levels = keys.name, set(keys.drop_nulls().unique())
+    column, levels = keys.name, set(distinct(keys))
     if (given := declared(table, column, source.totals)) is not None:
         return set(map(fold, given))
     found = set(filter(is_total_word, levels))
