@@ -97,6 +97,12 @@ def test_no_match_in_a_register_of_events_is_no_event():
     assert study.candidates.filter(respondent="d").rows() == [("d", None, 1.0, {"harm": "0"})]
 
 
+def test_in_a_register_of_events_a_link_does_not_supply_an_age():
+    section = linkage(PEOPLE.head(2), "events_only") | {"exact": "pid"}
+    section["identifiers"]["file"][0, "born"] = None
+    assert [row[0] for row in seen(prepare(sections={"linkage": section}))] == ["b", "d"]
+
+
 @pytest.mark.parametrize(
     ("survey", "settings", "message"),
     [

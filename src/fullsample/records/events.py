@@ -64,6 +64,10 @@ def open_events(
                 text = f"Some rows {fault.split('.')[0]}, so they were not counted."
                 notes.append(Note(file, text, "warning", count))
         used = [w for w in windows if getattr(records.outcomes[w.name], file)]
+        if not total:
+            notes.append(
+                Note(file, "The file has no rows, so nobody has an event in it.", "warning")
+            )
         if total >= _FEW_ROWS:
             notes += _coverage(file, first, last, used)
         rows.append((file, total, no_id, no_date))

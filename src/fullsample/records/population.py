@@ -120,7 +120,8 @@ class Census:
                     f"{where(key, source, source.id)}: none of the people in the {file} is here. "
                     "Check that the two files use the same ids."
                 )
-            if (strangers := named - people(kinds[flag])) > named / 2:
+            part = source.keep or source.drop or self.wave.cells.keep
+            if not part and (strangers := named - people(kinds[flag])) > named / 2:
                 text = f"Most people in the {file} are not in this register. Check the ids."
                 self.notes.append(Note(key, text, "warning", strangers))
         group = self.ages.label(kinds["age"])

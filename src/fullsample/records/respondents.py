@@ -109,12 +109,14 @@ def _birth_dates(db: Registers, study: Study) -> Iterator[tuple[str, bool]]:
     """Views of id and birth_date, opened as needed, and whether the ids are the survey's own."""
     population, linkage = study.wave.population, study.wave.linkage
     columns = linkage.fields.get("birth_date") if linkage else None
-    if population and not population.count_column:
-        yield "population", False
-    elif linkage and columns:
-        names = {"id": linkage.register.id, "birth_date": both(columns)[1]}
-        db.open("register", linkage.register, names, loose_dates=["birth_date"])
-        yield "register", False
+    # In a register of events only the harmed are linked, so they alone would never lack an age.
+    if not (linkage and columns and linkage.register_covers == "events_only"):
+        if population and not population.count_column:
+            yield "population", False
+        elif linkage and columns:
+            names = {"id": linkage.register.id, "birth_date": both(columns)[1]}
+            db.open("register", linkage.register, names, loose_dates=["birth_date"])
+            yield "register", False
     if linkage and columns:
         names = {"id": linkage.identifiers.id, "birth_date": both(columns)[0]}
         db.open("identifiers", linkage.identifiers, names, loose_dates=["birth_date"])
