@@ -21,7 +21,7 @@ CERTAIN = 30.0  # log odds
 # Prior precisions of the main effects and of the interactions.
 PENALTIES: dict[fits.Family, tuple[float, float]] = {
     fits.logistic: (1 / 2.5**2, 1.0),
-    fits.log_link: (0.1, 10.0),
+    fits.log_link: (0.1, 80.0),
     fits.linear: (0.1, 10.0),
 }
 
@@ -44,13 +44,16 @@ def impute(
         prediction = _predict(fits.linear, problem, predictors, y, donors)
     else:
         prediction = _predict(fits.log_link, problem, predictors, y, donors)
+        top_up = _top_up(problem, donors, prediction).ravel()
+    observed = np.unique(y[donors])
 
     def donated(pools: matching.Pools, places: Ints | slice, wanted: Ints) -> Floats:
         """Donors' answers, moved by the gap between their predictions and the recipients'."""
         answers, gap = y[pools.donor[places]], prediction.ravel()[wanted] - pools.prediction[places]
         moved = np.flatnonzero(gap)
         gap, given = gap[moved], answers[moved]
-        answers[moved] = _heap(given + gap if log_odds is None else given * np.exp(gap), y[donors])
+        given = given + gap if log_odds is None else given * np.exp(gap) * top_up[wanted[moved]]
+        answers[moved] = _heap(given, observed)
         return answers
 
     def latent(values: Floats, lift: Floats | float) -> Latent:
@@ -124,6 +127,22 @@ def _fit(
     return fits.fit(family, x, y, weight, ridge, start, tolerance=0.1, exact=False).coefficients
 
 
+def _top_up(problem: Problem, donors: Flags, prediction: Floats) -> Floats:
+    """Imputations by patterns: the factor that makes rescaled answers right on average.
+
+    A large answer raises its own prediction, so in a thin group the mean ratio of answer to
+    prediction falls short of the ratio of their means.
+    """
+    kinds = problem.grid.partition(problem.grid.within + problem.grid.harm)
+    member, weight, mean = kinds.member.T[problem.cell], problem.weight * donors, np.exp(prediction)
+    mass, total = problem.totals(weight), problem.totals(weight * problem.y)
+    short = ((total / mean) @ member) * ((mass * mean) @ member)
+    factor = np.divide(
+        (total @ member) * (mass @ member), short, out=np.ones_like(short), where=short > 0
+    )
+    return np.asarray(factor @ member.T)
+
+
 def _pools(problem: Problem, donors: Flags, prediction: Floats, size: int) -> matching.Pools:
     """Donors share the recipient's stratum and, where the resample allows, their harm."""
     grid = problem.grid
@@ -154,12 +173,11 @@ def _chances(problem: Problem, donors: Flags, size: int) -> Floats:
     return np.asarray(donors * problem.weight ** (1 + 2 / max(problem.inferred, 0.25) / pool))
 
 
-def _heap(values: Floats, observed: Floats) -> Floats:
-    """Round to the nearest answer that somebody gave, so that heaps at round numbers survive.
+def _heap(values: Floats, answers: Floats) -> Floats:
+    """Round to the nearest of the sorted `answers`, so that heaps at round numbers survive.
 
     Values beyond all the answers stay as they are.
     """
-    answers = np.unique(observed)
     nearest = answers[np.searchsorted((answers[1:] + answers[:-1]) / 2, values)]
     return np.where((values < answers[0]) | (values > answers[-1]), values, nearest)
 
