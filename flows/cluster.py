@@ -19,7 +19,7 @@ from fullsample.store.revision import code_changes
 
 try:
     from distributed import Client
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 except ImportError:
     raise SettingsError("--dask needs an extra: pip install 'fullsample[dask]'.") from None
 

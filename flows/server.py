@@ -8,16 +8,11 @@ import asyncio
 import gc
 import logging
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 import prefect.main  # noqa: F401  Loaded before the fork, as the flows need it too.
 from filelock import FileLock
-
-_USED_BY_A_RUN = ("/flows", "/flow_runs", "/artifacts", "/events")
 
 
 def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
@@ -26,18 +21,25 @@ def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bo
     A lasting server has the UI and every service. Otherwise it only records what it is told.
     """
     import uvicorn
-    from prefect.server.api.server import create_app
 
     create_database(database)
-    app = create_app(ephemeral=not lasting)
+    if lasting:
+        from prefect.server.api.server import create_app
+
+        app = create_app()
+    else:
+        from fullsample.flows import recorder
+
+        app = recorder.create_app()
     log = logging.FileHandler(database.with_name("server.log"), delay=True)
     log.setLevel(logging.ERROR)
-    logging.getLogger("prefect").addHandler(log)
+    for name in ("prefect", "uvicorn.error"):
+        logging.getLogger(name).addHandler(log)
     config = uvicorn.Config(app, lifespan="off", log_config=None, timeout_keep_alive=75)
     server = uvicorn.Server(config)
 
     async def live() -> None:
-        async with app.router.lifespan_context(app) if lasting else _recording(app):
+        async with app.router.lifespan_context(app):
             serving = asyncio.create_task(server.serve([listener]))
             pipe.send("ready")
             await asyncio.to_thread(pipe.recv)
@@ -51,23 +53,6 @@ def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bo
     gc.freeze()
     gc.enable()
     asyncio.run(live())
-
-
-@asynccontextmanager
-async def _recording(app: Any) -> AsyncIterator[None]:
-    from prefect.server.services.task_run_recorder import TaskRunRecorder
-
-    def unused(route: object) -> bool:
-        return getattr(getattr(route, "original_router", None), "prefix", "") not in _USED_BY_A_RUN
-
-    # FastAPI builds each router when a request first passes it, so put ours in front.
-    app.api_app.router.routes.sort(key=unused)
-    recorder = TaskRunRecorder()
-    recording: asyncio.Task[None] = asyncio.create_task(recorder.start())
-    await recorder.started_event.wait()
-    yield
-    await recorder.stop()
-    await recording
 
 
 def create_database(database: Path) -> None:

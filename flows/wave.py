@@ -67,7 +67,8 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
         surroundings.progress.get()(f"{wave.name}: report")
         both = sealed(tables=tables, writer=writer, made_from=recipe)
         files = storing.report(**both, **sealed(study=study))
-        return storing.store(**both, **sealed(wave=wave, before=before, contents=files))
+        stored: Version = storing.store(**both, **sealed(wave=wave, before=before, contents=files))
+        return stored
 
 
 def _runner(workers: int | None, dask: str | None) -> AbstractContextManager[TaskRunner[Any]]:

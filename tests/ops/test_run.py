@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import polars as pl
 import psutil
 import pytest
@@ -25,7 +26,6 @@ from tests.ops.commands import (
     events,
     from_prefect,
     light_wave,
-    wait_for,
 )
 
 pytestmark = pytest.mark.slow
@@ -232,12 +232,19 @@ def test_a_script_with_no_main_guard_runs_with_loopback_alone(tmp_path):
     assert subprocess.run(line, cwd=tmp_path, stdout=subprocess.PIPE).stdout == b"health@1\n"
 
 
-def test_an_interrupted_run_ends_its_processes(tmp_path):
-    line = [*COMMAND, "run", light_wave(tmp_path)]
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as run:
-        assert "Starting" in run.stderr.readline()
-        wait_for(lambda: left_running(tmp_path / "results", patience=0))
+def test_a_runs_server_wants_its_credential_and_ends_when_the_run_is_interrupted(tmp_path):
+    line, store = [*COMMAND, "run", light_wave(tmp_path)], Store(tmp_path / "results")
+    with store.lock("light"), subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as run:
+        assert any("waiting for another run" in message for message in run.stderr)
+        family = psutil.Process(run.pid).children(recursive=True)
+        ((host, port),) = {
+            c.laddr for each in family for c in each.net_connections() if c.status == "LISTEN"
+        }
+        assert host == "127.0.0.1"
+        for auth in (None, ("fullsample", "a guess")):
+            url = f"http://{host}:{port}/api/flow_runs/filter"
+            assert httpx.post(url, auth=auth, trust_env=False, timeout=60).status_code == 401
         run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.stderr.read()
     assert run.returncode == 130
-    assert not left_running(tmp_path / "results", patience=2)
+    assert not left_running(store.root, patience=2)

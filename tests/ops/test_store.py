@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import re
 import shutil
 import stat
 import subprocess
@@ -23,6 +24,8 @@ from fullsample.store.verify import verify
 from fullsample.store.writer import writing
 from tests.ops.commands import events
 from tests.ops.stores import RECIPE, TABLES, add_version
+
+MANUAL = Path(__file__).parents[2] / "docs/store.md"
 
 
 @pytest.fixture
@@ -118,6 +121,11 @@ def test_a_later_format_asks_for_an_upgrade(store):
         store.open("w").tables()
 
 
+def test_a_new_store_is_closed_to_others(tmp_path):
+    add_version(tmp_path / "new")
+    assert not (tmp_path / "new").stat().st_mode & 0o077
+
+
 def test_only_an_intact_latest_version_is_reused(store):
     assert reuse(store).version == 3
     assert events(store.root, "w")[-1] == "reused"
@@ -173,6 +181,9 @@ def test_other_tools_read_across_waves_and_versions(store):
         pattern = f"{store.root}/*/v*/tables/estimates.{suffix}"
         query = f"SELECT estimate FROM {reader}(?, union_by_name = true) WHERE domain = 'all'"
         assert duckdb.execute(query, [pattern]).fetchall() == [(0.1 + 0.2,)] * 4
+    (documented,) = re.findall(r"```sql\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    query = documented.replace("results", str(store.root)).replace("scenario, ", "")
+    assert ("other", "v0001", 0.1 + 0.2) in duckdb.execute(query).fetchall()
     if shutil.which("sha256sum"):
         subprocess.run(["sha256sum", "--check", "SHA256SUMS"], cwd=store.open("w").path, check=True)
 

@@ -33,10 +33,7 @@ _OWN_SERVER = {
 }
 
 # A server that lives for one command records flow runs, task runs and artifacts, and no more.
-_FOR_ONE_COMMAND = {
-    "PREFECT_SERVER_UI_ENABLED": "false",
-    "PREFECT_LOGGING_TO_API_ENABLED": "false",
-}
+_FOR_ONE_COMMAND = {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
 
 
 def for_host(job: Job) -> dict[str, str]:
