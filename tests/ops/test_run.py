@@ -165,7 +165,7 @@ def test_prefect_keeps_no_errors_text(ran):
     files = [path for path in ran.store.glob(".prefect/**/*") if path.is_file()]
     kept = b"".join(path.read_bytes() for path in files)
     for saved in ran.store.glob(".prefect/*/storage/*"):
-        kept += base64.b64decode(json.loads(saved.read_bytes())["result"])
+        kept += base64.b64decode(saved.read_bytes())
     assert b"CheckError" in kept and b"changed during" not in kept and b"[checks.over" not in kept
 
 

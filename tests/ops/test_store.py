@@ -115,8 +115,18 @@ def test_a_changed_table_is_not_read(store):
         store.open("w").table("estimates")
 
 
-def test_a_later_format_asks_for_an_upgrade(store):
-    rewrite(store.open("w").path / "manifest.json", lambda _: b'{"format": 99}')
+def test_any_one_bit_changed_in_a_manifest_fails_verification(store):
+    file = store.open("w").path / "manifest.json"
+    kept = file.read_bytes()
+    for place in random.Random(0).sample(range(len(kept)), 60):
+        rewrite(file, lambda _, at=place: kept[:at] + bytes([kept[at] ^ 1]) + kept[at + 1 :])
+        with pytest.raises(VerificationError):
+            verify(store, "w@3")
+
+
+def test_a_later_format_asks_for_an_upgrade(store, monkeypatch):
+    monkeypatch.setattr("fullsample.store.writer.FORMAT", 99)
+    add_version(store.root)
     with pytest.raises(SettingsError, match="Upgrade"):
         store.open("w").tables()
 

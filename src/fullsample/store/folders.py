@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fullsample.errors import SettingsError
+from fullsample.store import journal
 from fullsample.store.version import Version
 
 RUN_LOG = "runs.jsonl"
@@ -63,6 +64,11 @@ class Store:
 
     def run_log(self, wave: str) -> Path:
         return self.root / wave / RUN_LOG
+
+    def logged(self, wave: str) -> list[tuple[int, str]]:
+        """Each mention of a version in the run log: its number and its hash."""
+        pairs = ((e.get("version"), e.get("sha256")) for e in journal.entries(self.run_log(wave)))
+        return [(number, str(digest)) for number, digest in pairs if isinstance(number, int)]
 
     @contextmanager
     def lock(self, wave: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Check that stored versions are what their manifests, the chain and the run log say."""
 
+import hashlib
 from collections.abc import Iterator
 
 from fullsample.errors import VerificationError
@@ -30,15 +31,13 @@ def file_faults(version: Version) -> list[str]:
         expected = {**version.manifest["outputs"], MANIFEST: version.content_hash}
     except VerificationError as error:
         return list(error.args)
+    expected[SUMS] = hashlib.sha256(sums(expected)).hexdigest()
     entries = (path for path in version.path.rglob("*") if path.is_symlink() or not path.is_dir())
     present = {path.relative_to(version.path).as_posix() for path in entries}
-    faults = [f"{name} was added" for name in sorted(present - {SUMS, *expected})]
-    for name in (*expected, SUMS):
+    faults = [f"{name} was added" for name in sorted(present - expected.keys())]
+    for name, digest in expected.items():
         try:
-            if name == SUMS:
-                if (version.path / SUMS).read_bytes() != sums(expected):
-                    faults.append(f"{MANIFEST} and {SUMS} disagree, so one of them was changed")
-            elif sha256(version.path / name) != expected[name]:
+            if sha256(version.path / name) != digest:
                 faults.append(f"{name} was changed")
         except PermissionError:
             faults.append(f"{name} can be checked only by its owner")
@@ -50,10 +49,9 @@ def file_faults(version: Version) -> list[str]:
 def history_faults(store: Store, wave: str) -> Iterator[str]:
     """Every version that is gone, or is not the one that the chain or the run log names."""
     # A run may be adding a version now. In this order, all that one reading names is in the next.
-    log = journal.entries(store.run_log(wave))
+    named = [(number, digest, "the run log") for number, digest in store.logged(wave)]
     versions = {each.version: each for each in store.versions(wave)}
     runs = {entry.get("run") for entry in journal.entries(store.run_log(wave))}
-    named = [(e["version"], e.get("sha256"), "the run log") for e in log if e.get("version")]
     hashes = {}
     for number, version in versions.items():
         try:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from fullsample.errors import SettingsError, VerificationError
-from fullsample.store.manifest import FORMAT, MANIFEST, Manifest, sha256
+from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Manifest, sha256, sums
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,12 +36,12 @@ class Version:
     @cached_property
     def manifest(self) -> Manifest:
         try:
-            found: Manifest = json.loads((self.path / MANIFEST).read_bytes())
-            complete = found["format"] > FORMAT or Manifest.__required_keys__ <= found.keys()
-        except (OSError, ValueError, KeyError, TypeError):
-            complete = False
-        if not complete:
-            raise self._damaged(MANIFEST)
+            sound = sums({MANIFEST: self.content_hash}) in (self.path / SUMS).read_bytes()
+        except OSError:
+            sound = False
+        if not sound:
+            raise self._damaged(f"{MANIFEST} or {SUMS}")
+        found: Manifest = json.loads((self.path / MANIFEST).read_bytes())
         if found["format"] > FORMAT:
             raise SettingsError(f"{self} was stored by a later release. Upgrade fullsample.")
         return found

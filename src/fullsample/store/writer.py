@@ -53,8 +53,7 @@ class Writer:
 
     def last(self) -> Link | None:
         """The end of the chain. A version that is gone keeps its number."""
-        log = journal.entries(self.store.run_log(self.wave))
-        links = {e["version"]: e.get("sha256", "") for e in log if e.get("version")}
+        links = dict(self.store.logged(self.wave))
         for version in self.store.versions(self.wave)[-1:]:
             if version.version not in links:  # Its run was killed just before it could say so.
                 links[version.version] = version.content_hash
