@@ -17,6 +17,11 @@ Row = Sequence[str | None]
 _NUMBER = re.compile(r"[-+\d., ]+")
 
 
+class StackedBlocksError(InputError):
+    labels: Sequence[str] = ()
+    """The header cells in which the blocks differ."""
+
+
 def filled(row: Row) -> list[str]:
     return [text for cell in row if cell and (text := cell.strip())]
 
@@ -76,11 +81,14 @@ def trimmed(table: Table, titles: Sequence[Row]) -> Table:
     if blocks:
         table = _unstacked(table, titles, starts, blocks)
     elif starts:
-        raise InputError(
+        error = StackedBlocksError(
             f"{table.name}: the header comes again in {row_list(table.rows.gather(starts))}, so "
             'the file holds stacked blocks. Say what tells them apart: blocks = { sex = ["Males", '
             '"Females"] }, or save one table to a file.'
         )
+        headers = zip(table.header, *map(table.cells.row, starts), strict=True)
+        error.labels = next((filled(cells) for cells in headers if len(set(filled(cells))) > 1), [])
+        raise error
     if len(table.header) > 1 and (_text(table.cells.to_series()) == "").any():
         table = table.where(_filled_count(table) > 0)
     return table

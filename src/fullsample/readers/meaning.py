@@ -12,7 +12,7 @@ from fullsample.readers.numbers import NO_VALUE
 from fullsample.readers.table import Codebook, Table, file_name, name_key, spelt
 
 T = TypeVar("T")
-_NO_ANSWER = re.compile(
+NO_ANSWER = re.compile(
     r"refus|don.?t know|do not know|not (applicable|answered|asked|known|stated|obtained)"
     r"|no answer|missing|unknown",
     re.IGNORECASE,
@@ -165,7 +165,7 @@ class Meaning:
         return self.of(code) != code or not self.recode.keys().isdisjoint(self.spellings(code))
 
     def _means_no_answer(self, code: str, category: bool) -> bool:
-        named = _NO_ANSWER.search(self.book.names.get(code, ""))
+        named = NO_ANSWER.search(self.book.names.get(code, ""))
         return bool(named) and (not category or code.startswith("-"))
 
     def _refuse(self, values: pl.Series, wrong: list[object], problem: str) -> None:

@@ -1,0 +1,50 @@
+"""Write a wave's dummy files into a folder, with a copy of the wave file that reads them."""
+
+import re
+import shutil
+from pathlib import Path
+
+import polars as pl
+
+from fullsample.drafting import saving, toml
+from fullsample.drafting.dummy import dummies
+from fullsample.drafting.folder import creating
+from fullsample.errors import SettingsError
+from fullsample.settings.base import input_files
+from fullsample.settings.load import load_wave
+from fullsample.settings.source import Layout
+
+
+def write_dummies(wave_file: Path, out: Path) -> Path:
+    wave = load_wave(wave_file)
+    tables: dict[Path, tuple[Layout, pl.DataFrame]] = {}
+    for source, frame in dummies(wave):
+        frame, file = saving.as_delivered(frame, source, wave.cells), dict(source)["file"]
+        if file in tables:  # One register may serve as population too.
+            source, first = tables[file]
+            frame = first.hstack(frame.drop(first.columns, strict=False).head(len(first)).get_columns())
+        tables[file] = source, frame
+
+    files = dict(input_files(wave))
+    lists = files.get("records.code_lists.file")
+    if unknown := [key for key, file in files.items() if file not in (*tables, lists)]:
+        raise SettingsError(f"No dummy can be made for {', '.join(unknown)}. Leave it out for now.")
+    names: dict[Path, str] = {}
+    for file in dict.fromkeys(files.values()):
+        name = file.stem + saving.UNWRITABLE.get(file.suffix.lower(), file.suffix)
+        names[file] = f"{len(names)}-{name}" if name in names.values() else name
+
+    def moved(found: re.Match[str]) -> str:
+        path = found[3].replace("\\\\", "\\")
+        name = names.get((wave_file.parent / path).absolute())
+        return found[1] + toml.value(name) if name else found[0]
+
+    text = re.sub(r"""(\bfile\s*=\s*)(["'])(.+?)\2""", moved, wave_file.read_text("utf-8-sig"))
+    copy = out / wave_file.name
+    with creating([copy, *(out / name for name in names.values())]):
+        for file, (source, frame) in tables.items():
+            saving.save(frame, source, out / names[file])
+        if lists:
+            shutil.copyfile(lists, out / names[lists])
+        copy.write_text(f"# This copy reads made-up files. Its results mean nothing.\n{text}", "utf-8")
+    return copy

@@ -1,0 +1,63 @@
+"""The labels that a variable has, before all the files are there."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from fullsample.drafting.profile import FEWEST, seems
+from fullsample.errors import InputError
+from fullsample.labels import fold, in_order
+from fullsample.readers import read
+from fullsample.records.settings import AGE_GROUP
+from fullsample.records.windows import AgeGroups, windows_of
+from fullsample.settings.wave import Wave
+
+
+def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
+    """The labels, and whether they are known: from the wave file, or the survey if it is there."""
+    if wave.records:
+        if column == AGE_GROUP:
+            return list(AgeGroups.of(wave).groups), True
+        for window in windows_of(wave.records):
+            if window.name == column:
+                return window.levels, True
+    if wave.cells and column in wave.cells.bands:
+        return list(wave.cells.bands[column]), True
+    for source in filter(None, (wave.survey, wave.population)):
+        if column in source.reverse:
+            return [str(i) for i in range(source.reverse[column][0], source.reverse[column][1] + 1)], True
+        if column in source.deciles:
+            return list("12345"), True
+        if column in source.recode:
+            return in_order(filter(None, source.recode[column].values())), True
+    if wave.survey:
+        with suppress(InputError):
+            found = read(wave.survey.file, wave.survey, {column: "label"})[column].drop_nulls()
+            counted = found.alias("label").value_counts().rows()
+            if len(common := [label for label, people in counted if people >= FEWEST]) > 1:
+                return in_order(common), True
+    if wave.cells and column in wave.cells.outcomes:
+        usual = ["0", "1"]
+    elif seems(column, "sex"):
+        usual = ["female", "male"]
+    elif seems(column, "age"):
+        usual = ["20-34", "35-49", "50-64"]
+    else:
+        usual = list("12345" if seems(column, "deprivation") else "123")
+    named = in_order(_named(column, [section.model_dump() for section in wave.sections()]))
+    if not set(map(fold, named)) <= set(usual):
+        usual = named if len(named) > 1 else [*named, "other"]
+    return usual, False
+
+
+def _named(column: str, settings: object) -> Iterator[str]:
+    """The labels that the settings mention, as `where = { sex = "male" }` does."""
+    if isinstance(settings, Mapping):
+        for key, item in settings.items():
+            if key in ("where", "reference", "outcome") and isinstance(item, Mapping):
+                label = item.get(column, ())
+                yield from [label] if isinstance(label, str) else label
+            else:
+                yield from _named(column, item)
+    elif isinstance(settings, list | tuple):
+        for item in settings:
+            yield from _named(column, item)

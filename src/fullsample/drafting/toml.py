@@ -1,0 +1,50 @@
+"""Write a section of a wave file, with comments."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+def value(item: object) -> str:
+    if isinstance(item, Mapping):
+        return "{ " + ", ".join(f"{_key(k)} = {value(v)}" for k, v in item.items()) + " }"
+    if isinstance(item, list | tuple):
+        return "[" + ", ".join(map(value, item)) + "]"
+    return json.dumps(item, ensure_ascii=False).replace("\x7f", "")
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_]+", name) else value(name)
+
+
+def comment(text: str) -> list[str]:
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return textwrap.wrap(printable, 100, initial_indent="# ", subsequent_indent="#   ")
+
+
+@dataclass
+class Section:
+    title: str
+    lines: list[str] = field(default_factory=list)
+
+    def state(self, key: str, item: object) -> None:
+        self.lines.append(f"{key} = {value(item)}")
+
+    def guess(self, key: str, item: object, why: str = "") -> None:
+        if item:
+            self.lines.append(f"{key} = {value(item)}  # GUESS{f': {why}' if why else ''}")
+
+    def ask(self, question: str, *answers: tuple[str, object]) -> None:
+        """A question, then the lines that answer it, commented out."""
+        self.lines += comment(f"QUESTION: {question}")
+        self.lines += [f"# {key} = {value(item)}" for key, item in answers]
+
+    def __str__(self) -> str:
+        return "\n".join([self.title, *self.lines]).strip()
+
+
+def entry(key: str, column: str) -> str:
+    """`recode.sex`: a key that sets one column's entry, so that another line can set another's."""
+    return f"{key}.{_key(column)}"
