@@ -30,6 +30,8 @@ class Study:
     """People, or counts in the column that `population_count` names."""
     population_count: str | None = None
     non_participants: pl.DataFrame = field(default_factory=pl.DataFrame)
+    numbers_as_labels: frozenset[str] = frozenset()
+    """Columns of numbers that one section holds as labels. See `readers.kinds.as_needed`."""
     consent_rate: float = 1.0
     candidates: pl.DataFrame | None = None
     """Where links are uncertain, one row per person that a respondent may be: `respondent` (the

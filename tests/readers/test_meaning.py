@@ -7,7 +7,6 @@ from fullsample.labels import find, fold
 from fullsample.readers import read
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.study import read_study
-from fullsample.settings.base import Needs
 from fullsample.settings.load import load_wave
 from fullsample.settings.source import Layout
 
@@ -94,6 +93,20 @@ def test_those_who_did_not_consent_need_no_outcome(frames, wave):
 
 
 def test_a_section_gets_numbers_that_another_holds_as_labels(frames, wave):
-    study = read_study(load_wave(wave(*frames)))
-    survey = as_needed(study, Needs(survey={"harm": "auto", "sex": "auto"})).survey
-    assert (survey["harm"] == frames[0]["harm"]).all() and survey["sex"].dtype == pl.String
+    survey = frames[0].with_columns(code=pl.col("harm").cast(str))
+    model = ["harm", "sex", "code"]
+    section = {"variable": "units", "response_model": model, "outcome_model": model}
+    settings = load_wave(wave(survey, frames[1]) | {"item_nonresponse": [section]})
+    found = as_needed(read_study(settings), settings.item_nonresponse[0].needs(settings)).survey
+    assert (found["harm"] == survey["harm"]).all()
+    assert found["sex"].dtype == found["code"].dtype == pl.String
+
+
+@pytest.mark.parametrize("name", ["^b$", "*", "k0", "n", "0"])
+def test_no_column_name_is_special(frames, wave, name):
+    survey, population = (frame.rename({"region": name}) for frame in frames)
+    population = population.with_columns(population.get_column("harm").cast(bool))
+    settings = wave(survey, population, cells={"demographics": ["sex", name]})
+    study = read_study(load_wave(settings))
+    assert study.survey.get_column(name).to_list() == frames[0]["region"].to_list()
+    assert read(pl.DataFrame({name: [True]}), Layout(), {name: "label"}).rows() == [("1",)]

@@ -51,7 +51,10 @@ def draft(files: Sequence[Path], folder: Path) -> str:
             ours.guess(role, survey.first(role))
         ours.ask("What share of those invited responded? It is required.", ("response_rate", 0.6))
         if not survey.first("consent"):
-            ours.ask("If only those who consented to linkage are here, what share did?", ("consent_rate", 0.9))
+            ours.ask(
+                "If only those who consented to linkage are here, what share did?",
+                ("consent_rate", 0.9),
+            )
     if people:
         _counts(people, theirs, (survey and survey.first("age")) or "age")
     if survey and people:
@@ -94,7 +97,9 @@ def _unused_columns(people: Profile, section: Section, used: Collection[str]) ->
 def _correction(survey: Profile, source: Section, shared: Collection[str]) -> Section:
     section = Section("[[correct]]")
     taken = {*shared, *(survey.first(role) for role in (*_DESIGN, "calls", "age", "sex"))}
-    free = sorted((c for c in survey.columns if c not in taken), key=lambda c: not seems(c, "answer"))
+    free = sorted(
+        (c for c in survey.columns if c not in taken), key=lambda c: not seems(c, "answer")
+    )
     found = ((c, values) for c in free if (values := survey.numbers(c)) is not None)
     if (chosen := next(found, None)) is None:
         section.ask("Which answer is to be corrected?", ("variable", "..."), ("kind", "category"))
@@ -132,7 +137,10 @@ def _register_line(profile: Profile, path: str) -> list[str]:
     keys = {"file": path, "id": profile.first("id") or "?"}
     for role, name in ("admission", "admissions"), ("death", "deaths"):
         if (date := profile.first(role)) and (codes := list(profile.all("diagnosis"))):
-            return ["# Under [records]:", f"# {name} = {value(keys | {'date': date, 'codes': codes})}"]
+            return [
+                "# Under [records]:",
+                f"# {name} = {value(keys | {'date': date, 'codes': codes})}",
+            ]
     roles = ("forename", "surname", "sex", "birth_date", "postcode")
     fields = {role: column for role in roles if (column := profile.first(role))}
     if "surname" not in fields:

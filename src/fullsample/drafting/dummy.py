@@ -28,7 +28,11 @@ class World:
 
     def __init__(self, wave: Wave) -> None:
         self.wave = wave
-        self.kinds = settle({c: k[0] for c, k in wanted_columns(wave, name).items()} for name in FRAMES if getattr(wave, name))
+        self.kinds = settle(
+            {c: k[0] for c, k in wanted_columns(wave, name).items()}
+            for name in FRAMES
+            if getattr(wave, name)
+        )
         self.ids = pl.int_range(1, PEOPLE + 1, eager=True).cast(pl.String).str.zfill(6)
 
     def rng(self, *purpose: str) -> np.random.Generator:
@@ -53,7 +57,9 @@ class World:
             chances = np.array([8.0 if rare and not i else 1.0 for i in range(len(labels))])
             return pl.Series(name, rng.choice(labels, PEOPLE, p=chances / chances.sum()))
         if kind == "amount":
-            return pl.Series(name, (rng.gamma(1.5, 8, PEOPLE) * (rng.random(PEOPLE) < 0.85)).round(1))
+            return pl.Series(
+                name, (rng.gamma(1.5, 8, PEOPLE) * (rng.random(PEOPLE) < 0.85)).round(1)
+            )
         if kind == "number":
             return pl.Series(name, rng.normal(50, 10, PEOPLE).round(1))
         return pl.Series(name, rng.integers(0, 2 if kind == "flag" else 6, PEOPLE))
@@ -142,7 +148,11 @@ def _counted(people: pl.DataFrame, count: str) -> pl.DataFrame:
 def _linkage(world: World) -> Iterator[Dummy]:
     if linkage := world.wave.linkage:
         fields = {**linkage.fields, **({"number": linkage.exact} if linkage.exact else {})}
-        fields |= {"exact": linkage.fields["number"]} if linkage.exact and "number" in linkage.fields else {}
+        fields |= (
+            {"exact": linkage.fields["number"]}
+            if linkage.exact and "number" in linkage.fields
+            else {}
+        )
         for side, source in enumerate((linkage.identifiers, linkage.register)):
             columns = {both(names)[side]: world.identifier(role) for role, names in fields.items()}
             frame = pl.DataFrame({source.id: world.ids} | columns)
@@ -171,11 +181,20 @@ def _events(world: World, records: Records) -> Iterator[Dummy]:
             # Deaths come last, so that nobody is admitted after dying.
             day = window.last_day if key == "deaths" else window.first_day
             code = listed[-1][1].prefix if listed else "R99"
-            values = [pl.lit(code if not i else None, pl.String).alias(c) for i, c in enumerate(source.codes)]
-            parts.append(ids.to_frame(source.id).with_columns(pl.lit(day).alias(source.date), *values))
+            values = [
+                pl.lit(code if not i else None, pl.String).alias(c)
+                for i, c in enumerate(source.codes)
+            ]
+            parts.append(
+                ids.to_frame(source.id).with_columns(pl.lit(day).alias(source.date), *values)
+            )
         if not parts:
             blank = [pl.lit("R99").alias(column) for column in source.codes]
             day = max(window.last_day for window in windows_of(records))
-            parts.append(world.ids.tail(50).to_frame(source.id).with_columns(pl.lit(day).alias(source.date), *blank))
+            parts.append(
+                world.ids.tail(50)
+                .to_frame(source.id)
+                .with_columns(pl.lit(day).alias(source.date), *blank)
+            )
         events = pl.concat(parts)
         yield source, events.unique(source.id, maintain_order=True) if key == "deaths" else events

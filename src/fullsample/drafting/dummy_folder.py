@@ -22,7 +22,9 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
         frame, file = saving.as_delivered(frame, source, wave.cells), dict(source)["file"]
         if file in tables:  # One register may serve as population too.
             source, first = tables[file]
-            frame = first.hstack(frame.drop(first.columns, strict=False).head(len(first)).get_columns())
+            frame = first.hstack(
+                frame.drop(first.columns, strict=False).head(len(first)).get_columns()
+            )
         tables[file] = source, frame
 
     files = dict(input_files(wave))
@@ -46,5 +48,7 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
             saving.save(frame, source, out / names[file])
         if lists:
             shutil.copyfile(lists, out / names[lists])
-        copy.write_text(f"# This copy reads made-up files. Its results mean nothing.\n{text}", "utf-8")
+        copy.write_text(
+            f"# This copy reads made-up files. Its results mean nothing.\n{text}", "utf-8"
+        )
     return copy

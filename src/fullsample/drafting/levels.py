@@ -7,8 +7,9 @@ from fullsample.drafting.profile import FEWEST, seems
 from fullsample.errors import InputError
 from fullsample.labels import fold, in_order
 from fullsample.readers import read
+from fullsample.records.bands import AgeGroups
 from fullsample.records.settings import AGE_GROUP
-from fullsample.records.windows import AgeGroups, windows_of
+from fullsample.records.windows import windows_of
 from fullsample.settings.wave import Wave
 
 
@@ -24,7 +25,9 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
         return list(wave.cells.bands[column]), True
     for source in filter(None, (wave.survey, wave.population)):
         if column in source.reverse:
-            return [str(i) for i in range(source.reverse[column][0], source.reverse[column][1] + 1)], True
+            return [
+                str(i) for i in range(source.reverse[column][0], source.reverse[column][1] + 1)
+            ], True
         if column in source.deciles:
             return list("12345"), True
         if column in source.recode:

@@ -7,10 +7,15 @@ from fullsample.drafting.toml import Section, entry
 from fullsample.labels import fold, span, truth
 from fullsample.readers.table import listed, name_key
 
-_SEXES = {"m": ("m", "male", "males", "man", "men"), "f": ("f", "female", "females", "woman", "women")}
+_SEXES = {
+    "m": ("m", "male", "males", "man", "men"),
+    "f": ("f", "female", "females", "woman", "women"),
+}
 
 
-def line_up(survey: Profile, people: Profile, ours: Section, theirs: Section) -> tuple[Section, list[str], set[str]]:
+def line_up(
+    survey: Profile, people: Profile, ours: Section, theirs: Section
+) -> tuple[Section, list[str], set[str]]:
     """Add to both files' sections. Returns [cells], its variables, and the population's names."""
     cells, demographics, outcomes = Section("[cells]"), [], []
     pairs, bands = _pairs(survey, people), {}
@@ -42,7 +47,9 @@ def line_up(survey: Profile, people: Profile, ours: Section, theirs: Section) ->
         cells.guess(entry("bands", column), found, "other ages are left out of both files")
     if not demographics:
         cells.ask("Which variables do both files have?", ("demographics", ["sex", "age_group"]))
-    cells.ask("Do both files cover the same place and year, and follow outcomes over the same dates?")
+    cells.ask(
+        "Do both files cover the same place and year, and follow outcomes over the same dates?"
+    )
     return cells, demographics + outcomes, set(filter(None, pairs.values()))
 
 

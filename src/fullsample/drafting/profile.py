@@ -95,7 +95,9 @@ class Profile:
             return []
         meaning = Meaning(self.table, column)
         common = found.filter(pl.col("count") >= (1 if self.is_counts else FEWEST))["code"]
-        return in_order(c for c in common if meaning.of(c) and not (is_total_word(c) or c[0] == "-"))
+        return in_order(
+            c for c in common if meaning.of(c) and not (is_total_word(c) or c[0] == "-")
+        )
 
     def labels(self, column: str) -> list[str]:
         """The same, by their value labels where all have one."""

@@ -79,7 +79,11 @@ def _outcomes(records: Records, wanted: Sequence[str]) -> tuple[list[str], list[
                 continue
             place = "the main position" if outcome.main_only else "any position"
             if key == "deaths":
-                place = " or ".join(records.deaths.codes[: 1 if outcome.main_only else None]) if records.deaths else place
+                place = (
+                    " or ".join(records.deaths.codes[: 1 if outcome.main_only else None])
+                    if records.deaths
+                    else place
+                )
             events.append(f"any {event} with a code of `codes.csv` in {place}")
             listed += [(window.name, key, f"ICD-{r}", c.prefix, c.label or "") for r, c in found]
         start = "the number of days with" if window.counted else "1 for"

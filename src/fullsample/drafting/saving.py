@@ -12,7 +12,12 @@ from fullsample.readers.unpivot import across_column
 from fullsample.settings.inputs import Cells
 from fullsample.settings.source import Counts, Layout
 
-_WRITERS = {".sav": pyreadstat.write_sav, ".zsav": pyreadstat.write_sav, ".dta": pyreadstat.write_dta, ".xpt": pyreadstat.write_xport}
+_WRITERS = {
+    ".sav": pyreadstat.write_sav,
+    ".zsav": pyreadstat.write_sav,
+    ".dta": pyreadstat.write_dta,
+    ".xpt": pyreadstat.write_xport,
+}
 UNWRITABLE = {".sas7bdat": ".xpt", ".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx"}
 """Formats that we read but cannot write, with the nearest that we can."""
 
@@ -29,7 +34,9 @@ def as_delivered(frame: pl.DataFrame, layout: Layout, cells: Cells | None) -> pl
             old = {fold(new): code for code, new in recode.items()}
             text = values.cast(pl.String)
             to = {label: old.get(fold(label), label) for label in text.drop_nulls().unique()}
-            values = text.replace(to).cast(values.dtype if values.dtype.is_float() else pl.String, strict=False)
+            values = text.replace(to).cast(
+                values.dtype if values.dtype.is_float() else pl.String, strict=False
+            )
         frame = frame.with_columns(values.alias(column))
     # A column that is only filtered on, or spoken of, gets one value that passes.
     keep = {**(cells.keep if cells else {}), **layout.keep}
@@ -65,7 +72,9 @@ def save(frame: pl.DataFrame, layout: Layout, path: Path) -> None:
             comma = layout.decimal == ","
             separator = "\t" if {".tab", ".tsv"} & set(path.suffixes) else ";" if comma else ","
             text = frame.write_csv(separator=separator, decimal_comma=comma, include_header=header)
-        path.write_bytes(gzip.compress(text.encode(), mtime=0) if suffix == ".gz" else text.encode())
+        path.write_bytes(
+            gzip.compress(text.encode(), mtime=0) if suffix == ".gz" else text.encode()
+        )
 
 
 def _stacked(frame: pl.DataFrame, column: str) -> pl.DataFrame:

@@ -11,6 +11,7 @@ import polars as pl
 from fullsample.errors import Faults
 from fullsample.readers.columns import read_columns, value_labels
 from fullsample.readers.formats import open_table
+from fullsample.readers.meaning import mapped
 from fullsample.readers.rows import filtered
 from fullsample.settings.base import Kind
 from fullsample.settings.source import Layout
@@ -33,7 +34,7 @@ def read(
     faults.raise_any()
     for column, kind in columns.items():
         if kind != "id" and (names := value_labels(table, column, frame[column])):
-            frame = frame.with_columns(frame[column].replace(names))
+            frame = frame.with_columns(mapped(frame[column], names, pl.String))
     return frame
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from fullsample.errors import Faults
 from fullsample.labels import fold, truth
 from fullsample.readers import limits, numbers
-from fullsample.readers.meaning import Meaning, is_among, mapped, raw, without_nan
+from fullsample.readers.meaning import Meaning, distinct, is_among, mapped, raw, without_nan
 from fullsample.readers.table import Table
 from fullsample.settings.base import Kind
 
@@ -70,7 +70,7 @@ def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:
     if not table.codebooks or codes.dtype != pl.String:
         return {}
     meaning = Meaning(table, column)
-    names = {code: meaning.book.names.get(code, "").strip() for code in codes.drop_nulls().unique()}
+    names = {code: meaning.book.names.get(code, "").strip() for code in distinct(codes)}
     distinct = len(set(map(fold, names.values()))) == len(names)
     changed = meaning.recode or meaning.rescales
     return names if all(names.values()) and distinct and not changed else {}
@@ -110,6 +110,8 @@ def guess_kind(table: Table, column: str) -> Kind:
     meaning = Meaning(table, column)
     if meaning.is_plain and (stored.is_numeric() or stored == pl.Boolean):
         return "number"
+    if stored == pl.String and not (table.separator or table.sheet or meaning.book.missing):
+        return "label"  # The file has types, and this one is text.
     text = raw(table, column).str.strip_chars() if meaning.is_plain else meaning.applied(False)
     levels = text.drop_nulls().unique()
     if value_labels(table, column, levels):

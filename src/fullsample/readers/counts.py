@@ -64,7 +64,7 @@ def read_table(
     frame = reading.frame.with_columns(counts.alias(count))
     if summed or banded or source.recode or source.deciles:
         keys = _keys(table, [*columns, *summed])
-        if not columns or keys.n_unique() > reading.frame.n_unique():
+        if not columns or keys.n_unique() > len(set(reading.frame.iter_rows())):
             table.refuse(count, counts < 0, "a count cannot be negative. Correct it.")
             frame = _merged(table, frame, keys)
     return Reading(frame, reading.names, table.notes)
@@ -95,7 +95,7 @@ def _summed_columns(
         labels = folded(table, column)
         if (finer := keys.with_columns(labels.alias("more"))).n_unique() == groups:
             continue
-        levels, totals = set(labels.unique()), total_labels(table, source, labels, known)
+        levels, totals = set(labels.unique()), total_labels(table, source, column, labels, known)
         if totals or (levels <= known(column) and column not in source.columns):
             summed.append(column)
             keys, groups = finer.rename({"more": f"more{len(summed)}"}), finer.n_unique()
@@ -127,7 +127,7 @@ def _without_totals(
     every, count = columns + summed, source.count_column or ""
     keys = _keys(table, every)
     names = {f"k{i}": column for i, column in enumerate(every)}
-    labels = {k: total_labels(table, source, keys[k].alias(c), known) for k, c in names.items()}
+    labels = {k: total_labels(table, source, c, keys[k], known) for k, c in names.items()}
     for key, column in names.items():
         if labels[key] or is_among(table, column, source.totals):
             continue

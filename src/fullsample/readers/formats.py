@@ -105,6 +105,7 @@ def _from_frame(name: str, frame: Any, layout: Layout, only: Collection[str] | N
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    if column.dtype == object:  # It may mix numbers and text.
+    column = column.infer_objects()
+    if column.dtype == object and column.map(type).isin([str]).any():  # It may mix in numbers.
         column = column.astype("string")
     return pl.from_pandas(column)  # type: ignore[no-any-return]

@@ -26,17 +26,18 @@ def settle(wants: Iterable[Mapping[str, Kind]]) -> dict[str, list[Kind]]:
 def as_needed(study: Study, needs: Needs) -> Study:
     """The study as one section asked for it: numbers that another holds as labels come back."""
     for name in FRAMES:
-        frame, source = getattr(study, name), getattr(study.wave, name)
+        frame = getattr(study, name)
         for column, kind in getattr(needs, name).items():
             if kind in ("id", "label") or frame.schema.get(column) != pl.String:
                 continue
-            labels = frame[column]
+            if kind == "auto" and column not in study.numbers_as_labels:
+                continue
+            labels = frame[column].alias("")
             if kind == "flag":
                 answers = {label: truth(label) for label in labels.drop_nulls().unique()}
                 labels = mapped(labels, answers, pl.String)
             numbers = labels.str.replace(",", ".").cast(pl.Float64, strict=False)
-            fits = numbers.null_count() == frame[column].null_count()
-            if fits and not (kind == "auto" and column in source.categorical):
-                frame = frame.with_columns(numbers)
+            if numbers.null_count() == frame[column].null_count():
+                frame = frame.with_columns(numbers.alias(column))
         study = replace(study, **{name: frame})
     return study

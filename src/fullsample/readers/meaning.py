@@ -37,12 +37,13 @@ def mapped(values: pl.Series, to: Mapping[Any, object], dtype: type[pl.DataType]
     if values.dtype == dtype and all(old == new for old, new in to.items()):
         return values
     old, new = pl.Series(list(to), dtype=values.dtype), pl.Series(list(to.values()), dtype=dtype)
-    return values.replace_strict(old, new, default=None, return_dtype=dtype)
+    meant = values.alias("").replace_strict(old, new, default=None, return_dtype=dtype)
+    return meant.alias(values.name)
 
 
 def distinct(values: pl.Series) -> list[Any]:
     """The values that occur, null aside. For a short column, Python is quicker than a query."""
-    found = dict.fromkeys((values if len(values) < 2000 else values.unique()).to_list())
+    found = dict.fromkeys((values if len(values) < 2000 else values.alias("").unique()).to_list())
     return [value for value in found if value is not None]
 
 

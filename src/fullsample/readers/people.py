@@ -19,6 +19,7 @@ class Reading:
     names: Mapping[str, Mapping[str, str]]
     """The file's own names for the codes in a column, where it has them."""
     notes: Sequence[Note]
+    numbers_as_labels: frozenset[str] = frozenset()
 
 
 def in_bands(
@@ -57,4 +58,8 @@ def read_people(
     faults.raise_any()
     labelled = (c for c, kind in rest.items() if kind != "id" and c not in unlimited)
     names = {c: found for c in labelled if (found := value_labels(table, c, frame[c]))}
-    return Reading(pl.DataFrame([*frame, *bands.values()]), names, table.notes)
+    return Reading(
+        pl.DataFrame([*frame, *(values.alias(c) for c, values in bands.items())]),
+        names,
+        table.notes,
+    )

@@ -87,7 +87,7 @@ def banded(table: Table, column: str, bands: Sequence[str]) -> tuple[pl.Series, 
         "these are neither numbers nor ranges such as 20-24, so they fit no band. Give them a "
         "value under recode, or leave them out with drop.",
     )
-    return mapped(text, to, pl.String).alias(column), text.is_in(outside).fill_null(False)
+    return mapped(text, to, pl.String), text.is_in(outside).fill_null(False)
 
 
 def spans_in(table: Table, column: str) -> dict[str, tuple[float, float]]:

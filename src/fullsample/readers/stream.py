@@ -25,12 +25,14 @@ def scan(
     *,
     dates: Collection[str] = (),
     loose_dates: Collection[str] = (),
+    untrimmed: Collection[str] = (),
 ) -> dict[str, int]:
     """Make the view `name`, with `columns` (alias: the wave file's name for the column).
 
     Columns are trimmed text, null where blank; stored integers stay integers. The aliases in
     `dates` and `loose_dates` are dates. One that cannot be read is a fault in the first, and null
-    in the second; the result says how many there were.
+    in the second; the result says how many there were. `untrimmed` text may be left as it is
+    stored, which is quicker.
 
     Meanings, filters and dates are worked out on a column's distinct values, by the code that
     serves all other inputs, and joined back on.
@@ -54,6 +56,10 @@ def scan(
             return _cell(f"c{table.place(column)}", types[f"c{table.place(column)}"], date)
 
         picks = {a: cell(c, a in (*dates, *loose_dates)) for a, c in columns.items()}
+        for alias in untrimmed:
+            bare = f"c{table.place(columns[alias])}"
+            if types[bare] == "VARCHAR" and Meaning(table, columns[alias]).is_plain:
+                picks[alias] = bare
         looked_up = {
             alias: column
             for alias, column in columns.items()

@@ -11,7 +11,7 @@ import polars as pl
 from fullsample.errors import Faults, InputError
 from fullsample.labels import fold
 from fullsample.readers import limits
-from fullsample.readers.columns import read_column
+from fullsample.readers.columns import guess_kind, read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
 from fullsample.readers.kinds import FRAMES, settle
@@ -44,7 +44,7 @@ def read_study(wave: Wave) -> Study:
     for name, source in {**others, "non_participants": wave.non_participants}.items():
         if source:
             with faults.gather():
-                read[name] = _others(wave, name, source, known)
+                read[name] = _others(wave, name, source, read.get("survey"), known)
     faults.raise_any()
 
     frames = [each.frame for each in read.values()]
@@ -58,6 +58,7 @@ def read_study(wave: Wave) -> Study:
         population=held.get("population", pl.DataFrame()),
         non_participants=held.get("non_participants", pl.DataFrame()),
         population_count=wave.population.count_column if wave.population else None,
+        numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
         consent_rate=consent_rate,
         tables=notes_table("inputs", notes) if notes else {},
     )
@@ -108,8 +109,17 @@ def _survey(wave: Wave, survey: Survey) -> tuple[Reading, float]:
     return _people(wave, survey, table, kinds, bands, faults), float(rate)
 
 
-def _others(wave: Wave, name: str, source: Population | NonParticipants, known: Known) -> Reading:
+def _others(
+    wave: Wave,
+    name: str,
+    source: Population | NonParticipants,
+    survey: Reading | None,
+    known: Known,
+) -> Reading:
     kinds, faults = wanted_columns(wave, name), Faults()
+    for column, dtype in survey.frame.schema.items() if survey else ():
+        if kinds.get(column) == ["auto"]:  # It is what the survey's is.
+            kinds[column] = ["label" if dtype == pl.String else "number"]
     if not source.count_column:
         table, bands = in_bands(_open(wave, name, source, [*kinds]), _bands(wave, kinds), faults)
         return _people(wave, source, table, kinds, bands, faults)
@@ -155,17 +165,23 @@ def _people(
                 f"a weight cannot {problem}. Correct it, or leave these rows out with drop.",
             )
     numeric = set()
-    for column, (_, *also) in kinds.items():
-        for kind in (kind for kind in also if kind != "auto" and column not in bands):
+    for column, (first, *also) in kinds.items():
+        for kind in also if column not in bands else ():
             with faults.gather():
-                read_column(table, column, kind)
-                numeric |= {column} if kind != "flag" else set()
+                if kind != "auto":
+                    read_column(table, column, kind)
+                is_number = kind in ("number", "amount")
+                if first in ("id", "label") and (
+                    is_number or (kind == "auto" and guess_kind(table, column) == "number")
+                ):
+                    numeric.add(column)
     required = [*roles.values(), *(wave.cells.columns if wave.cells else ())]
     design = [roles[role] for role in ("strata", "psu") if role in roles]
     unlimited = [column for column in design if not wave.cells or column not in wave.cells.columns]
     held = {column: found[0] for column, found in kinds.items()}
     reading = read_people(table, held, bands, required, faults, unlimited)
-    return replace(reading, names={c: v for c, v in reading.names.items() if c not in numeric})
+    names = {column: v for column, v in reading.names.items() if column not in numeric}
+    return replace(reading, names=names, numbers_as_labels=frozenset(numeric))
 
 
 def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
@@ -190,7 +206,7 @@ def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
 
 def _refuse_too_many_cells(wave: Wave, frames: list[pl.DataFrame]) -> None:
     columns = wave.cells.columns if wave.cells else ()
-    levels = {c: max((f[c].n_unique() for f in frames if c in f), default=1) for c in columns}
+    levels = {c: max((len(distinct(f[c])) for f in frames if c in f), default=1) for c in columns}
     if (cells := math.prod(levels.values())) > limits.CELLS:
         sizes = ", ".join(f"'{column}' has {count:,} levels" for column, count in levels.items())
         raise InputError(

@@ -82,7 +82,8 @@ class Table:
         )
 
     def __getitem__(self, column: str) -> pl.Series:
-        return self.cells.get_column(str(self.place(column))).alias(column)
+        """It keeps its place as its name: Polars would take a name like `^a$` for a pattern."""
+        return self.cells.get_column(str(self.place(column)))
 
     def where(self, kept: pl.Series) -> Self:
         return replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))

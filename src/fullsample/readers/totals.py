@@ -29,9 +29,11 @@ def folded(table: Table, column: str) -> pl.Series:
     return mapped(values, {v: fold(spelt(v)) or None for v in distinct(values)}, pl.String)
 
 
-def total_labels(table: Table, source: Counts, keys: pl.Series, known: Known) -> set[str]:
+def total_labels(
+    table: Table, source: Counts, column: str, keys: pl.Series, known: Known
+) -> set[str]:
     """The labels of a column that are declared, worded or qualified as totals."""
-    column, levels = keys.name, set(distinct(keys))
+    levels = set(distinct(keys))
     if (given := declared(table, column, source.totals)) is not None:
         return set(map(fold, given))
     found = set(filter(is_total_word, levels))

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from fullsample.errors import InputError
 from fullsample.readers import grid, text
 from fullsample.readers.formats import format_of, names_in_file, open_table
 from fullsample.readers.table import Table, typed_table
@@ -17,8 +19,18 @@ from fullsample.settings.source import Layout
 Connection = duckdb.DuckDBPyConnection
 
 
+@dataclass(frozen=True, repr=False)
+class _Stream:
+    """A frame as a bare Arrow stream, which DuckDB reads without loading PyArrow."""
+
+    frame: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
 def put(connection: Connection, name: str, **columns: pl.Series) -> None:
-    connection.register(name, pl.DataFrame(columns).to_arrow())
+    connection.register(name, _Stream(pl.DataFrame(columns)))
 
 
 def _quoted(value: object) -> str:
@@ -65,6 +77,13 @@ def _open_text(
     encoding = text.decoded(path.name, sample).encoding
     with io.TextIOWrapper(text.open_bytes(path), encoding) as lines:  # type: ignore[type-var]
         head = text.find_head(path.name, lines.read(text.HEAD).lstrip("\ufeff"), wanted)
+        if quotes:  # DuckDB would let an open quote swallow the rest of the file.
+            lines.seek(0)
+            if sum(block.count('"') for block in iter(lambda: lines.read(text.HEAD), "")) % 2:
+                raise InputError(
+                    f"{path.name}: a quotation mark has no partner. Close it, or write a lone one "
+                    'twice within quotes, as in "5ft 10""".'
+                )
         readable = path
         if encoding != "utf_8" or head.lines > 1:
             # A copy in UTF-8 without the titles, in the connection's own private folder.
