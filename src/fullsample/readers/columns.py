@@ -71,9 +71,9 @@ def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:
         return {}
     meaning = Meaning(table, column)
     names = {code: meaning.book.names.get(code, "").strip() for code in distinct(codes)}
-    distinct = len(set(map(fold, names.values()))) == len(names)
+    apart = len(set(map(fold, names.values()))) == len(names)
     changed = meaning.recode or meaning.rescales
-    return names if all(names.values()) and distinct and not changed else {}
+    return names if all(names.values()) and apart and not changed else {}
 
 
 def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Series, pl.Series]:
