@@ -99,8 +99,14 @@ def test_a_registers_continuous_covariate_removes_bias_that_cells_cannot():
 def test_a_table_of_non_participants_equals_their_records(drawn):
     cells = [*drawn.universe.demographics, *drawn.universe.outcomes]
     records, table = drawn.non_participants, drawn.non_participants.group_by(cells).len("n")
-    one = correct(drawn, survey={"weight": None}, non_participants={"file": records})
-    other = correct(drawn, survey={"weight": None}, non_participants={"file": table, "count": "n"})
+    one = correct(
+        drawn, survey={"weight": None, "design_weight": None}, non_participants={"file": records}
+    )
+    other = correct(
+        drawn,
+        survey={"weight": None, "design_weight": None},
+        non_participants={"file": table, "count": "n"},
+    )
     assert one["estimates"].equals(other["estimates"])
 
 

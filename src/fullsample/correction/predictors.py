@@ -40,14 +40,16 @@ def imputation_predictors(
     pairs = [(event, grid.indicators(column)) for event in events for column in grid.demographics]
     shrunk = [_products(a, b)[cell] for a, b in [*pairs, *combinations(events, 2)]]
     free = [main_effects(grid)[cell]]
+    related = {name for each in variable.settings.association for name in each.columns}
     for name, values in others.items():
-        block = term(sample, name, cell, others)[1]
+        own = block = _standardised(term(sample, name, cell, others)[1])
         if name in sample.variables and sample.variables[name].settings.kind == "amount":
-            block = np.column_stack(
-                [block, values > 0, np.log1p(values / (values.mean() / 4 or 1))]
-            )
-        free.append(_standardised(block))
-        shrunk += [_products(event[cell], free[-1]) for event in events]
+            shape = np.column_stack([values > 0, np.log1p(values / (values.mean() / 4 or 1))])
+            block = np.hstack([own, _standardised(shape)])
+        free.append(block)
+        shrunk += [_products(event[cell], block) for event in events]
+        if name in related:  # its slope may differ among the groups that respond less
+            shrunk += [_products(grid.indicators(d)[cell], own) for d in grid.demographics]
     for association in variable.settings.association:
         for name in association.terms:
             if ":" in name and all(part in {*others, *grid.codes} for part in name.split(":")):

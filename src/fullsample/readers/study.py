@@ -157,7 +157,7 @@ def _people(
     for column in {roles[role]: 0 for role in ("weight", "design_weight") if role in roles}:
         with faults.gather():
             weights = read_column(table, column, "number")
-            positive = isinstance(source, Survey) and column == source.weight and wave.correct
+            positive = isinstance(source, Survey) and wave.correct
             problem = "be zero or negative" if positive else "be negative"
             table.refuse(
                 column,

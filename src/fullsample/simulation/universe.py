@@ -158,7 +158,8 @@ class Sample:
     def wave(self, register: bool = False, **sections: Any) -> dict[str, Any]:
         """A wave for `analyse`. With `register`, it holds the real non-participants."""
         universe, own = self.universe, self.universe.column
-        survey = {"file": self.participants, "id": own("id"), "weight": own("weight")}
+        survey = {"file": self.participants, "id": own("id")}
+        survey |= {"weight": own("weight"), "design_weight": own("design_weight")}
         rates = {"response_rate": self.response_rate, "consent_rate": self.consent_rate}
         design = {"strata": own("stratum"), "psu": own("psu")} if universe.areas else {}
         wave: dict[str, Any] = {
@@ -167,7 +168,7 @@ class Sample:
             "cells": {"demographics": universe.demographics, "outcomes": universe.outcomes},
         }
         if register:
-            wave["survey"]["design_weight"] = weight = own("design_weight")
+            weight = own("design_weight")
             wave["non_participants"] = {"file": self.non_participants, "weight": weight}
         return wave | sections
 
