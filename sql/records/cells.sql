@@ -4,7 +4,7 @@ SELECT
 {% for i in range(demographics) %}
     label_{{ i }}::VARCHAR AS label_{{ i }},
 {% endfor %}
-    age, admitted, has_death, gone, left_later,
+    age, in_admissions, in_deaths, gone, left_later,
 {% for window in windows %}
     events_{{ loop.index0 }},
 {% endfor %}
@@ -15,8 +15,8 @@ FROM (
         label_{{ i }},
 {% endfor %}
         age_at_baseline(birth_date) AS age,
-        coalesce(admitted, false) AS admitted,
-        died IS NOT NULL AS has_death,
+        coalesce(admitted, false) AS in_admissions,
+        died IS NOT NULL AS in_deaths,
 {% if exits %}
         coalesce(least(died, exit_date) <= getvariable('baseline'), false) AS gone,
         coalesce(exit_date <= getvariable('last_day'), false) AS left_later,

@@ -1,9 +1,10 @@
 """The population's cells: from a register of people, ready counts, or estimates and events."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from operator import and_
 
 import polars as pl
 
@@ -68,20 +69,20 @@ class Census:
             self.db.open(key, kept, columns, dates=dates)
             self.db.count_people(key, where(key, source, source.id))
 
-    def count(self, with_events: tuple[int, int]) -> pl.DataFrame:
-        """Rows of cells, perhaps repeated. `with_events` is how many people the admissions and
+    def count(self, named: Mapping[str, int]) -> pl.DataFrame:
+        """Rows of cells, perhaps repeated. `named` is how many people the admissions and
         the deaths name, most of whom a register should hold."""
         population, records = self.wave.population, self.wave.records
         assert population and records
         if not population.count_column:
-            return self._people("population", population, with_events)
+            return self._people("population", population, named)
         if not (source := records.with_events):
             return self._ready(population)
         estimates = self._counts("population", population, [])
         if source.count_column:
             events = self._counts("with_events", source, list(self.outcomes))
         else:
-            events = self._people("with_events", source, with_events)
+            events = self._people("with_events", source, named)
         return self._subtract(estimates, events)
 
     def grid(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -102,28 +103,16 @@ class Census:
     def _given(self) -> list[str]:
         return [name for name in self.demographics if name != AGE_GROUP]
 
-    def _people(self, key: str, source: Population, with_events: tuple[int, int]) -> pl.DataFrame:
+    def _people(self, key: str, source: Population, named: Mapping[str, int]) -> pl.DataFrame:
         assert self.wave.records and self.wave.cells
         given, exits = self._given(), bool(self.wave.records.exit_date)
         kinds = self.db.frame(
             "records/cells", table=key, demographics=len(given), windows=self.windows, exits=exits
         )
-
-        def people(where: pl.Series) -> int:
-            return int(kinds["people"].filter(where).sum())
-
-        for file, flag, named in zip(
-            ("admissions", "deaths"), ("admitted", "has_death"), with_events, strict=True
-        ):
-            if named >= _FEW and not people(kinds[flag]):
-                raise InputError(
-                    f"{where(key, source, source.id)}: none of the people in the {file} is here. "
-                    "Check that the two files use the same ids."
-                )
-            part = source.keep or source.drop or self.wave.cells.keep
-            if not part and (strangers := named - people(kinds[flag])) > named / 2:
-                text = f"Most people in the {file} are not in this register. Check the ids."
-                self.notes.append(Note(key, text, "warning", strangers))
+        for file, people in named.items():
+            self._check_ids(
+                key, source, file, people, found=_people_with(kinds, kinds[f"in_{file}"])
+            )
         group = self.ages.label(kinds["age"])
         labels = [kinds[f"label_{i}"].alias(name) for i, name in enumerate(given)]
         in_range = group.is_not_null() | kinds["age"].is_null()
@@ -132,35 +121,48 @@ class Census:
                 banded = Bands.named(bands).regroup(labels[i], where(key, source, name))
                 in_range &= banded.is_not_null() | labels[i].is_null()
                 labels[i] = banded
-        member = in_range & ~kinds["gone"]
-        complete = reduce(lambda a, b: a & b, (each.is_not_null() for each in (group, *labels)))
-        cohort, incomplete = people(member), people(member & ~complete)
-        if not cohort:
+        complete = reduce(and_, (each.is_not_null() for each in (group, *labels)))
+        self._account(key, source, kinds.with_columns(complete=complete).filter(in_range))
+        outcomes = (w.label(kinds[f"events_{i}"]) for i, w in enumerate(self.windows))
+        count = kinds["people"].cast(pl.Float64).alias(PEOPLE)
+        cells = pl.DataFrame([group, *labels, *outcomes, count]).filter(complete & ~kinds["gone"])
+        cells = cells[[*self.demographics, *self.outcomes, PEOPLE]]
+        return spelt_alike([cells, cells.clear()])[0]  # M and m are one group, even with no survey
+
+    def _check_ids(self, key: str, source: Population, file: str, named: int, found: int) -> None:
+        """Ids that do not join would leave everybody unharmed."""
+        if named >= _FEW and not found:
             raise InputError(
-                f"{where(key, source)}: nobody is of the right age at baseline. "
-                "Check baseline and ages."
+                f"{where(key, source, source.id)}: none of the people in the {file} is here. "
+                "Check that the two files use the same ids."
+            )
+        filtered = source.keep or source.drop or (self.wave.cells and self.wave.cells.keep)
+        if found < named / 2 and not filtered:
+            text = f"Most people in the {file} are not in this register. Check the ids."
+            self.notes.append(Note(key, text, "warning", named - found))
+
+    def _account(self, key: str, source: Population, kinds: pl.DataFrame) -> None:
+        """Say who, among people of the right ages, is in no cell. Refuse if that is too many."""
+        present = ~kinds["gone"]
+        cohort = _people_with(kinds, present)
+        incomplete = _people_with(kinds, present & ~kinds["complete"])
+        if cohort == incomplete:
+            raise InputError(
+                f"{where(key, source)}: nobody is of the right age at baseline and has all the "
+                "demographics. Check baseline, ages and the columns."
             )
         if incomplete > max(_MOST_INCOMPLETE * cohort, _FEW):
             raise InputError(
                 f"{where(key, source)}: {incomplete:,} of {cohort:,} people have no birth date or "
                 "lack a demographic. Fill them in, or leave those people out with drop."
             )
+        emigrants = _people_with(kinds, present & kinds["left_later"])
         counted = {
             "have no birth date or lack a demographic, and are in no cell": incomplete,
-            "had died or left by baseline, and are in no cell": people(in_range & kinds["gone"]),
-            "emigrated during follow-up, and stay in their cells": people(
-                member & kinds["left_later"]
-            ),
+            "had died or left by baseline, and are in no cell": _people_with(kinds, ~present),
+            "emigrated during follow-up, and stay in their cells": emigrants,
         }
-        self.notes.extend(
-            Note(key, f"Some people {text}.", count=n) for text, n in counted.items() if n
-        )
-        outcomes = (w.label(kinds[f"events_{i}"]) for i, w in enumerate(self.windows))
-        cells = pl.DataFrame(
-            [group, *labels, *outcomes, kinds["people"].cast(pl.Float64).alias(PEOPLE)]
-        )
-        cells = cells.filter(member & complete)[[*self.demographics, *self.outcomes, PEOPLE]]
-        return spelt_alike([cells, cells.clear()])[0]  # M and m are one group, even with no survey
+        self.notes.extend(Note(key, f"Some people {t}.", count=n) for t, n in counted.items() if n)
 
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
         assert self.wave.cells and source.count_column
@@ -213,6 +215,10 @@ class Census:
             )
         rest = rest.with_columns(pl.lit(label).alias(name) for name, label in nothing.items())
         return pl.concat([events, rest], how="diagonal")
+
+
+def _people_with(kinds: pl.DataFrame, trait: pl.Series) -> int:
+    return int(kinds["people"].filter(trait).sum())
 
 
 def _total(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -49,9 +49,8 @@ def derive(study: Study) -> Study:
         if wave.survey:
             study, best = _derive_survey(db, study, windows, ages, whole)
         if wave.population:
-            study = replace(
-                study, population=census.count((admitted, dead)), population_count=PEOPLE
-            )
+            named = {"admissions": admitted, "deaths": dead}
+            study = replace(study, population=census.count(named), population_count=PEOPLE)
             study = harmonise(study)
             study = replace(study, population=census.grid(study.population))
     shares, doubts = outcome_shares(records, windows, study.population, best)
