@@ -5,7 +5,7 @@ SELECT '{{ name }}' AS field, 'identifiers' AS file, count({{ name }}) AS presen
 FROM respondents
 UNION ALL
 {% if name == 'number' %}
-SELECT 'number', 'register', if(EXISTS (FROM register WHERE number IS NOT NULL), NULL, 0), NULL
+SELECT 'number', 'register', if(EXISTS (FROM register WHERE clean_number(number) != ''), NULL, 0), NULL
 {% else %}
 SELECT '{{ name }}', 'register', coalesce(sum(people), 0)::BIGINT, count(*) FROM values_{{ name }}
 {% endif %}

@@ -73,7 +73,8 @@ def _open(db: Registers, key: str, settings: Linkage, source: People, side: int)
     dates = [name for name in columns if name == "birth_date"]
     if dates and key == "identifiers":
         columns["birth_text"] = columns["birth_date"]
-    unreadable = sum(db.open(key, source, columns, loose_dates=dates).values())
+    cleaned = columns.keys() - {"id", *dates}
+    unreadable = sum(db.open(key, source, columns, loose_dates=dates, untrimmed=cleaned).values())
     people = db.count_people(key, where(key, source, source.id))
     if unreadable > max(_MOST_UNREADABLE * people, 1):
         raise InputError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from fullsample import database
 from fullsample.errors import InputError
 from fullsample.readers.stream import scan
+from fullsample.readers.views import put
 from fullsample.settings.source import Source
 
 MEMORY_LIMIT = "600MB"
@@ -29,16 +29,6 @@ def _templates() -> Environment:
 
 def _render(query: str, context: Mapping[str, object]) -> str:
     return _templates().get_template(query).render(context)
-
-
-@dataclass(frozen=True, repr=False)
-class _Stream:
-    """Shows DuckDB a frame as a bare Arrow stream. Loading PyArrow would take 25 MB."""
-
-    frame: pl.DataFrame
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.frame.__arrow_c_stream__(requested_schema)
 
 
 class Registers:
@@ -58,7 +48,7 @@ class Registers:
         return pl.DataFrame(self.connection.sql(script))
 
     def put(self, name: str, frame: pl.DataFrame) -> None:
-        self.connection.register(name, _Stream(frame))
+        put(self.connection, name, **frame.to_dict())
 
     def bind(self, name: str, value: object) -> None:
         """Give the scripts a value, as `getvariable(name)`."""
@@ -71,6 +61,7 @@ class Registers:
         columns: Mapping[str, str],
         dates: Collection[str] = (),
         loose_dates: Collection[str] = (),
+        untrimmed: Collection[str] = (),
     ) -> dict[str, int]:
         """Stream a file as the view `name`. Returns the count of each unreadable loose date."""
         return scan(
@@ -81,6 +72,7 @@ class Registers:
             columns,
             dates=dates,
             loose_dates=loose_dates,
+            untrimmed=untrimmed,
         )
 
     def whole_ids(self, *tables: str) -> bool:

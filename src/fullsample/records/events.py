@@ -39,8 +39,8 @@ def open_events(
             db.put(file, pl.DataFrame(schema=_NO_EVENTS))
             continue
         columns = {"id": events.id, "date": events.date}
-        columns |= {f"code_{i}": column for i, column in enumerate(events.codes)}
-        db.open(file, events, columns, loose_dates=["date"])
+        diagnoses = {f"code_{i}": column for i, column in enumerate(events.codes)}
+        db.open(file, events, columns | diagnoses, loose_dates=["date"], untrimmed=diagnoses)
         db.bind(f"{file}_icd10_from", _icd10_from(events))
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
