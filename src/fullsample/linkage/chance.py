@@ -93,6 +93,7 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
             neighbours[name] = agreement(name, place)
         if "surname" in fields and name not in (place, "surname", "sex", "number"):
             family[name] = agreement(name, place, "surname")
+    db.connection.execute("DROP TABLE IF EXISTS sample")
     return Chance(people, u, frequency, place, neighbours, family)
 
 

@@ -106,7 +106,11 @@ def where(key: str, source: Source, column: str | None = None) -> str:
 
 @contextmanager
 def registers(threads: int) -> Iterator[Registers]:
-    config = {"memory_limit": MEMORY_LIMIT, "preserve_insertion_order": False}
+    config = {
+        "memory_limit": MEMORY_LIMIT,
+        "preserve_insertion_order": False,
+        "allocator_bulk_deallocation_flush_threshold": "2MB",  # hand freed memory back at once
+    }
     try:
         with database.connect(threads=threads, **config) as connection:
             opened = Registers(connection)
