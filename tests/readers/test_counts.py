@@ -45,13 +45,21 @@ def test_a_wide_table_with_totals(save, layout):
         (("", ""), {}, "differ in 'Area'"),
         (("", ""), {"sum_over": ["Area"]}, "look like the total"),
         (("70,7", "70,17"), {"keep": {"Area": "Nation"}}, "their parts to"),
-        (("Nation,Females,70,7,14", "Nation,Females,70,7,[c]"), {"keep": {"Area": "Nation"}}, "age=20"),
-        (("", ""), {"keep": {"Area": "West"}, "bands": ["20-25"]}, "22 and over would have to be split"),
+        (
+            ("Nation,Females,70,7,14", "Nation,Females,70,7,[c]"),
+            {"keep": {"Area": "Nation"}},
+            "age=20",
+        ),
+        (
+            ("", ""),
+            {"keep": {"Area": "West"}, "bands": ["20-25"]},
+            "22 and over would have to be split",
+        ),
         (("", ""), {"keep": {"Area": "West"}, "bands": ["16-21"]}, "no count for 16"),
         (("22 and over", "over 21"), {}, "'over 21' is not an age"),
         ((",19,", ",19-21,"), {"keep": {"Area": "West"}}, "overlap"),
     ],
-)  # fmt: skip
+)
 def test_a_wide_table_is_refused(save, refusal, change, options, says):
     file = save(WIDE.replace(*change))
     assert says in refusal(counts, file, "sex", "age", across="age", **options)
@@ -166,3 +174,8 @@ def test_drug_assessments(real, refusal):
         "Male": 7_899,
         "Female": 2_858,
     }
+
+
+def test_a_suppressed_last_row_is_no_footnote(save, refusal):
+    file = save("sex,n\nmale,7\nPrefer not to say,\nSource: made up\n")
+    assert "(sex=Prefer not to say)" in refusal(counts, file, "sex", count="n")

@@ -14,6 +14,8 @@ from fullsample.settings.source import Layout
 @pytest.mark.parametrize(
     ("text", "kind", "layout", "values"),
     [
+        ("y,x\na,1\nb,2\nTotal,3", "number", {}, [1, 2]),
+        ("y,x\na,1\nb,2\nTotal,1", "number", {}, [1, 2, 1]),
         ("x,y\nF,1\nF,2", "auto", {}, ["F", "F"]),
         ("x,y\nNA,1\nEU,2", "auto", {}, ["NA", "EU"]),
         ("x,y\nNA,1\n2,2", "auto", {}, [None, 2]),
@@ -26,14 +28,29 @@ from fullsample.settings.source import Layout
         ("x;y\n1,234;0,5", "number", {}, [1.234]),
         ("x;y\n1,234;1", "number", {"decimal": "."}, [1234]),
         ("x;y\n1.234;1", "number", {"decimal": ","}, [1234]),
-        ("x;y\n-9,0;1\n-1;1\n2,5;1", "amount", {"missing": {"x": -9}, "recode": {"x": {-1: 0.5}}}, [None, 0.5, 2.5]),
-        ("x,y\n1,1\n4,1\n10,1", "label", {"deciles": ["x"], "reverse": {"x": (1, 5)}}, ["5", "4", "1"]),
-        ("z,y\n1,a\n2,b\n3,B", "number", {"columns": {"x": "z"}, "keep": {"y": "b"}, "drop": {"x": 3}}, [2]),
+        (
+            "x;y\n-9,0;1\n-1;1\n2,5;1",
+            "amount",
+            {"missing": {"x": -9}, "recode": {"x": {-1: 0.5}}},
+            [None, 0.5, 2.5],
+        ),
+        (
+            "x,y\n1,1\n4,1\n10,1",
+            "label",
+            {"deciles": ["x"], "reverse": {"x": (1, 5)}},
+            ["5", "4", "1"],
+        ),
+        (
+            "z,y\n1,a\n2,b\n3,B",
+            "number",
+            {"columns": {"x": "z"}, "keep": {"y": "b"}, "drop": {"x": 3}},
+            [2],
+        ),
         ("x,y\n19,1\n20,1\n64.9,1\n65,1", "number", {"keep": {"x": "20-64"}}, [20, 64.9]),
         ("x,y\n5'10\",1\n6'1\",2", "label", {}, ["5'10\"", "6'1\""]),
         ("id,x,y\nR1,1,1\n\nR2,,", "number", {}, [1, None]),
     ],
-)  # fmt: skip
+)
 def test_values(column, text, kind, layout, values):
     assert column(text, kind, **layout) == values
 

@@ -7,7 +7,7 @@ from fullsample.drafting.profile import FEWEST, seems
 from fullsample.errors import InputError
 from fullsample.labels import fold, in_order
 from fullsample.readers import read
-from fullsample.records.bands import AgeGroups
+from fullsample.records.bands import age_bands
 from fullsample.records.settings import AGE_GROUP
 from fullsample.records.windows import windows_of
 from fullsample.settings.wave import Wave
@@ -17,7 +17,7 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
     """The labels, and whether they are known: from the wave file, or the survey if it is there."""
     if wave.records:
         if column == AGE_GROUP:
-            return list(AgeGroups.of(wave).groups), True
+            return list(age_bands(wave).spans), True
         for window in windows_of(wave.records):
             if window.name == column:
                 return window.levels, True

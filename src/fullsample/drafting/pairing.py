@@ -17,7 +17,7 @@ def line_up(
     survey: Profile, people: Profile, ours: Section, theirs: Section
 ) -> tuple[Section, list[str], set[str]]:
     """Add to both files' sections. Returns [cells], its variables, and the population's names."""
-    cells, demographics, outcomes = Section("[cells]"), [], []
+    cells, demographics, outcomes = Section("[cells]"), list[str](), list[str]()
     pairs, bands = _pairs(survey, people), {}
     for column, other in pairs.items():
         own, given = survey.labels(column), people.labels(other) if other else people.across

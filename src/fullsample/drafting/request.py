@@ -108,7 +108,7 @@ def listed_codes(records: Records, key: str, names: Sequence[str]) -> list[tuple
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A cell that a spreadsheet would run as a formula gets a leading space, which reading drops."""
+    """A cell that a spreadsheet would run as a formula gets a space, which reading drops."""
     text = io.StringIO()
     for row in (header, *rows):
         safe = (f" {cell}" if cell.startswith(("=", "+", "-", "@")) else cell for cell in row)

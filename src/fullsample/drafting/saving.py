@@ -1,6 +1,7 @@
 """Save a table in the layout and format that its section describes: reading, backwards."""
 
 import gzip
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,7 @@ from fullsample.readers.unpivot import across_column
 from fullsample.settings.inputs import Cells
 from fullsample.settings.source import Counts, Layout
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[..., None]] = {
     ".sav": pyreadstat.write_sav,
     ".zsav": pyreadstat.write_sav,
     ".dta": pyreadstat.write_dta,

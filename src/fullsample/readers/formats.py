@@ -108,4 +108,4 @@ def _from_pandas(column: Any) -> pl.Series:
     column = column.infer_objects()
     if column.dtype == object and column.map(type).isin([str]).any():  # It may mix in numbers.
         column = column.astype("string")
-    return pl.from_pandas(column)  # type: ignore[no-any-return]
+    return pl.DataFrame(column.to_frame("values")).to_series()

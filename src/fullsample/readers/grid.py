@@ -1,5 +1,6 @@
 """Find the table in a grid of text: its header, its blocks, and where the footnotes begin."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,8 @@ from fullsample.readers.table import Table, name_key, row_list
 from fullsample.settings.source import Counts
 
 Row = Sequence[str | None]
+_SURELY_PROSE = r"^[#*©`]|^[Nn]otes?\b|:( |$)|(\S+ ){6}|\S+ \S+\.$|^\(?\d+ rows"
+PROSE = rf"{_SURELY_PROSE}|\S+ \S+ \S+"
 _NUMBER = re.compile(r"[-+\d., ]+")
 
 
@@ -91,7 +94,24 @@ def trimmed(table: Table, titles: Sequence[Row]) -> Table:
         raise error
     if len(table.header) > 1 and (_text(table.cells.to_series()) == "").any():
         table = table.where(_filled_count(table) > 0)
-    return table
+    is_counts = isinstance(table.layout, Counts) and table.layout.count_column
+    return table if is_counts else _without_sum_row(table)
+
+
+def _without_sum_row(table: Table) -> Table:
+    """A spreadsheet's closing `Total` row is nobody's record. Tables of counts check theirs."""
+    if len(table.rows) < 3 or len(table.header) < 2:
+        return table
+    last = table.cells.row(-1)
+    if fold("".join(filled(last)[:1])).rstrip(":") not in ("total", "totals", "grand total", "sum"):
+        return table
+    numbers = table.cells.cast(pl.Float64, strict=False)
+    sums = zip(numbers.head(-1).sum().row(0), numbers.row(-1), strict=True)
+    adds_up = any(stated and math.isclose(added, stated, rel_tol=1e-3) for added, stated in sums)
+    if not adds_up and len(filled(last)) >= len(filled(table.header)) - 1:
+        return table
+    table.note("The closing row of totals was not read as data.")
+    return replace(table, cells=table.cells.head(-1), rows=table.rows.head(-1))
 
 
 def _text(cells: pl.Series) -> pl.Series:
@@ -116,6 +136,8 @@ def _without_footnotes(table: Table) -> Table:
     first = next(i for i, name in enumerate(table.header) if name)
     seen = _text(cells.to_series(first).head(start)).unique()
     shapes = set(seen.filter(seen.str.contains(r"\d")).str.replace_all(r"\d+", "9").unique())
+    # In a wide or two-column table, one label and no count may be a row that was suppressed.
+    labels = 1 if getattr(table.layout, "across", None) else sum(map(bool, table.header)) - 1
     cut, apart = None, False
     for at, row in enumerate(cells.slice(start).rows(), start):
         if not (texts := filled(row)):
@@ -129,7 +151,7 @@ def _without_footnotes(table: Table) -> Table:
             or not any(row[: first + 1])
         ):
             cut = None
-        elif apart or is_prose(texts[0]):
+        elif apart or _is_prose(texts[0], could_be_label=len(texts) >= labels):
             cut = cut or at
     if cut is None:
         return table
@@ -137,11 +159,8 @@ def _without_footnotes(table: Table) -> Table:
     return replace(table, cells=cells.head(cut), rows=table.rows.head(cut))
 
 
-PROSE = r"^[#*©]|^[Nn]otes?\b|:( |$)|\S+ \S+ \S+|^\(?\d+ rows"
-
-
-def is_prose(text: str) -> bool:
-    return bool(re.search(PROSE, text))
+def _is_prose(text: str, could_be_label: bool) -> bool:
+    return bool(re.search(_SURELY_PROSE if could_be_label else PROSE, text))
 
 
 def _repeated_headers(table: Table) -> list[int]:

@@ -23,8 +23,8 @@ def declared(table: Table, column: str, setting: Mapping[str, T]) -> T | None:
     """A setting's entry for a column, under the wave's name for it or the file's."""
     if not setting:
         return None
-    key = name_key(file_name(table.layout, column))
-    same = (v for k, v in setting.items() if name_key(file_name(table.layout, k)) == key)
+    names = {name_key(column), name_key(file_name(table.layout, column))}
+    same = (entry for name, entry in setting.items() if name_key(name) in names)
     return setting.get(column, next(same, None))
 
 

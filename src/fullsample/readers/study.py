@@ -104,9 +104,9 @@ def _survey(wave: Wave, survey: Survey) -> tuple[Reading, float]:
                 raise table.fault(survey.consent, None, "nobody consented. Check its codes.")
         except InputError as error:  # Without it, nobody can tell which rows must be complete.
             raise InputError(*faults.found, *error.args) from None
-        rate, table = agreed.sum() / len(agreed), table.where(agreed)
+        rate, table = int(agreed.sum()) / len(agreed), table.where(agreed)
         bands = {column: values.filter(agreed) for column, values in bands.items()}
-    return _people(wave, survey, table, kinds, bands, faults), float(rate)
+    return _people(wave, survey, table, kinds, bands, faults), rate
 
 
 def _others(
@@ -166,6 +166,15 @@ def _people(
             )
     numeric = set()
     for column, (first, *also) in kinds.items():
+        if column in bands and {"number", "amount"} & set(also):
+            problem = "it is wanted both in bands and as a number. Give the bands a name of their "
+            faults.add(
+                str(
+                    table.fault(
+                        column, None, f'{problem}own: columns = {{ age_group = "{column}" }}.'
+                    )
+                )
+            )
         for kind in also if column not in bands else ():
             with faults.gather():
                 if kind != "auto":
@@ -192,7 +201,7 @@ def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
             return {*map(fold, found), *map(fold, reading.names.get(column, {}).values())}
         with suppress(InputError):
             if (table := whole_survey()) and table.has(column):
-                meaning, found = Meaning(table, column), codes(table, column).drop_nulls().unique()
+                meaning, found = Meaning(table, column), distinct(codes(table, column))
                 return {spelling for code in found for spelling in meaning.spellings(code)}
         return set()
 

@@ -35,7 +35,7 @@ def unpivoted(table: Table, source: Counts) -> Table:
         if odd := [name for name in inner + after if not is_total_word(name)]:
             raise InputError(
                 f"{table.name}: the heading {listed([repr(name) for name in odd])} is not an age "
-                f'or a range. List the headings to read: across = {{ "{column}" = ["...", "..."] }}.'
+                f'or a range. List the headings: across = {{ "{column}" = ["...", "..."] }}.'
             )
         places += [i for i, name in enumerate(header) if is_total_word(name)]
     if len({fold(header[i]) for i in places}) < len(places):
@@ -55,6 +55,8 @@ def unpivoted(table: Table, source: Counts) -> Table:
         rows=table.rows.gather(down),
         codebooks={k: table.codebooks[i] for k, i in enumerate(others) if i in table.codebooks},
     )
-    headings = pl.Series([header[i] for i in places for _ in range(len(table.rows))], dtype=str)
+    headings = pl.Series(
+        [header[i] for i in places for _ in range(len(table.rows))], dtype=pl.String
+    )
     counts = pl.concat([raw(table, header[i]).cast(pl.String) for i in places])
     return long.with_column(column, headings).with_column(count, counts)

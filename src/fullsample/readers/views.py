@@ -99,7 +99,7 @@ def _open_text(
         "delim": _quoted(head.separator),
         "columns": str(dict.fromkeys(names, "VARCHAR")),
         "compression": "'gzip'" if readable.suffix.lower() == ".gz" else "'none'",
-        "parallel": not quotes,  # DuckDB cannot pad short rows in parallel past a quoted line break.
+        "parallel": not quotes,  # DuckDB cannot pad rows in parallel past a quoted line break.
     }
     query = (
         f"FROM read_csv({_no_glob(readable)}, header = true, auto_detect = false, quote = '\"', "

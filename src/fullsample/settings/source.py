@@ -68,7 +68,7 @@ class Layout(Settings):
     missing: dict[str, Labels] = Field({})
     """Codes that mean no answer, by column: `{ units = [-9, -8] }`."""
     recode: dict[str, Codes] = Field({})
-    """New values for old, by column: `{ units = { "-1" = 0 }, sex = { 1 = "male", 2 = "female" } }`.
+    """New values for old, by column: `{ units = { "-1" = 0 }, sex = { 1 = "m", 2 = "f" } }`.
     A category's recoding must cover all its labels."""
     deciles: tuple[str, ...] = ()
     """Columns of deciles, 1 to 10, to be paired into quintiles."""
@@ -118,7 +118,7 @@ class Counts(Source):
     `{ sex = ["Persons", "Males", "Females"] }`."""
     totals: dict[str, Labels] = Field({})
     """Labels that are totals, by column: `{ area = "Scotland" }`. They are checked, never added
-    in. `All`, `All ages`, `Persons`, `Total` and the like need no entry; `[]` says there is none."""
+    in. `All ages`, `Persons`, `Total` and the like need no entry; `[]` says there is none."""
     sum_over: tuple[str, ...] = ()
     """Columns that the wave does not use and whose rows are to be added up."""
     totals_tolerance: float = Field(0.01, ge=0, le=1)

@@ -1,0 +1,38 @@
+"""The tutorial, followed word for word."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import fullsample
+from benchmarks.ops_waves import COMMAND
+from fullsample.errors import CheckError, InputError
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.slow
+def test_the_tutorial_ends_in_a_report(tmp_path):
+    shutil.copytree(ROOT / "data/tutorial", tmp_path, dirs_exist_ok=True)
+    wave, text = tmp_path / "wave.toml", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "toml":
+            wave.write_text(wave.read_text().replace("[survey]\n", f"[survey]\n{block}"))
+        for line in re.findall(r"^\$ fullsample (.*)", block, re.MULTILINE):
+            subprocess.run([*COMMAND, *line.split()], cwd=tmp_path, check=True, timeout=600)
+
+    version = tmp_path / "results/wave/v0001"
+    assert (version / "report.html").is_file()
+    estimates = pl.read_parquet(version / "tables/estimates.parquet").filter(domain="all")
+    means = dict(estimates.select("scenario", "estimate").rows())
+    assert means["MAR"] > means["weighted"]
+
+    answered = wave.read_text()
+    for key, error, says in ("reverse", CheckError, "simd5"), ("missing", InputError, "units"):
+        wave.write_text(re.sub(rf"(?m)^{key}\..*", "", answered))
+        with pytest.raises(error, match=says):
+            fullsample.analyse(wave)
