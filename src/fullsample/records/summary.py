@@ -55,7 +55,8 @@ def outcome_shares(
         for cut in CUTS if uncertain else CUTS[:1]:
             if len(some := harmed.filter(best["probability"] >= cut)):
                 group = f"respondents linked at {cut:g} or more" if uncertain else "respondents"
-                rows.append((name, group, len(some), int(some.sum()), some.sum() / len(some), own))
+                found = int(some.sum())
+                rows.append((name, group, len(some), found, found / len(some), own))
     return {"record_outcomes": pl.DataFrame(rows, _SCHEMA, orient="row")}, notes
 
 
