@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from fullsample import database
 from fullsample.labels import in_order
-from fullsample.study import Study
+from fullsample.study import Study, places
 
 
 def count_cells(study: Study) -> Study:
@@ -33,7 +34,7 @@ def count_cells(study: Study) -> Study:
         "participants": side(study.survey, "weight", wave.survey.weight if wave.survey else None),
     }
     cells = database.query("count_cells", sides)
-    cells = cells.sort([pl.col(key).cast(pl.Enum(in_order(cells[key].unique()))) for key in keys])
+    cells = cells[np.lexsort([places(cells[key], in_order(cells[key])) for key in reversed(keys)])]
     study = replace(study, cells=cells)
     if study.population.is_empty():
         return study

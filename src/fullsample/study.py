@@ -1,6 +1,6 @@
 """A wave's data in memory: what the steps hand on, and what every method starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -66,6 +66,12 @@ class Study:
 def codes(labels: pl.Series) -> Ints:
     """0, 1, ... in the labels' sorted order."""
     return labels.rank("dense").to_numpy().astype(np.intp) - 1
+
+
+def places(labels: pl.Series, levels: Sequence[str]) -> Ints:
+    """Each label's place in `levels`, or -1."""
+    found = labels.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
+    return np.nan_to_num(found, nan=-1).astype(np.intp)
 
 
 def weights(rows: pl.DataFrame, column: str | None) -> Floats:

@@ -89,9 +89,9 @@ def test_the_late_gap_is_statsmodels_coefficient(drawn):
         .filter(pl.col("units") > 0, sex="male", harm=0)
         .to_pandas()
     )
-    fit = smf.wls("units ~ late + age_group + C(deprivation)", rows, weights=rows.weight).fit(
-        cov_type="HC0"
-    )
+    fit = smf.wls(
+        "units ~ late + age_group + C(deprivation)", rows, weights=rows.design_weight
+    ).fit(cov_type="HC0")
     shift = row(
         correct(drawn, RICH | {"imputations": 300}), "MNAR1M", "shifts", domain="sex=male,harm=0"
     )
@@ -107,3 +107,18 @@ def test_the_default_scenarios(drawn):
 
     assert names({}) == ["weighted", "raked", "MAR"]
     assert names({"calls": "calls"}) == ["weighted", "raked", "MAR", "MNAR1M", "MNAR2M"]
+
+
+def test_design_weights_show_which_groups_responded_less(drawn):
+    """Weights calibrated to sex give men and women the same share of non-participants."""
+    absent = drawn.non_participants
+    truth = absent.filter(sex="male")["design_weight"].sum() / absent["design_weight"].sum()
+
+    def men(survey):
+        table = correct(drawn, {"imputations": 100}, survey=survey)["composition"]
+        return table.filter(domain="sex=male", measure="people").row(0, named=True)
+
+    flattened, shown = men({"design_weight": None}), men({})
+    assert flattened["non_participants_share"] == pytest.approx(flattened["population"], abs=0.01)
+    assert shown["non_participants_share"] == pytest.approx(truth, abs=0.03)
+    assert shown["non_participants_share"] > shown["population"] + 0.01

@@ -95,3 +95,14 @@ def test_intervals():
     assert interval(2, 0.5, 7) == approx(stats.t.interval(0.95, 7, 2, 0.5))
     assert interval(-0.1, 0.5, 7, share=True) == approx(stats.t.interval(0.95, 7, -0.1, 0.5))
     assert np.isnan(interval([0, 1, 0.5], 0.1, [9, 9, 0], share=True)).all()
+
+
+@pytest.mark.parametrize("family", [fits.linear, fits.logistic, fits.log_link])
+def test_a_stack_started_from_a_similar_fit_reaches_the_same_answers(family):
+    rng = np.random.default_rng(5)
+    x = np.column_stack([np.ones(300), rng.random((300, 8)) < 0.2])
+    y, weights = rng.random(300), rng.poisson(1, (6, 300)) * 1.0
+    near = fits.fit(family, x, y, np.ones(300), 0.1)
+    quick, plain = (fits.fit(family, x, y, weights, 0.1, start) for start in (near, None))
+    assert quick.converged.all()
+    np.testing.assert_allclose(quick.coefficients, plain.coefficients, atol=1e-7)

@@ -12,7 +12,7 @@ from fullsample.correction.settings import Correct
 from fullsample.errors import InputError, SettingsError
 from fullsample.labels import domain_name, in_order
 from fullsample.stats.types import Flags, Floats, Ints
-from fullsample.study import Study, codes, weights
+from fullsample.study import Study, codes, places, weights
 
 MOST_CELLS = 50_000
 MOST_LEVELS = 30
@@ -118,8 +118,8 @@ def _grid(study: Study, section: Correct) -> Grid:
         labels, people = _invited(study, columns)
     if not 0 < len(people) <= MOST_CELLS:
         raise InputError(f"The population must fill between 1 and {MOST_CELLS:,} cells.")
-    levels = {column: in_order(labels[column].unique()) for column in columns}
-    coded = {column: _code(labels[column], levels[column]) for column in columns}
+    levels = {column: in_order(labels[column]) for column in columns}
+    coded = {column: places(labels[column], levels[column]) for column in columns}
     within = tuple(dict.fromkeys(section.within))
     others = tuple(c for c in wave.cells.demographics if c not in within)
     outcomes = tuple(sorted(wave.cells.outcomes, key=lambda c: c != section.harm))
@@ -157,12 +157,6 @@ def _invited(study: Study, columns: Sequence[str]) -> tuple[dict[str, pl.Series]
     return cells["cell"].filter(people > 0).struct.unnest().to_dict(), people[people > 0]
 
 
-def _code(labels: pl.Series, levels: Sequence[str]) -> Ints:
-    """Each label's place in `levels`, or -1."""
-    places = labels.cast(pl.Enum(levels), strict=False).to_physical()
-    return places.cast(pl.Int64).fill_null(-1).to_numpy().astype(np.intp)
-
-
 def _find(coded: Mapping[str, Ints], grid: Grid) -> Ints:
     """The first cell that has these codes, or -1."""
     key = cell_key = np.zeros(1, np.intp)
@@ -175,7 +169,7 @@ def _find(coded: Mapping[str, Ints], grid: Grid) -> Ints:
 
 
 def _cells_of(rows: pl.DataFrame, grid: Grid, columns: Sequence[str]) -> Ints:
-    return _find({column: _code(rows[column], grid.levels[column]) for column in columns}, grid)
+    return _find({column: places(rows[column], grid.levels[column]) for column in columns}, grid)
 
 
 def _locate(rows: pl.DataFrame, grid: Grid) -> Ints:
@@ -273,7 +267,7 @@ def _variable(
             meaning = (meaning != grid.no_event(name)) * 1.0
         else:
             raise SettingsError(f"'{name}': name the labels that count, with yes = [...].")
-        values = np.append(meaning, np.nan)[_code(column, labels)]
+        values = np.append(meaning, np.nan)[places(column, labels)]
         by_cell = meaning[grid.codes[name]] if name in grid.codes else None
     if section.kind == "category" and not 2 <= len(levels) <= MOST_LEVELS:
         raise InputError(f"Survey column '{name}': a category needs 2 to {MOST_LEVELS} levels.")

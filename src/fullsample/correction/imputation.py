@@ -111,20 +111,20 @@ def _predict(
         columns = predictors.x[used].any(axis=0)
         x, ridge = predictors.x[used][:, columns], penalty[columns]
         start = None
-        if len(mass) > 1 and family is not fits.linear:
+        if len(mass) > 1:
             typical = total[:, used].sum(axis=0) / mass[:, used].sum(axis=0) / unit
             start = _fit(family, x, typical, mass[:, used].mean(axis=0), ridge, None)
-        coefficients = _fit(family, x, mean, mass[:, used], ridge, start)
+        coefficients = _fit(family, x, mean, mass[:, used], ridge, start).coefficients
         scale = unit if family is fits.linear else 1
         eta[:, here] = scale * coefficients @ predictors.x[here][:, columns].T
     return eta
 
 
 def _fit(
-    family: fits.Family, x: Floats, y: Floats, weight: Floats, ridge: Floats, start: Floats | None
-) -> Floats:
+    family: fits.Family, x: Floats, y: Floats, weight: Floats, ridge: Floats, start: fits.Fit | None
+) -> fits.Fit:
     # Newton's error is about the square of its last step, far below a resample's own noise.
-    return fits.fit(family, x, y, weight, ridge, start, tolerance=0.1, exact=False).coefficients
+    return fits.fit(family, x, y, weight, ridge, start, tolerance=0.1, exact=False)
 
 
 def _top_up(problem: Problem, donors: Flags, prediction: Floats) -> Floats:

@@ -60,7 +60,7 @@ def fit(
     y: Floats,
     weight: Floats,
     penalty: Floats | float = 0.0,
-    start: Floats | None = None,
+    start: Floats | Fit | None = None,
     tolerance: float = 1e-9,
     steps: int = 50,
     exact: bool = True,
@@ -70,8 +70,17 @@ def fit(
     `weight` (and `y`) may be a stack, one row for each fit on the same `x`. Stops when no
     coefficient would move by `tolerance`. With `exact=False` that last step is taken but not
     checked, which saves an evaluation. Raises LinAlgError on aliased columns: see `independent`.
+
+    Starting from a `Fit` to similar weights, as for resamples, is several times quicker: steps
+    come from conjugate gradients, and its information stands for everybody's.
     """
-    width = x.shape[1]
+    width, near = x.shape[1], None
+    if isinstance(start, Fit):
+        information, near, start = (
+            start.information,
+            np.linalg.inv(start.information),
+            start.coefficients,
+        )
     ridge = np.broadcast_to(penalty, width)
     beta = np.zeros((*weight.shape[:-1], width)) + (0 if start is None else start)
 
@@ -82,9 +91,12 @@ def fit(
 
     loss, eta, residual, curvature = evaluate(beta)
     for left in range(steps, -1, -1):
-        information = cross_products(x, weight * curvature) + np.diag(ridge)
         score = (weight * residual) @ x - ridge * beta
-        step = np.linalg.solve(information, score[..., None])[..., 0]
+        if near is None:
+            information = cross_products(x, weight * curvature) + np.diag(ridge)
+            step = np.linalg.solve(information, score[..., None])[..., 0]
+        else:
+            step = _conjugate_gradients(x, weight * curvature, ridge, score, near)
         converged = (np.abs(step) < tolerance * (1 + np.abs(beta))).all(axis=-1)
         if not exact and (family is linear or converged.all()):
             return Fit(beta + step, eta + step @ x.T, residual, information, converged | True)
@@ -98,6 +110,24 @@ def fit(
             step = np.where(worse[..., None], step / 2, step)
         beta, loss = beta + step, trial
     return Fit(beta, eta, residual, information, converged)
+
+
+def _conjugate_gradients(
+    x: Floats, weight: Floats, ridge: Floats, score: Floats, inverse: Floats
+) -> Floats:
+    """Solve (X'WX + ridge) step = score to about 1%, given an `inverse` that is roughly right."""
+    step, direction = np.zeros_like(score), score @ inverse
+    size = np.vecdot(score, direction)
+    enough = 1e-4 * size
+    for _ in range(x.shape[1]):
+        image = (weight * (direction @ x.T)) @ x + ridge * direction
+        length = (size / (np.vecdot(direction, image) + 1e-300))[..., None]
+        step, score = step + length * direction, score - length * image
+        guess, before = score @ inverse, size
+        if ((size := np.vecdot(score, guess)) <= enough).all():
+            break
+        direction = guess + (size / (before + 1e-300))[..., None] * direction
+    return step
 
 
 def cross_products(x: Floats, weight: Floats) -> Floats:
