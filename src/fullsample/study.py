@@ -71,7 +71,7 @@ def codes(labels: pl.Series) -> Ints:
 def places(labels: pl.Series, levels: Sequence[str]) -> Ints:
     """Each label's place in `levels`, or -1."""
     found = labels.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
-    return np.nan_to_num(found, nan=-1).astype(np.intp)
+    return np.asarray(np.nan_to_num(found, nan=-1), np.intp)
 
 
 def weights(rows: pl.DataFrame, column: str | None) -> Floats:

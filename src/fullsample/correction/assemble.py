@@ -109,7 +109,7 @@ def _grid(study: Study, section: Correct) -> Grid:
     columns = wave.cells.columns
     if wave.population:
         cells = study.cells
-        summed = not study.population_count or "no_duplicate_cell" in wave.checks.overrides
+        summed = "no_duplicate_cell" in wave.checks.overrides
         _refuse_bad_cells(cells, columns, summed)
         cells = cells.filter(cells["people"] > 0)
         labels = {column: cells[f"c{i}"] for i, column in enumerate(columns)}

@@ -27,7 +27,7 @@ def completed(estimator: Estimator) -> Iterator[Completed]:
     people, absentees, sample = estimator.people, estimator.absentees, estimator.people.sample
     kinds, design = sample.absent, sample.design
     kind, edges = np.empty(0, np.intp), np.zeros(2, np.intp)
-    answers = dict.fromkeys(sample.variables, np.empty(0))
+    answers: dict[str, Floats] = dict.fromkeys(sample.variables, np.empty(0))
     if absentees:
         kind, edges = absentees.kind, np.r_[0, np.cumsum(absentees.draws.counts.sum(axis=1))]
         answers = {name: absentees.answers(name, estimator.scenarios[name]) for name in answers}

@@ -31,7 +31,7 @@ def late_support(sample: Sample, variable: Variable, group: Ints, by_level: bool
     rows, groups = late_rows(variable) & sample.linked, group.max() + 1
     levels = len(variable.levels) if by_level and variable.levels else 1
     level = variable.values[rows].astype(np.intp) if levels > 1 else 0
-    key = (group[sample.cell[rows]] * levels + level) * 2 + (variable.late == 1)[rows]
+    key = (group[sample.cell[rows]] * levels + level) * 2 + np.asarray(variable.late == 1)[rows]
     return np.asarray(
         np.bincount(key, minlength=groups * levels * 2).reshape(groups, -1).min(axis=1)
     )

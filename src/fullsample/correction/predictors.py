@@ -62,7 +62,8 @@ def term(
     sample: Sample, name: str, cell: Ints, values: Mapping[str, Floats]
 ) -> tuple[list[str], Floats]:
     """The names and columns of a regression term. A category's first level is its reference."""
-    grid, names, x = sample.grid, [""], np.ones((len(cell), 1))
+    grid, names = sample.grid, [""]
+    x: Floats = np.ones((len(cell), 1))
     for part in name.split(":"):
         levels: Sequence[str] = ()
         if part in grid.codes:

@@ -49,6 +49,7 @@ def pool(
         share = np.where(between > 0, (1 + 1 / m) * between / rubin, 0)
         observed = (1 - 2 / (np.asarray(df) + 3)) * df * (1 - share)
         pooled_df = np.where(share > 0, 1 / (share**2 / (m - 1) + 1 / observed), df)
+        pooled_df = np.maximum(pooled_df, np.minimum(df, 1))  # wide limits say more than none
         fmi = np.where(share > 0, share + (1 - share) * 2 / (pooled_df + 3), 0)
     return Pooled(mean, np.sqrt(total), pooled_df, fmi, np.sqrt(between / m), np.sqrt(rubin))
 
