@@ -50,4 +50,8 @@ def _repeats(study: Study) -> pl.Series | int:
     """How often each row of counts occurs. Columns that other methods read may split a cell."""
     if not study.population_count or study.population.is_empty():
         return 1
-    return study.population.drop(study.population_count).select(pl.len().over(pl.all())).to_series()
+    return (
+        study.population.drop(study.population_count)
+        .select(pl.len().over(pl.struct(pl.all())))
+        .to_series()
+    )
