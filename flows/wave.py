@@ -18,7 +18,8 @@ from fullsample.settings.load import load_wave
 from fullsample.settings.wave import Wave
 from fullsample.store import Store, Version
 from fullsample.store.recipe import stamps
-from fullsample.store.writer import log_failure, wave_name, writing
+from fullsample.store.wave_files import wave_hash, wave_name
+from fullsample.store.writer import log_failure, writing
 from fullsample.study import Study
 from fullsample.tables import Tables
 from fullsample.tasks import artifacts, computing, storing
@@ -51,12 +52,14 @@ def refresh(
 
 
 def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) -> Version:
+    say, digest = surroundings.progress.get(), wave_hash(file)
     try:
         wave = load_wave(file)
     except SettingsError as error:
         log_failure(store, file, error)
         raise
-    with writing(store, wave.name, file, flow_run.id, surroundings.progress.get()) as writer:
+    steady = digest if digest == wave_hash(file) else None
+    with writing(store, wave.name, file, steady, flow_run.id, say) as writer:
         before = stamps(wave)
         recipe = storing.fingerprint(**sealed(wave=wave, store=store.root))
         if version := writer.reuse(recipe):
@@ -64,7 +67,7 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
         writer.log("started", wave_file=str(file), fingerprint=recipe["fingerprint"])
         with _runner(workers, dask) as runner:
             study, tables = _compute(wave, runner)
-        surroundings.progress.get()(f"{wave.name}: report")
+        say(f"{wave.name}: report")
         both = sealed(tables=tables, writer=writer, made_from=recipe)
         files = storing.report(**both, **sealed(study=study))
         stored: Version = storing.store(**both, **sealed(wave=wave, before=before, contents=files))

@@ -194,12 +194,14 @@ def test_an_unchanged_wave_is_answered_without_heavy_imports_wherever_it_lies(ra
     moved = shutil.copytree(ran.folder / "good", tmp_path / "moved") / "wave.toml"
     moved.write_text(f"# A comment changes nothing.\n{moved.read_text()}")
     heavy = {"prefect", "great_expectations", "numpy", "polars", "duckdb", "pandas", "scipy"}
-    store = ["--store", ran.store]
+    store, profiled = ["--store", ran.store], {"PYTHONPROFILEIMPORTTIME": "1"}
     for line in (["run", moved, *store], ["show", "good", *store], ["versions", *store], ["-h"]):
-        done = command(*line, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+        done = command(*line, env=os.environ | profiled)
         assert done.returncode == 0 and done.stdout
         assert not heavy & {entry.split("|")[-1].strip() for entry in done.stderr.splitlines()}
-    assert events(ran.store, "good") == ["started", "stored", "reused"]
+    done = command("run", ran.waves["good"], *store, env=os.environ | profiled)
+    assert "Nothing has changed" in done.stderr and "pydantic" not in done.stderr
+    assert events(ran.store, "good") == ["started", "stored", "reused", "reused"]
 
 
 def test_python_runs_a_changed_wave_and_leaves_the_caller_as_it_was(ran, tmp_path, cli):
@@ -212,13 +214,15 @@ def test_python_runs_a_changed_wave_and_leaves_the_caller_as_it_was(ran, tmp_pat
     assert_as_analysed(version, wave)
     assert cli("verify", "good", "--store", store, "--recompute")[0] == 0
 
+    edit(tmp_path / "respondents.csv", lambda rows: rows[1:])
+    assert fullsample.run(wave).version == 3
     (tmp_path / "respondents.csv").unlink()
     with pytest.raises(fullsample.InputError, match=r"respondents\.csv"):
         fullsample.run(wave)
     wave.write_text(wave.read_text() + "\nimputatoins = 3")
     with pytest.raises(fullsample.SettingsError):
         fullsample.run(wave)
-    assert events(store, "good")[-3:] == ["reused", "failed", "failed"]
+    assert events(store, "good")[-3:] == ["stored", "failed", "failed"]
     assert "last run failed" in cli("versions", "--store", store)[2]
 
 

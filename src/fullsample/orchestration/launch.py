@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -11,10 +12,13 @@ from fullsample.errors import FullsampleError, SettingsError
 from fullsample.faults import InternalError, TransientError, made_safe
 from fullsample.orchestration.job import Job, Options, Outcome, Schedule, Target
 from fullsample.orchestration.process import hosted
-from fullsample.settings.load import load_wave
 from fullsample.store import Store, Version
-from fullsample.store.recipe import recipe, stamps
+from fullsample.store.recipe import recipe, recipe_again, stamps
+from fullsample.store.wave_files import remembered
 from fullsample.store.writer import log_failure, user, writing
+
+if TYPE_CHECKING:
+    from fullsample.settings.wave import Wave
 
 Say = Callable[[str], object]
 
@@ -68,15 +72,28 @@ def targets(files: Sequence[Path], store: Path | None) -> list[Target | Outcome]
     for file in dict.fromkeys(files):
         root = (store or file.parent / "results").absolute()
         try:
-            wave = load_wave(file)
+            target = _target(file, root)
         except SettingsError as error:
             log_failure(Store(root), file, error)
             found.append(Outcome(str(file), error))
             continue
-        if (other := places.setdefault((root / wave.name).resolve(), file)) != file:
-            raise SettingsError(f"{other} and {file} are both named '{wave.name}'. Rename one.")
-        found.append(Target(wave.name, file.absolute(), root, wave.cells is not None))
+        if (other := places.setdefault((root / target.name).resolve(), file)) != file:
+            raise SettingsError(f"{other} and {file} are both named '{target.name}'. Rename one.")
+        found.append(target)
     return found
+
+
+def _target(file: Path, root: Path) -> Target:
+    if last := remembered(Store(root), file.absolute()):
+        return Target(last["wave"], file.absolute(), root, bool(last["settings"]["cells"]))
+    wave = _load(file)
+    return Target(wave.name, file.absolute(), root, bool(wave.cells))
+
+
+def _load(file: Path) -> "Wave":
+    from fullsample.settings.load import load_wave
+
+    return load_wave(file)
 
 
 def _prefect_home(store: Path) -> Path:
@@ -104,12 +121,14 @@ def _only_scheduler(job: Job) -> Iterator[None]:
 
 def _unchanged(target: Target, say: Say) -> Version | None:
     """The current version, if nothing has changed. It is logged, and no flow needs to start."""
-    store, wave = Store(target.store), load_wave(target.file)
-    if not store.versions(target.name) and all(stamps(wave).values()):
+    store = Store(target.store)
+    if not store.versions(target.name) and all(stamps(_load(target.file)).values()):
         return None  # There is nothing to compare with, and no missing file to report at once.
     with writing(store, target.name, target.file, say=say) as writer:
         try:
-            return writer.reuse(recipe(wave, store.root))
+            if last := remembered(store, target.file):
+                return writer.reuse(recipe_again(last, store.root))
+            return writer.reuse(recipe(_load(target.file), store.root))
         except OSError as error:
             if isinstance(made_safe(error), TransientError):
                 return None  # The flow will try again.

@@ -43,6 +43,8 @@ class Run(TypedDict):
     platform: str
     started: str
     wave_file: str
+    wave_file_sha256: str | None
+    """Null if it changed while it was being read."""
     flow_run: str | None
 
 

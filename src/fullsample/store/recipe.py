@@ -1,5 +1,7 @@
 """Fingerprint what decides a version's tables: inputs, settings and code."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -9,33 +11,50 @@ from functools import cache
 from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fullsample import __version__
 from fullsample.errors import Faults, InputError
-from fullsample.settings.base import input_files
-from fullsample.settings.wave import Wave
 from fullsample.store.manifest import Code, Input, Recipe, sha256
+
+if TYPE_CHECKING:
+    from fullsample.settings.wave import Wave
 
 Stamps = dict[Path, tuple[int, ...] | None]
 
 
 def recipe(wave: Wave, store: Path) -> Recipe:
-    settings, inputs = wave.model_dump(mode="json", by_alias=True), hash_inputs(wave, store)
+    return _recipe(wave.model_dump(mode="json", by_alias=True), _inputs(wave), store)
+
+
+def recipe_again(earlier: Recipe, store: Path) -> Recipe:
+    """The same settings, with the inputs and the code as they are now."""
+    paths = {key: Path(each["path"]) for key, each in earlier["inputs"].items()}
+    return _recipe(earlier["settings"], paths, store)
+
+
+def _inputs(wave: Wave) -> dict[str, Path]:
+    from fullsample.settings.base import input_files
+
+    return dict(input_files(wave))
+
+
+def _recipe(settings: dict[str, Any], paths: dict[str, Path], store: Path) -> Recipe:
+    inputs = _hashed(paths, store)
     content = {each["path"]: each["sha256"] for each in inputs.values()}
     whole = json.dumps([swap_paths(settings, content), code()])
     return {
         "fingerprint": hashlib.sha256(whole.encode()).hexdigest(),
-        "seed": wave.seed,
+        "seed": settings["seed"],
         "settings": settings,
         "inputs": inputs,
         "code": code(),
     }
 
 
-def hash_inputs(wave: Wave, store: Path) -> dict[str, Input]:
+def _hashed(paths: dict[str, Path], store: Path) -> dict[str, Input]:
     faults, inputs, digest = Faults(), dict[str, Input](), cache(sha256)
-    for key, path in input_files(wave):
+    for key, path in paths.items():
         try:
             if path.exists() and not path.is_file():
                 faults.add(f"{path} ({key}) is not a file. Name the file itself.")
@@ -62,7 +81,7 @@ def stamps(wave: Wave) -> Stamps:
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    return {path: stamp(path) for _, path in input_files(wave)}
+    return {path: stamp(path) for path in _inputs(wave).values()}
 
 
 def refuse_changed(wave: Wave, before: Stamps) -> None:

@@ -15,12 +15,12 @@ from typing import Any
 
 from fullsample.errors import FullsampleError, VerificationError
 from fullsample.faults import is_failure, made_safe
-from fullsample.settings.load import read_toml
 from fullsample.store import journal
 from fullsample.store.folders import Store
 from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Link, Manifest, Recipe, Run, sums
 from fullsample.store.verify import file_faults
 from fullsample.store.version import Version
+from fullsample.store.wave_files import wave_name
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,7 @@ def writing(
     store: Store,
     wave: str,
     wave_file: Path,
+    wave_file_sha256: str | None = None,
     flow_run: str | None = None,
     say: Callable[[str], object] = lambda text: None,
 ) -> Iterator[Writer]:
@@ -114,6 +115,7 @@ def writing(
             "platform": f"{platform.system()} {platform.machine()}",
             "started": journal.now(),
             "wave_file": str(wave_file),
+            "wave_file_sha256": wave_file_sha256,
             "flow_run": flow_run,
         }
         writer = Writer(store, wave, run)
@@ -131,13 +133,6 @@ def log_failure(store: Store, wave_file: Path, error: Exception) -> None:
         if (name := wave_name(wave_file)) in store.waves():
             with writing(store, name, wave_file) as writer:
                 writer.log_failure(error)
-
-
-def wave_name(wave_file: Path) -> str:
-    """As far as it can be told from a file that may have faults."""
-    with suppress(FullsampleError):
-        return str(read_toml(wave_file).get("name", wave_file.stem))
-    return wave_file.stem
 
 
 def user() -> str:
