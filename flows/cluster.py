@@ -21,7 +21,7 @@ try:
     from distributed import Client
     from prefect_dask.task_runners import DaskTaskRunner
 except ImportError:
-    raise SettingsError("--dask needs an extra: pip install 'fullsample[dask]'.") from None
+    raise SettingsError('--dask needs an extra. In the checkout: pip install ".[dask]"') from None
 
 _SECONDS_TO_ANSWER = 10
 
@@ -38,7 +38,7 @@ def dask_runner(address: str) -> Iterator[DaskTaskRunner]:
             if isinstance(found, OSError):  # It has just gone, and Dask will do without it.
                 continue
             if isinstance(found, Exception):
-                raise SettingsError(f"Dask worker {worker}: install fullsample[dask] there.")
+                raise SettingsError(f"Dask worker {worker}: install our dask extra there.")
             if changes := code_changes(code(), found[1]):
                 raise SettingsError(
                     f"Dask worker {worker} has other code ({'; '.join(changes)}). Install the "

@@ -1,4 +1,4 @@
-"""Write the small store that every later release must open and verify.
+"""Write the small store that every later release must open and verify. Needs Linux.
 
     python -m tests.ops.make_store
 
@@ -6,20 +6,33 @@ Once a format is released, its store never changes. A new format gets a store of
 """
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import fullsample
 from benchmarks.ops_waves import write_wave
 from fullsample.store.manifest import FORMAT
 
-if __name__ == "__main__":
+# In namespaces of its own, so that the manifests name a made-up host, user and folder.
+DISGUISE = 'hostname example && mount -t tmpfs none /srv && LOGNAME=analyst "$@"'
+
+
+def make(folder):
+    for seed in (1, 2):
+        wave = write_wave(folder, "first", seed, 600, imputations=5, scenarios='["MAR"]')
+        wave.write_text(wave.read_text().replace(', ["sex", "deprivation"]', ""))
+        version = fullsample.run(wave)
     kept = Path(__file__).with_name(f"store_format_{FORMAT}")
-    with TemporaryDirectory() as folder:
-        for seed in (1, 2):
-            wave = write_wave(Path(folder), "first", seed, 600, imputations=5, scenarios='["MAR"]')
-            wave.write_text(wave.read_text().replace(', ["sex", "deprivation"]', ""))
-            version = fullsample.run(wave)
-        shutil.rmtree(kept, ignore_errors=True)
-        shutil.copytree(version.path.parent, kept / "first", ignore=shutil.ignore_patterns(".*"))
+    shutil.rmtree(kept, ignore_errors=True)
+    shutil.copytree(version.path.parent, kept / "first", ignore=shutil.ignore_patterns(".*"))
     (kept / ".gitattributes").write_text("* -text\n")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        make(Path(sys.argv[1]))
+    else:
+        again = [sys.executable, "-m", "tests.ops.make_store", "/srv/surveys"]
+        private = ["unshare", "--map-root-user", "--uts", "--mount"]
+        subprocess.run([*private, "sh", "-c", DISGUISE, "sh", *again], check=True)

@@ -27,6 +27,6 @@ def remembered(store: Store, wave_file: Path) -> Manifest | None:
     with suppress(FullsampleError, OSError):
         manifest = store.open(wave_name(wave_file)).manifest
         run = manifest["run"]
-        if (run["wave_file"], run["wave_file_sha256"]) == (str(wave_file), sha256(wave_file)):
+        if (run["wave_file"], run.get("wave_file_sha256")) == (str(wave_file), sha256(wave_file)):
             return manifest
     return None
