@@ -62,7 +62,7 @@ def _section(model: type[BaseModel], key: str, homes: dict[type[BaseModel], str]
         about += " It also takes the [keys of every file](#keys-of-every-file)."
     rows = [
         f"| `{field.alias or name}` | {_kind(field.annotation, homes)} | {_default(field)} "
-        f"| {_line(field.description)} |"
+        f"| {_meaning(field)} |"
         for name, field in model.model_fields.items()
         if name not in shared
     ]
@@ -98,6 +98,12 @@ def _default(field: FieldInfo) -> str:
     ):
         return ""
     return f"`{json.dumps(field.default, default=str)}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    """A table with no words of its own takes its model's first sentence."""
+    model = next(_models(field.annotation), None)
+    return _line(field.description or ((model and model.__doc__) or "").partition("\n\n")[0])
 
 
 def _line(text: str | None) -> str:
