@@ -1,5 +1,6 @@
 """The steps of a run, in order. The flow runs each as a task; `analyse` just calls them."""
 
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -59,15 +60,18 @@ def results(study: Study, parts: Iterable[Tables]) -> Tables:
     return merge([notes_table("", []), study.tables, *parts])
 
 
-@cache
 def blas() -> ThreadpoolController:
     """Hold this to one thread during a run: a threaded sum differs in its last digits."""
-    import scipy.special  # noqa: F401  (loads SciPy's own BLAS, so that it is found too)
+    return _loaded_blas("scipy.special" in sys.modules)
 
+
+@cache
+def _loaded_blas(with_scipys: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
 def analyse(wave: Wave, checks: bool = True) -> Tables:
+    wave.methods()  # Importing them loads the BLAS libraries that they use.
     with blas().limit(limits=1):
         return compute(prepare(wave, checks))
 

@@ -11,18 +11,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy import sparse
 
 from fullsample.stats.types import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Lonely = Literal["certainty", "adjust", "average"]
 
 
 def summing(group: Ints, groups: int, weight: Floats | None = None) -> sparse.csc_array:
     """The matrix S for which `S @ x` is the weighted total of the rows of x in each group."""
+    from scipy import sparse  # here, so that linkage, which needs no SciPy, starts without it
+
     rows = len(group)
     values = np.ones(rows) if weight is None else weight
     return sparse.csc_array((values, group, np.arange(rows + 1)), shape=(groups, rows))
