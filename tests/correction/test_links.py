@@ -14,10 +14,10 @@ from tests.correction.support import UNITS, correct, estimate, row
 col = pl.col
 
 
-def linked(drawn, candidates, unlinked=False):
+def linked(drawn, candidates, unlinked=False, register=False):
     """The tables when each respondent's candidates are (probability, harm) expressions."""
     section = UNITS | {"imputations": 60, "by": [["harm"]], "export": ["MAR"]}
-    study = read_study(load_wave(drawn.wave(correct=[section])))
+    study = read_study(load_wave(drawn.wave(register, correct=[section])))
     table = pl.concat(
         study.survey.select(
             respondent="id",
@@ -67,3 +67,14 @@ def test_doubtful_links_are_drawn_in_proportion(drawn):
     drew = data.filter(col(".respondent").is_in(doubted.implode()))["harm"]
     shares = [(drew == harm).sum() / (60 * len(doubted)) for harm in "01"]
     assert shares == pytest.approx([0.6, 0.2], abs=0.03)
+
+
+def test_beside_a_register_the_unlinked_keep_their_groups_weight(drawn):
+    lost = (col("sex") == "male") & (col("id").cast(int) % 2 == 0)
+    tables = linked(drawn, [(1.0 - lost.cast(float), col("harm"))], lost, register=True)
+    plain = correct(drawn, {"imputations": 60}, register=True)
+    found, wanted = (
+        each["composition"].filter(domain="sex=male", measure="people")["total_share"].item()
+        for each in (tables, plain)
+    )
+    assert found == pytest.approx(wanted, abs=0.002)

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fullsample import InputError, SettingsError
-from tests.correction.support import correct, estimate, row
+from fullsample import InputError, SettingsError, analyse
+from fullsample.correction import matching
+from tests.correction.support import UNITS, correct, estimate, row
 
 ALL = {"calls": "calls", "scenarios": "paper", "above": [14], "quantiles": [0.5]}
 col = pl.col
@@ -174,3 +175,49 @@ def test_a_stratum_with_no_answers(drawn):
 def test_settings_that_cannot_be_used(drawn, section, survey, words):
     with pytest.raises(SettingsError, match=words):
         correct(drawn, section, survey=survey)
+
+
+def test_a_continuous_answer_may_lie_far_from_zero(drawn):
+    far = {"file": drawn.participants.with_columns(col("units").round() + 100_000)}
+    near = {"file": drawn.participants.with_columns(col("units").round())}
+    a, b = (row(correct(drawn, {"kind": "continuous"}, survey=survey)) for survey in (far, near))
+    assert (a["estimate"] - 100_000, a["se"]) == pytest.approx((b["estimate"], b["se"]), abs=1e-3)
+
+
+def test_a_number_that_another_section_reads_as_a_category(drawn):
+    both = correct(drawn, {"calls": "calls"}, {"variable": "calls", "kind": "category"})
+    assert estimate(both, "MNAR1M") == estimate(correct(drawn, {"calls": "calls"}), "MNAR1M")
+
+
+def test_a_wrong_label_does_not_list_peoples_answers(drawn):
+    with pytest.raises(SettingsError, match=r"^Nobody has units = 'x'. Check the column.$"):
+        correct(drawn, {"kind": "binary", "yes": ["x"]})
+
+
+def test_a_resample_that_misses_a_whole_stratum(drawn):
+    """Men are one cluster, and few of them drink."""
+    men = col("sex") == "male"
+    rows = drawn.participants.with_columns(
+        psu=pl.when(men).then(0).otherwise("id"), units=10.0 * (col("id") % 20 == 0)
+    )
+    tables = correct(drawn, survey={"file": rows, "psu": "psu"})
+    assert estimate(tables, domain="sex=male") < 1
+
+
+def test_a_total_needs_the_size_of_the_population(drawn):
+    wave = drawn.wave(True, correct=[UNITS | {"totals": True}])
+    del wave["population"], wave["survey"]["design_weight"], wave["non_participants"]["weight"]
+    with pytest.raises(SettingsError, match="population's size"):
+        analyse(wave, checks=False)
+
+
+def test_a_group_cannot_take_the_name_of_another_analysis(drawn):
+    with pytest.raises(SettingsError, match="Rename the group"):
+        correct(drawn, {}, {"variable": "smoker", "kind": "binary", "group": "units"})
+
+
+def test_a_tilt_is_the_same_in_parts(drawn, monkeypatch):
+    section = {"custom": [{"name": "tilt", "odds_ratio": 0.99}]}
+    whole = estimate(correct(drawn, section), "tilt")
+    monkeypatch.setattr(matching, "LONGEST_LINE", 5_000)
+    assert estimate(correct(drawn, section), "tilt") == pytest.approx(whole)

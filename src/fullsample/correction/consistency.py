@@ -80,6 +80,11 @@ def check_wave(section: Correct, wave: Wave) -> None:
             "give both design_weight under [survey] and weight under [non_participants], or "
             "neither for a sample drawn with equal chances.",
         )
+        _refuse(
+            not (wave.population or register.weight)
+            and (section.totals or any(c.calibrate and c.calibrate.total for c in section.custom)),
+            "a total needs the population's size. Add [population], or design weights.",
+        )
         _refuse(section.method == "paper", '[non_participants] needs method = "recommended".')
     else:
         _refuse(not wave.population, "add [population], or [non_participants].")
@@ -113,6 +118,14 @@ def check_wave(section: Correct, wave: Wave) -> None:
     for key in ("within", "harm", "imputations", "covariates"):
         same = all(getattr(other, key) == getattr(section, key) for other in group)
         _refuse(not same, f"give every variable of group '{section.group}' the same `{key}`.")
+    _refuse(
+        any(not other.group and other.variable == section.group for other in wave.correct),
+        f"group '{section.group}' has the name of a variable outside it. Rename the group.",
+    )
+    for name in (*section.covariates, section.calls):
+        _refuse(name in cells.columns, f"'{name}' is in [cells], so it cannot be a number too.")
+    for other in group:
+        _refuse(other.variable in section.covariates, f"take '{other.variable}' out of covariates.")
     others = [other for other in group if other is not section]
     _among(
         "by",

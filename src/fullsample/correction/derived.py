@@ -23,7 +23,7 @@ ESP_2013 = 100 * np.array(
 
 def totals(estimator: Estimator, measure: Measure, partition: Partition) -> Estimates:
     found = estimator.means(replace(measure, diluted=True), partition)
-    people = (partition.member @ estimator.people.sample.grid.population)[:, None]
+    people = np.bincount(partition.group, estimator.people.sample.grid.population)[:, None]
     return replace(found, values=found.values * people, variances=found.variances * people**2)
 
 

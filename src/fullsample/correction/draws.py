@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fullsample.correction import absent, gaps, imputation, paper
+from fullsample.correction import absent, gaps, imputation, links, paper
 from fullsample.correction.predictors import imputation_predictors
 from fullsample.correction.problem import Latent, Problem, Resamples, patterns
 from fullsample.correction.sample import Sample, Variable
-from fullsample.linkage.draws import draw_links
 from fullsample.stats.streams import stream
 from fullsample.stats.types import Floats, Ints
 from fullsample.tables import Note
@@ -72,7 +71,7 @@ def draw(sample: Sample, batch: range) -> Draws:
     literal = sample.settings.method == "paper"
     rng = stream(sample.seed, "resample", batch.start)
     times = np.array([sample.design.resample(rng) for _ in batch])
-    present = _present(sample, batch)
+    present = links.present(sample, batch)
     resamples = Resamples.of(times if present is None else times * present)
     counts, wanted, gap = _absentees(sample, resamples, present, batch)
 
@@ -93,17 +92,9 @@ def draw(sample: Sample, batch: range) -> Draws:
         for key, shift in gaps.estimated_shifts(sample, variable, resamples).items()
     }
     copies = resamples.times if literal else present
+    if present is not None and sample.absent.count is not None:
+        copies = links.standing_in(sample, present)
     return Draws(counts, wanted, gap, copies, imputed, shifts, list(dict.fromkeys(notes)))
-
-
-def _present(sample: Sample, batch: range) -> Floats | None:
-    """Imputations by rows: who is analysed in which cell. With no link one is a non-participant."""
-    links = sample.links
-    if links is None:
-        return None if sample.linked.all() else np.tile(sample.linked * 1.0, (len(batch), 1))
-    rng = stream(sample.seed, "links", batch.start)
-    chosen = (draw_links(links.respondent, links.person, links.probability, rng) for _ in batch)
-    return np.array([np.bincount(links.row, flags, len(sample.cell)) for flags in chosen], float)
 
 
 def _absentees(

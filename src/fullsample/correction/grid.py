@@ -10,6 +10,7 @@ from fullsample.labels import find, fold
 from fullsample.settings.base import nearest
 from fullsample.stats.types import Flags, Floats, Ints
 
+MOST_LEVELS = 30
 _NO_EVENT = ("0", "no", "n", "false", "none", "alive")
 
 
@@ -84,5 +85,7 @@ class Grid:
 
 def known_label(column: str, label: str, levels: Sequence[str]) -> str:
     if (found := find(label, levels)) is None:
-        raise SettingsError(f"Nobody has {column} = '{label}'. {nearest(label, levels)}")
+        # A column with many values may hold people's own answers or names, so show none.
+        hint = nearest(label, levels) if len(levels) <= MOST_LEVELS else "Check the column."
+        raise SettingsError(f"Nobody has {column} = '{label}'. {hint}")
     return found

@@ -37,6 +37,7 @@ def impute(
     pick, status = rng.random(len(recipients)), rng.random(len(recipients))
     log_odds = None
     if variable.settings.kind == "amount":
+        problem = problem.reaching(_strata(problem), donors)
         log_odds = _predict(fits.logistic, problem, predictors, y > 0, donors).ravel()
         donors = _drinkers(problem)
     problem = problem.reaching(_strata(problem), donors)
@@ -64,12 +65,16 @@ def impute(
     pools = _pools(problem, donors, prediction, POOL)
     draws = {"MAR": latent(donated(pools, pools.pick(recipients, pick), recipients), 0)}
     if tilts:
-        pools = matching.separate(_pools(problem, donors, prediction, TILTED_POOL))
-        owner = np.repeat(np.arange(len(pools.start)), pools.stop - pools.start)
-        values = donated(pools, slice(None), owner)
-        for name, log_ratio in tilts.items():
-            tilted, lift = matching.tilt(pools, values, -log_ratio)
-            draws[name] = latent(values[tilted.pick(recipients, pick)], lift)
+        values, lifts = np.empty((len(tilts), len(pick))), np.zeros((len(tilts), prediction.size))
+        wide = _pools(problem, donors, prediction, TILTED_POOL)
+        for owners, pools in matching.separate(wide, np.unique(recipients)):
+            offered = donated(pools, slice(None), np.repeat(owners, pools.stop - pools.start))
+            here = np.flatnonzero((owners[0] <= recipients) & (recipients <= owners[-1]))
+            own = np.searchsorted(owners, recipients[here])
+            for i, log_ratio in enumerate(tilts.values()):
+                tilted, lifts[i, owners] = matching.tilt(pools, offered, -log_ratio)
+                values[i, here] = offered[tilted.pick(own, pick[here])]
+        draws |= {name: latent(values[i], lifts[i]) for i, name in enumerate(tilts)}
     return draws
 
 
@@ -112,7 +117,7 @@ def _predict(
         x, ridge = predictors.x[used][:, columns], penalty[columns]
         start = None
         if len(mass) > 1:
-            typical = total[:, used].sum(axis=0) / mass[:, used].sum(axis=0) / unit
+            typical = (total[:, used].sum(axis=0) / mass[:, used].sum(axis=0) - centre) / unit
             start = _fit(family, x, typical, mass[:, used].mean(axis=0), ridge, None)
         coefficients = _fit(family, x, mean, mass[:, used], ridge, start).coefficients
         scale = unit if family is fits.linear else 1

@@ -4,11 +4,15 @@ People with the same predictors form a pattern. A recipient's pool is whole patt
 nearest prediction first, until it holds enough resampled people.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fullsample.stats.types import Floats, Ints
+
+LONGEST_LINE = 250_000
+"""Of copied donors at one time. With covariates, every person has a pool of their own."""
 
 
 def runs(starts: Ints, lengths: Ints) -> Ints:
@@ -126,10 +130,11 @@ def tilt(found: Pools, values: Floats, slope: float) -> tuple[Pools, Floats]:
     return Pools(found.donor, chance, found.prediction, found.start, found.stop), log_mean
 
 
-def separate(found: Pools) -> Pools:
-    """The same pools, each with its own copy of its stretch of the line."""
-    lengths = found.stop - found.start
-    line, stop = runs(found.start, lengths), np.cumsum(lengths)
-    return Pools(
-        found.donor[line], found.chance[line], found.prediction[line], stop - lengths, stop
-    )
+def separate(found: Pools, wanted: Ints) -> Iterator[tuple[Ints, Pools]]:
+    """The `wanted` pools, each with its own copy of its stretch of the line, a part at a time."""
+    part = np.cumsum((found.stop - found.start)[wanted]) // LONGEST_LINE
+    for owners in np.split(wanted, np.flatnonzero(np.diff(part)) + 1) if len(wanted) else ():
+        lengths = found.stop[owners] - found.start[owners]
+        line, stop = runs(found.start[owners], lengths), np.cumsum(lengths)
+        along = found.donor[line], found.chance[line], found.prediction[line]
+        yield owners, Pools(*along, stop - lengths, stop)

@@ -25,7 +25,7 @@ class Participants:
     """The rows whose answers or presence differ between imputations."""
     weight: Rows
     root_weight: Rows
-    """For variances: k copies of a cluster add k times its square, not k squared times."""
+    """For variances: k resampled copies of a cluster add k times its square, not k squared."""
     answers: Mapping[str, Rows]
     """NaN where there is none."""
 
@@ -86,5 +86,6 @@ def imputed(sample: Sample, draws: Draws) -> Participants:
         filled[gaps[name][varying]] = draws.imputed[name].filled.T
         answers[name] = Rows(variable.values, filled)
     fixed, weight = sample.weight * ~varies, sample.weight[varying, None]
-    weights = Rows(fixed, weight * copies), Rows(fixed, weight * np.sqrt(copies))
+    root = np.sqrt(copies) if sample.settings.method == "paper" else copies
+    weights = Rows(fixed, weight * copies), Rows(fixed, weight * root)
     return Participants(sample, varying, *weights, answers)
