@@ -28,6 +28,7 @@ def main(job: str, *arguments: str) -> None:
         subprocess.run([sys.executable, *install], check=True)
     uv = TOOLS / "bin" / ("uv.exe" if os.name == "nt" else "uv")
     run = [str(uv), "run", "--frozen", "--python", sys.executable, "--project", str(ROOT)]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run compiles the package again
     for command in JOBS.get(job, [[job]]):
         folder = ROOT if job in ("test", "lint", "bench") else None
         if status := subprocess.run([*run, *command, *arguments], cwd=folder).returncode:
