@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fullsample.errors import SettingsError
 from fullsample.labels import find, fold
 from fullsample.readers import read
 from fullsample.readers.kinds import as_needed
@@ -120,10 +121,15 @@ def test_a_section_gets_numbers_that_another_holds_as_labels(frames, wave):
 
 
 @pytest.mark.parametrize("name", ["^b$", "*", "k0", "n", "0"])
-def test_no_column_name_is_special(frames, wave, name):
+def test_a_file_may_give_a_column_any_name(frames, wave, name):
     survey, population = (frame.rename({"region": name}) for frame in frames)
     population = population.with_columns(population.get_column("harm").cast(bool))
     settings = wave(survey, population, cells={"demographics": ["sex", name]})
+    if name in ("^b$", "*"):
+        with pytest.raises(SettingsError, match="columns = "):
+            read_study(load_wave(settings))
+        renamed = {"columns": {"region": name}}
+        settings = wave(survey, population, in_survey=renamed, in_population=renamed)
     study = read_study(load_wave(settings))
-    assert study.survey.get_column(name).to_list() == frames[0]["region"].to_list()
+    assert study.survey[settings["cells"]["demographics"][1]].equals(frames[0]["region"])
     assert read(pl.DataFrame({name: [True]}), Layout(), {name: "label"}).rows() == [("1",)]

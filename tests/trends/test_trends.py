@@ -52,6 +52,17 @@ def root(tmp_path_factory):
     return root
 
 
+def test_a_filter_on_people_breaks_a_trend_and_one_on_years_does_not(root, tmp_path):
+    stored = Store(root).open("a")
+    tables = {name: stored.table(name) for name in stored.table_names()}
+    for year, ages in ((2003, "20-64"), (2004, "20-64"), (2005, "16-74")):
+        settings = stored.settings().model_dump(mode="json", by_alias=True)
+        settings["cells"]["keep"] = {"year": year, "age": ages}
+        add_version(tmp_path, f"w{year}", tables, settings=settings | {"period": year})
+    line = follow(tmp_path)["trend"].filter(statistic="mean", scenario="weighted", domain="all")
+    assert line["break"].to_list() == [None, None, "the people covered"]
+
+
 def test_changes_have_welchs_intervals_and_stop_at_a_break(root):
     tables = follow(root)
     chosen = {"statistic": "mean", "scenario": "MAR", "domain": "all"}

@@ -89,6 +89,22 @@ def test_groups_clusters_and_registers_are_validated():
     assert set(tables["validation"][keys].rows()) == set(tables["estimates"][keys].rows())
 
 
+def test_a_wave_without_a_population_is_simulated_without_one(sample):
+    wave = sample.wave(True, correct=[{"variable": "death", "kind": "binary"}], validation=QUICK)
+    del wave["population"]
+    scores = fullsample.analyse(wave, checks=False)["validation"]
+    assert scores["spread"].min() > 1e-4  # Raked to a population, deaths would have no error.
+
+
+def test_the_twin_s_design_weights_leave_its_estimates_alone(sample):
+    study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
+    made = twin(assemble(study, study.wave.correct), clustered=False)
+    wave = made.universe.draw(made.invited, stream(6)).wave(correct=[UNITS])
+    named = fullsample.analyse(wave, checks=False)["estimates"]
+    del wave["survey"]["design_weight"]
+    assert_frame_equal(named, fullsample.analyse(wave, checks=False)["estimates"], rel_tol=1e-3)
+
+
 def test_too_small_a_wave_is_refused(sample):
     wave = sample.wave(correct=[UNITS], validation=QUICK)
     wave["survey"]["file"] = sample.participants.head(30)

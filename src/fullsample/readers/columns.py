@@ -182,7 +182,7 @@ def _flags(table: Table, column: str) -> pl.Series:
     if not all(map(truth, names.values())):
         names = {}
     answers = {
-        code: truth(names.get(code, code).replace(",", "."))
+        code: truth({"t": "1", "f": "0"}.get(code.lower(), names.get(code, code)))
         for code in levels
         if code.lower() not in numbers.NO_VALUE
     }

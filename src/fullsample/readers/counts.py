@@ -12,11 +12,11 @@ from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import Meaning, codes, distinct, is_among
 from fullsample.readers.people import Reading, in_bands, read_people
-from fullsample.readers.rows import filtered, spans_in
+from fullsample.readers.rows import filtered, is_time, spans_in
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, listed, row_list
 from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
-from fullsample.readers.unpivot import across_column, unpivoted
+from fullsample.readers.unpivot import across_column, filled_down, unpivoted
 from fullsample.settings.base import Kind
 from fullsample.settings.inputs import Cells
 from fullsample.settings.source import Counts
@@ -47,6 +47,7 @@ def read_table(
     headings = source.across.values() if isinstance(source.across, dict) else ()
     wanted = [*columns, *keep, count, *(label for labels in headings for label in labels)]
     table = unpivoted(open_table(source.file, source, wanted, whole=True, name=name), source)
+    table = filled_down(table, [*columns, *keep, *source.keep, *source.sum_over])
     table = filtered(table, keep, needed=[*columns, count])
 
     summed = _summed_columns(table, source, list(columns), known, strict=cells is not None)
@@ -81,8 +82,8 @@ def _summed_columns(
 ) -> list[str]:
     """The unused columns to add up: those declared, and those that evidently divide people.
 
-    A column does so if it has a total to check the sum against, or the survey has its labels.
-    Any other, such as a year, may count the same people again.
+    A column does so if it has a total to check the sum against, or the survey has its labels and
+    they are not times. Any other may count the same people again.
     """
     used = {table.place(each) for each in (*columns, source.count_column or "")}
     summed = [each for each in source.sum_over if table.place(each) not in used]
@@ -96,7 +97,8 @@ def _summed_columns(
         if (finer := keys.with_columns(labels.alias("more"))).n_unique() == groups:
             continue
         levels, totals = set(labels.unique()), total_labels(table, source, column, labels, known)
-        if totals or (levels <= known(column) and column not in source.columns):
+        divides = levels <= known(column) and not is_time(column, filter(None, levels))
+        if totals or (divides and column not in source.columns):
             summed.append(column)
             keys, groups = finer.rename({"more": f"more{len(summed)}"}), finer.n_unique()
         else:

@@ -105,7 +105,11 @@ def _from_frame(name: str, frame: Any, layout: Layout, only: Collection[str] | N
 
 
 def _from_pandas(column: Any) -> pl.Series:
+    from pandas.api.types import infer_dtype
+
     column = column.infer_objects()
-    if column.dtype == object and column.map(type).isin([str]).any():  # It may mix in numbers.
+    kind = infer_dtype(column)
+    if kind in ("categorical", "mixed", "mixed-integer", "interval", "period"):
         column = column.astype("string")
-    return pl.DataFrame(column.to_frame("values")).to_series()
+    values = pl.DataFrame(column.to_frame("values")).to_series()
+    return values.cast(pl.Categorical) if kind == "categorical" else values

@@ -71,7 +71,8 @@ def no_header(name: str, rows: Sequence[Row], wanted: Collection[str]) -> InputE
         f"{name}: none of the first {limits.TITLE_ROWS} rows is a header"
         + (f" with {' or '.join(map(repr, wanted))}." if wanted else ".")
         + (f" Did you mean {', '.join(map(repr, near))}?" if near else "")
-        + " Check the names and the file. For a file without separators, give fixed_width."
+        + " Check the names. A text file needs commas, semicolons, tabs or bars between its"
+        " columns, or else fixed_width."
     )
 
 

@@ -99,8 +99,6 @@ class Meaning:
     def of(self, code: str) -> str | None:
         """What a code stands for. Blank cells have the code ''."""
         spellings = self.spellings(code)
-        if code[-1:] == "0" and re.fullmatch(r"-?\d+,0{1,2}", code):
-            spellings.append(fold(code.replace(",", ".")))
         for spelling in spellings:
             if spelling in self.recode:
                 return self.recode[spelling] or None

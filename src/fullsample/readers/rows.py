@@ -1,15 +1,22 @@
 """Choose rows by their labels, and group ages into bands."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
 from fullsample.errors import Faults, InputError
 from fullsample.labels import fold, in_order, span
 from fullsample.readers.meaning import Meaning, codes, mapped
-from fullsample.readers.table import Table, listed
+from fullsample.readers.table import Table, listed, name_key
 
 Choice = Mapping[str, Sequence[str]]
+
+
+def is_time(column: str, labels: Iterable[str]) -> bool:
+    """Whether a column tells periods apart, by its name or by the years in its labels."""
+    named = re.fullmatch(r"(\w+ )?(year|quarter|month|period|wave|date)", name_key(column))
+    return bool(named) or all(re.search(r"(?<!\d)(19|20)\d\d(?!\d)", each) for each in labels)
 
 
 def chosen(table: Table, column: str, wanted: Sequence[str], must_occur: bool) -> pl.Series:

@@ -39,17 +39,20 @@ def _one_spelling(
     by_name = [dict(book) or own for book, own in zip(books, by_code, strict=True)]
     # Codes serve only against a file that has no names, since two codebooks may run opposite ways.
     choices = [by_name] if all(books) else [by_name, by_code]
-    choices += [
-        [{code: truth(label) or "" for code, label in each.items()} for each in choice]
-        for choice in choices
-        if all(truth(label) for each in choice for label in each.values())
-    ]
+    answers = [list(map(_answers, choice)) for choice in choices]
+    choices += [choice for choice in answers if all(all(each.values()) for each in choice)]
     best = min(choices, key=_unmatched)
     spellings: dict[str, str] = {}
     every = {tidy(label) for each in best for label in each.values()}
     for label in sorted(every, key=lambda label: (len(label), label.swapcase())):
         spellings.setdefault(fold(label), label)
     return [{code: spellings[fold(label)] for code, label in each.items()} for each in best]
+
+
+def _answers(labels: Mapping[str, str]) -> dict[str, str]:
+    """Each label as 1, 0 or neither. T and F count only as a pair, since F alone may be a sex."""
+    pair = {"t": "1", "f": "0"} if set(map(fold, labels.values())) == {"t", "f"} else {}
+    return {code: truth(label) or pair.get(fold(label), "") for code, label in labels.items()}
 
 
 def _unmatched(files: Sequence[Mapping[str, str]]) -> int:

@@ -11,7 +11,7 @@ from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.formats import unquoted
 from fullsample.readers.meaning import Meaning
 from fullsample.readers.rows import chosen
-from fullsample.readers.table import Table
+from fullsample.readers.table import Table, listed
 from fullsample.readers.views import Connection, open_view, put
 from fullsample.settings.source import Layout
 
@@ -84,9 +84,13 @@ def scan(
                 is_date = alias in (*dates, *loose_dates)
                 meant, failed = _meant(_alone(table, column, values), column, is_date)
                 if (count := int(rows.filter(failed).sum())) and alias in dates:
-                    problem = f"{count:,} rows hold no date that can be read. Correct them, list "
+                    first = _records(connection, source, where, picks[alias], values.filter(failed))
                     raise table.fault(
-                        column, None, problem + "them under missing, or give date_format."
+                        column,
+                        None,
+                        f"{count:,} rows hold no date that can be read: counting from the first "
+                        f"record, {listed(first, total=count)}. Correct them, list them under "
+                        "missing, or give date_format.",
                     )
                 unread |= {alias: count} if alias in unread else {}
                 put(connection, lookup := f"{name}_{alias}_lookup", raw=values, meant=meant)
@@ -131,6 +135,21 @@ def _distinct(
     )
     parts = (found.filter(pl.col(f"g{i}") == 0) for i in range(len(cells)))
     return [(part[f"v{i}"], part["n"]) for i, part in enumerate(parts)]
+
+
+def _records(
+    connection: Connection, source: str, where: str, cell: str, values: pl.Series
+) -> list[int]:
+    """The numbers of the first few records that hold one of these values."""
+    put(connection, f"{source}_sought", raw=values)
+    [(ordered,)] = connection.sql("SELECT current_setting('preserve_insertion_order')").fetchall()
+    connection.execute("SET preserve_insertion_order = true")
+    found = connection.sql(
+        f"SELECT n FROM (SELECT *, row_number() OVER () AS n FROM {source}) "
+        f"WHERE {where} AND {cell}::VARCHAR IN (FROM {source}_sought) ORDER BY n LIMIT 8"
+    ).fetchall()
+    connection.execute(f"SET preserve_insertion_order = {ordered}")
+    return [n for (n,) in found]
 
 
 def _alone(table: Table, column: str, values: pl.Series) -> Table:

@@ -8,7 +8,7 @@ from functools import cache
 
 import polars as pl
 
-from fullsample.errors import Faults, InputError
+from fullsample.errors import Faults, InputError, SettingsError
 from fullsample.labels import fold
 from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, read_column
@@ -34,6 +34,7 @@ _ROLES |= {"weight": "number", "design_weight": "number"}
 
 def read_study(wave: Wave) -> Study:
     """Raises one InputError with the faults of all the files."""
+    _refuse_patterns(wave)
     faults, consent_rate = Faults(), 1.0
     read: dict[str, Reading] = {}
     if wave.survey:
@@ -80,6 +81,18 @@ def wanted_columns(wave: Wave, name: str) -> dict[str, list[Kind]]:
     needs = [getattr(section.needs(wave), name) for section in wave.sections()]
     derived = wave.records.derived if wave.records and name == "survey" else ()
     return {c: kinds for c, kinds in settle([roles, cells, *needs]).items() if c not in derived}
+
+
+def _refuse_patterns(wave: Wave) -> None:
+    """Polars takes `^a$` and `*` for patterns, so cells cannot be counted under such names."""
+    for name in FRAMES if wave.cells else ():
+        if source := getattr(wave, name):
+            for column in (*wanted_columns(wave, name), getattr(source, "count", None) or ""):
+                if column == "*" or (column.startswith("^") and column.endswith("$")):
+                    raise SettingsError(
+                        f"A wave cannot call a column '{column}'. Use another name, and give the "
+                        f'file\'s under [{name}]: columns = {{ other = "{column}" }}.'
+                    )
 
 
 def _ids(wave: Wave) -> list[str]:

@@ -1,5 +1,6 @@
 """A file's cells under their header, before any meaning is given to them."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,8 @@ from fullsample.readers import limits
 from fullsample.settings.base import nearest
 from fullsample.settings.source import Layout
 from fullsample.tables import Note
+
+_WHOLE_WITH_COMMA = re.compile(r"-?\d+,00?")
 
 
 def name_key(name: str) -> str:
@@ -122,7 +125,8 @@ def spelt(value: object) -> str:
     """A cell of any type as a label."""
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
-    return tidy(str(value))
+    text = tidy(str(value))
+    return tidy(text.replace(",", ".")) if _WHOLE_WITH_COMMA.fullmatch(text) else text
 
 
 def places_of(header: Sequence[str], only: Collection[str] | None) -> list[int]:

@@ -99,7 +99,26 @@ def read_text(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
             f"{path.name}, {row_list(table.rows.filter(long))}: more cells than the header has "
             f"names. Put quotes round any value that holds {head.separator!r}."
         )
+    _refuse_short_rows(table, body, first, width)
     return table
+
+
+def _refuse_short_rows(table: Table, body: str, first: int, width: int) -> None:
+    """A row that has lost a cell has its other values under the wrong names.
+
+    Some programs leave off the blanks that end a row, but they do so throughout.
+    """
+    usual = [each for each in table.cells[:, :width] if 2 * each.null_count() < len(each)]
+    if not usual or not usual[-1].has_nulls():
+        return
+    lengths = pl.Series(map(len, _parse(body, table.separator or ",")))
+    blank = table.rows.filter(usual[-1].is_null())
+    short = blank.filter(lengths.gather(blank - first) <= int(usual[-1].name))
+    if 0 < len(short) < max(len(blank), 3):
+        raise InputError(
+            f"{table.name}, {row_list(short)}: fewer cells than the header has names. Put back "
+            f"what is lost, or write a blank as nothing between its {table.separator!r} marks."
+        )
 
 
 def _cells(name: str, body: str, head: Head) -> pl.DataFrame:

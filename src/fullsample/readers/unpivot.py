@@ -1,5 +1,7 @@
-"""Turn a table with ages across its columns into one count to a row."""
+"""Turn a table laid out for the eye into one count to a row, with all its labels."""
 
+import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
@@ -60,3 +62,20 @@ def unpivoted(table: Table, source: Counts) -> Table:
     )
     counts = pl.concat([raw(table, header[i]).cast(pl.String) for i in places])
     return long.with_column(column, headings).with_column(count, counts)
+
+
+def filled_down(table: Table, columns: Collection[str]) -> Table:
+    """Repeat labels that stand only on a group's first row, as merged cells and pivots leave them.
+
+    A blank may also mean a total or an unknown, so this is done only if it completes the grid.
+    """
+    places = {str(table.place(column)) for column in columns if table.has(column)}
+    labels = table.cells.select(places)
+    if not any(each.has_nulls() for each in labels):
+        return table
+    labels = labels.fill_null(strategy="forward")
+    complete = math.prod(each.n_unique() for each in labels) == labels.n_unique() == len(labels)
+    if not complete:
+        return table
+    table.note("A blank label was read as the one above it.")
+    return replace(table, cells=table.cells.with_columns(labels))

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
@@ -27,10 +28,10 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
             raise InputError(f"{path.name} has no sheet '{layout.sheet}'. {hint}")
         names = [sheet]
 
-    def load(sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    def load(sheet: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
 
-    texts = {sheet: load(sheet, "string") for sheet in names}
+    texts = {sheet: _text(load(sheet, "string")) for sheet in names}
     heads = {sheet: text.head(limits.TITLE_ROWS).rows() for sheet, text in texts.items()}
     found = {sheet: grid.find_header(rows, wanted) for sheet, rows in heads.items()}
     sheet = max(names, key=lambda each: found[each][0])
@@ -42,11 +43,25 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
             f"{path.name}: sheets {listed([repr(each) for each in rivals])} fit equally well. "
             f'Name one: sheet = "{sheet}".'
         )
-    cells = _exact(texts[sheet], load(sheet, "float")).slice(at + 1)
+    cells = _exact(texts[sheet], load(sheet, "float").to_polars()).slice(at + 1)
     header = [(cell or "").strip() for cell in heads[sheet][at]]
     rows = pl.int_range(at + 2, at + 2 + len(cells), eager=True)
     name = f"{path.name}, sheet '{sheet}'" if len(book.sheet_names) > 1 else path.name
     return grid.trimmed(Table(name, layout, header, cells, rows, sheet=sheet), heads[sheet][:at])
+
+
+def _text(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """The library leaves an error cell blank, which would pass a broken formula as no answer."""
+    batch, failed = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).get_columns()
+    rows = defaultdict(list)
+    for error in failed.errors if failed else ():
+        if "Error(NA)" not in error.detail:
+            row, column = error.offset_position
+            rows[column].append(row)
+    for column, at in rows.items():
+        columns[column].scatter(at, "#ERROR!")
+    return pl.DataFrame(columns)
 
 
 def _exact(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from fullsample.settings.base import Label, Settings
 def _locate(value: object, info: ValidationInfo) -> object:
     if isinstance(value, str | Path):
         return ((info.context or {}).get("folder", Path()) / value).absolute()
-    if hasattr(value, "columns"):
+    if hasattr(type(value), "columns"):
         return value
     raise ValueError("give a path, or a Polars or pandas frame.")
 

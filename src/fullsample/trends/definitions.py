@@ -10,7 +10,8 @@ from functools import cached_property
 import polars as pl
 
 from fullsample.correction.settings import Correct
-from fullsample.labels import fold
+from fullsample.labels import fold, truth
+from fullsample.readers.rows import is_time
 from fullsample.trends.series import Point
 
 Aspects = dict[str, object]
@@ -59,10 +60,10 @@ class Definitions:
     def _coverage(self) -> Aspects:
         """Who is counted, and in which groups."""
         assert self._wave.cells is not None
-        records = self._wave.records
-        return {"the age range": records and records.ages} | self._categories(
-            self._wave.cells.demographics
-        )
+        cells, records = self._wave.cells, self._wave.records
+        kept = {c: _folded(labels) for c, labels in cells.keep.items() if not is_time(c, labels)}
+        covered = {"the age range": records and records.ages, "the people covered": kept}
+        return covered | self._categories(cells.demographics)
 
     @cached_property
     def _linked(self) -> Aspects:
@@ -108,4 +109,4 @@ def differences(before: Aspects, after: Aspects) -> list[str]:
 
 
 def _folded(labels: Iterable[str]) -> set[str]:
-    return set(map(fold, labels))
+    return {truth(label) or fold(label) for label in labels}

@@ -33,6 +33,7 @@ class Trial:
     twin: Twin
     correct: list[dict[str, Any]]
     register: bool
+    population: bool
     notes: list[Note]
 
     def run(self, numbers: range) -> list[pl.DataFrame]:
@@ -42,6 +43,8 @@ class Trial:
             rng = stream(self.seed, "validation", self.name, number)
             sample = self.twin.universe.draw(self.twin.invited, rng)
             wave = sample.wave(self.register, correct=self.correct, seed=int(rng.integers(2**31)))
+            if not self.population:
+                del wave["population"]
             try:
                 found.append(pipeline.analyse(load_wave(wave), checks=False)["estimates"])
             except FullsampleError:
@@ -95,6 +98,7 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         twin(sample, clustered=bool(wave.survey.psu)),
         correct,
         register=bool(wave.non_participants),
+        population=bool(wave.population),
         notes=[Note(sample.name, text) for text, applies in left_out.items() if applies],
     )
 
