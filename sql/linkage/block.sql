@@ -1,45 +1,30 @@
-{% from 'linkage/parts' import key %}
-{% set used = rules | sum(start=()) | unique | list %}
-{# Numbers and dates have one code however they are spelt. Other fields are looked up by spelling. #}
-{% set spelt = used | reject('in', ('number', 'birth_date')) | list %}
-CREATE OR REPLACE TABLE seeking AS FROM respondents SEMI JOIN sought USING (respondent);
-
--- wanted: one row per respondent still sought and rule for which they have the fields.
+{# Keys are hashes of the register's own spellings, so that its rows need no cleaning or look-up. #}
+{% macro key(rule) -%}
+{{ 'number_code(number)' if rule == ('number',) else 'hash(%s)' | format(rule | join(', ')) }}
+{%- endmacro %}
+-- wanted: one row per respondent still sought, rule, and way in which the register spells their
+-- values of its fields. Forename and surname are also tried the other way round.
 CREATE OR REPLACE TABLE wanted AS
-WITH coded AS (
-    SELECT
-        respondent,
-{% for name in used %}
-        {{ 'code' if name in spelt else name ~ '_code' }}({{ name }}) AS {{ name }}_code,
+WITH seeking AS MATERIALIZED (FROM respondents SEMI JOIN sought USING (respondent))
+{% for rule in rules %}
+{% set i = loop.index0 %}
+{% for theirs in ([rule, rule[::-1]] if rule == ('forename', 'surname') else [rule]) %}
+{{ 'UNION ALL' if i or not loop.first }}
+{% if rule == ('number',) %}
+SELECT respondent, {{ i }} AS rule, {{ key(rule) }} AS key FROM seeking WHERE number IS NOT NULL
+{% else %}
+SELECT respondent, {{ i }} AS rule, hash(spellings_{{ rule | join('.spelling, spellings_') }}.spelling) AS key
+FROM seeking
+{% for name in rule %}
+JOIN spellings_{{ name }} ON spellings_{{ name }}.value = seeking.{{ theirs[loop.index0] }}
 {% endfor %}
-    FROM seeking
-), keyed AS (
-    SELECT
-        respondent,
-        unnest(range({{ rules | length }}))::TINYINT AS rule,
-        unnest([{% for rule in rules %}{{ key(rule) }}, {% endfor %}]) AS key
-    FROM coded
-)
-FROM keyed WHERE key IS NOT NULL;
+{% endif %}
+{% endfor %}
+{% endfor %};
 
 -- picked: one row per person who has a wanted key. It takes one scan of the register.
 CREATE OR REPLACE TABLE picked AS
-WITH coded AS (
-    SELECT
-        register.*,
-{% for name in used %}
-        {{ name ~ '_codes.code' if name in spelt else '%s_code(register.%s)' | format(name, name) }} AS {{ name }}_code,
-{% endfor %}
-    FROM register
-{% for name in spelt %}
-    LEFT JOIN (
-        SELECT spelling, code(value) AS code
-        FROM spellings_{{ name }}
-        WHERE value IN (SELECT unnest([{{ name }}, {{ fields[name].other or 'NULL' }}]) FROM seeking)
-    ) AS {{ name }}_codes ON {{ name }}_codes.spelling = register.{{ name }}
-{% endfor %}
-)
-FROM coded
+FROM register
 WHERE false
 {% for rule in rules %}
     OR {{ key(rule) }} IN (SELECT key FROM wanted WHERE rule = {{ loop.index0 }})

@@ -4,7 +4,7 @@ WITH strangers AS (
 )
 SELECT
 {% for f in fields.values() %}
-    {{ f.level_sql }}::TINYINT AS {{ f.name }},
+    {{ f.level_sql('r.', 'p.') }}::TINYINT AS {{ f.name }},
 {% endfor %}
 FROM strangers AS p
 CROSS JOIN range({{ each }}) AS turns (turn)

@@ -17,12 +17,10 @@ CREATE MACRO clean_number(x) AS ltrim(plain(x), '0');
 CREATE MACRO clean_sex(x) AS clean_text(x)
     .regexp_replace('^(MALE|MAN|1)$', 'M').regexp_replace('^(FEMALE|W|WOMAN|2)$', 'F').regexp_replace('^[9U]$', '');
 
--- Codes stand for values in blocking keys. A number that is plain digits needs no cleaning.
-CREATE MACRO code(x) AS if(x IS NULL, NULL, hash(x));
+-- A number's blocking key. One that is plain digits needs no cleaning.
 -- Outside a CASE, DuckDB would clean every number first, as a common subexpression.
 CREATE MACRO number_code(x) AS CASE WHEN x IS NOT NULL THEN coalesce(
     if(contains(x::VARCHAR, '.'), NULL, TRY_CAST(x AS UBIGINT)),
     TRY_CAST(clean_number(x) AS UBIGINT),
     hash(clean_number(x))
 ) END;
-CREATE MACRO birth_date_code(x) AS code(x::DATE), (x VARCHAR) AS code(try_strptime(x, '%Y%m%d')::DATE);

@@ -8,17 +8,30 @@ WITH reached AS (
         picked.rowid AS row,
         id,
 {{ cleaned(fields) }}
-), compared AS (
+), paired AS (
     SELECT
-        r.respondent,
-        p.id::VARCHAR AS person_id,
-{% for f in fields.values() %}
-        p.{{ f.name }} AS register_{{ f.name }},
-        {{ f.level_sql }}::TINYINT AS {{ f.name }},
+        respondent,
+        p.id,
+{% for name in fields %}
+        r.{{ name }} AS respondent_{{ name }},
+{% if name == 'number' %}
+        CASE WHEN r.number IS NOT NULL THEN nullif(clean_number(p.number), '') END AS register_number,
+{% else %}
+        p.{{ name }} AS register_{{ name }},
+{% endif %}
 {% endfor %}
     FROM (SELECT DISTINCT respondent, row FROM wanted JOIN offered USING (key)) AS blocked
     JOIN respondents AS r USING (respondent)
     JOIN reached AS p ON p.row = blocked.row
+), compared AS (
+    SELECT
+        respondent,
+        id::VARCHAR AS person_id,
+{% for f in fields.values() %}
+        register_{{ f.name }},
+        {{ f.level_sql('respondent_', 'register_') }}::TINYINT AS {{ f.name }},
+{% endfor %}
+    FROM paired
 )
 FROM compared
 {% if not first %}

@@ -43,6 +43,7 @@ WITH flagged AS (
         {{ flag('admissions', i) }} AS listed_{{ i }},
 {% endfor %}
     FROM admissions
+    OFFSET 0  -- keeps the filter below from being pushed in here, to search the codes twice
 )
 SELECT person(id) AS id, true AS admitted, * EXCLUDE (id)
 FROM flagged

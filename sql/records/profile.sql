@@ -7,7 +7,7 @@ SELECT
     min(date),
     max(date),
 {% if coded %}
-    count(*) FILTER (regexp_extract(code_0::VARCHAR, '^\W*\d') != '' AND date >= getvariable('{{ file }}_icd10_from'))
+    count(CASE WHEN regexp_extract(code_0::VARCHAR, '^\W*\d') != '' AND date >= getvariable('{{ file }}_icd10_from') THEN true END)
 {% else %}
     0
 {% endif %}

@@ -48,12 +48,11 @@ class Field:
     def levels(self) -> tuple[str, ...]:
         return LEVELS[self.comparison]
 
-    @property
-    def level_sql(self) -> str:
-        """Compares respondent `r` with person `p`."""
-        values = [f"r.{self.name}", f"p.{self.name}"]
+    def level_sql(self, respondent: str, person: str) -> str:
+        """Compares the two sides, whose columns have these prefixes."""
+        values = [respondent + self.name, person + self.name]
         if self.comparison == "name":
-            values.append(f"p.{self.other}" if self.other else "NULL")
+            values.append(person + self.other if self.other else "NULL")
         return f"level_{self.comparison}({', '.join(values)})"
 
 

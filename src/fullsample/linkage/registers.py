@@ -23,7 +23,10 @@ MEMORY_LIMIT = "600MB"
 @cache
 def _templates() -> Environment:
     return Environment(
-        loader=FunctionLoader(database.sql), undefined=StrictUndefined, trim_blocks=True
+        loader=FunctionLoader(database.sql),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        optimized=False,
     )
 
 

@@ -38,7 +38,7 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
         if not rules or not len(sought):
             break
         db.put("sought", pl.DataFrame({"respondent": sought}))
-        made = dict(db.rows("linkage/block", fields=fields, rules=rules))
+        made = dict(db.rows("linkage/block", rules=rules))
         blocks += [(number, rule, made.get(i, 0)) for i, rule in enumerate(rules)]
         _refuse_too_many(blocks, inputs, most_pairs)
         pairs = db.frame("linkage/compare", fields=fields, first=number == 1)
