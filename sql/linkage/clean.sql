@@ -11,7 +11,7 @@ CREATE MACRO known(x) AS if(list_contains(getvariable('placeholders'), x), NULL,
 CREATE MACRO clean_name(x) AS regexp_replace(latin(x), '\PL', '', 'g');
 CREATE MACRO clean_text(x) AS regexp_replace(latin(x), '[^\pL\pN]', '', 'g');
 CREATE MACRO clean_postcode(x) AS plain(x);
-CREATE MACRO clean_date(x) AS strftime(x, '%Y%m%d');
+CREATE MACRO clean_date(x) AS if(year(x) BETWEEN 1 AND 9999, strftime(x, '%Y%m%d'), NULL);  -- always 8 digits
 -- Spreadsheets drop leading zeros, so they never count.
 CREATE MACRO clean_number(x) AS ltrim(plain(x), '0');
 CREATE MACRO clean_sex(x) AS clean_text(x)

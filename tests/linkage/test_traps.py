@@ -94,6 +94,24 @@ def test_an_impossible_birth_date_is_still_evidence(link, village):
     )
 
 
+def test_a_stored_date_past_the_year_9999_is_missing(link, village):
+    register = change(village[1], dob=pl.Series([4_000_000] * 400).cast(pl.Date))
+    assert evidence(link(village[0], register), "birth_date") == "missing"
+
+
+def test_every_spelling_in_the_register_is_searched_and_names_may_be_swapped(link):
+    register = pl.DataFrame(
+        {
+            "person_id": [1, 2, 3, 4],
+            "forename": ["Zoë", "ZOE ", "o'neill", "Zoe"],
+            "surname": ["O'Neill", "oneill", "zoe", None],
+        }
+    )
+    identifiers = pl.DataFrame({"respondent_id": [1], "forename": "zoe", "surname": "ONeill"})
+    blocks = link(identifiers, register, only=["forename", "surname"])["link_blocks"]
+    assert blocks.row(0) == (1, "forename and surname", 3)
+
+
 def test_files_are_read_as_text(link, village, tmp_path):
     identifiers, register = (change(f, national_number="0101501234") for f in village)
     identifiers.with_columns(sex=pl.lit("F")).write_csv(tmp_path / "i.csv")

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from fullsample import FullsampleError
+from fullsample.linkage.registers import registers
 from fullsample.records import codes
 
 ADMITTED = {"harm": {"admissions": "alcohol_hospital_phs"}}
@@ -67,6 +68,31 @@ def test_age_is_in_completed_years(cells):
     ]
     found = cells(people=[(str(i + 1), day, "m") for i, day in enumerate(born)])
     assert [(row[1], row[-1]) for row in found] == [("20-24", 2), ("25-29", 1), ("60-64", 1)]
+
+
+@pytest.mark.parametrize(
+    "baseline",
+    [
+        "2003-01-01",
+        "2003-02-28",
+        "2003-03-01",
+        "2004-02-28",
+        "2004-02-29",
+        "2004-03-01",
+        "2004-12-31",
+    ],
+)
+def test_age_at_any_baseline_around_leap_days(baseline):
+    day = date.fromisoformat(baseline)
+    with registers(threads=1) as db:
+        db.bind("baseline", day)
+        db.rows("records/age")
+        found = db.select(
+            "SELECT born, age_at_baseline(born) FROM "
+            "(SELECT DATE '1898-01-01' + range::INTEGER AS born FROM range(3000))"
+        )
+    for born, age in found.rows():
+        assert age == day.year - born.year - ((born.month, born.day) > (day.month, day.day))
 
 
 def test_the_waves_own_age_bands(cells):
@@ -185,6 +211,11 @@ def test_emigrants_stay_unless_they_left_before_baseline(derive):
 def test_records_that_stop_early_are_a_warning(derive):
     notes = derive([("1", "2003-08-01", "F10")] * 600)["notes"]
     assert "end_of_data" in notes.filter(subject="harm", level="warning")["note"][0]
+
+
+def test_records_that_miss_the_window_are_refused(derive):
+    with pytest.raises(FullsampleError, match="none is in the window of 'harm'"):
+        derive([("1", "2004-01-20", "F10")] * 500, baseline=date(2006, 1, 1))
 
 
 def test_a_few_undated_rows_are_counted(derive):

@@ -69,21 +69,28 @@ def open_events(
                 Note(file, "The file has no rows, so nobody has an event in it.", "warning")
             )
         if total >= _FEW_ROWS:
-            notes += _coverage(file, first, last, used)
+            notes += _coverage(file, where(file, events, events.date), first, last, used)
         rows.append((file, total, no_id, no_date))
     schema = {"file": pl.String, "rows": pl.Int64, "no_id": pl.Int64, "no_date": pl.Int64}
     return {"record_files": pl.DataFrame(rows, schema, orient="row")}, notes
 
 
-def _coverage(file: str, first: date, last: date, windows: Sequence[Window]) -> list[Note]:
+def _coverage(
+    file: str, place: str, first: date, last: date, windows: Sequence[Window]
+) -> list[Note]:
     """Events that a file does not reach would pass for no events."""
-    notes = []
-    for window in windows:
+    notes, span = [], f"{file} run from {first:%B %Y} to {last:%B %Y}"
+    for window in (w for w in windows if w.after or file == "admissions"):
+        if last < window.first_day or window.last_day < first:
+            raise InputError(
+                f"{place}: the {span}, so none is in the window of '{window.name}'. Check "
+                "baseline and years, or look back with years_before."
+            )
         early = file == "admissions" and first - window.first_day > _SHORTFALL
         if early or window.last_day - last > _SHORTFALL:
             text = (
-                f"The {file} run from {first:%B %Y} to {last:%B %Y}, which is less than this "
-                "outcome's window. Check baseline and years, or set end_of_data."
+                f"The {span}, which is less than this outcome's window. Check baseline and "
+                "years, or set end_of_data."
             )
             notes.append(Note(window.name, text, "warning"))
     return notes
