@@ -65,3 +65,17 @@ def test_a_gap_breaks_a_line_and_a_forest_says_its_figures():
     assert chart.count("<polyline") == 2
     plot = forest("c", [Estimate("MAR", {"estimate": 2.0, "lower": 1.0, "upper": 3.0})])
     assert 'aria-label="MAR: 2.00, from 1.00 to 3.00"' in plot
+
+
+def test_each_statistic_has_one_table_of_all_its_groups():
+    page = render(analysed(wave(people(600), UNITS | {"totals": True})), {})
+    part = page.partition("<h2>Results by group")[2].partition("<h2>")[0]
+    tables = part.split("<table>")[1:]
+    assert len(tables) == 4
+    assert all("Everyone" in each and "sex: m, area: north" in each for each in tables)
+
+
+def test_a_note_that_variables_share_is_given_once():
+    sections = [{"variable": name, "method": "paper"} for name in ("units", "calls")]
+    view = analysed(wave(people(600), *sections))
+    assert render(view, {}).count("method leaves bias") == 1

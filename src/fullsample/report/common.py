@@ -23,7 +23,7 @@ NOTES = "When not to trust these results"
 
 def standfirst(view: View) -> str:
     said = ["What the survey found, and what the people who did not answer may change."]
-    warnings = len(view.rows("notes", level="warning"))
+    warnings = len(_said(view, "warning"))
     warnings += sum(row["status"] != "passed" for row in view.rows("checks"))
     if warnings:
         some = f"{warnings} warnings" if warnings > 1 else "warning"
@@ -33,17 +33,20 @@ def standfirst(view: View) -> str:
     return " ".join(said)
 
 
-def notes(view: View) -> Section:
-    def text(row: Row) -> str:
+def _said(view: View, level: str) -> list[str]:
+    """A note that several subjects share is given once."""
+    subjects: dict[str, list[str]] = {}
+    for row in view.rows("notes", level=level):
         counted = row["count"] is not None or withheld(row)
         people = f" (How many: {shown(row, 'count', count)})" if counted else ""
-        return (
-            f"{row['subject']}: {row['note']}{people}" if row["subject"] else row["note"] + people
-        )
+        subjects.setdefault(row["note"] + people, []).extend(filter(None, [row["subject"]]))
+    return [f"{'; '.join(who)}: {note}" if who else note for note, who in subjects.items()]
 
-    warnings, others = (view.rows("notes", level=level) for level in ("warning", "info"))
+
+def notes(view: View) -> Section:
+    warnings, others = _said(view, "warning"), _said(view, "info")
     checks = [row for row in view.rows("checks") if row["status"] != "passed"]
-    listed = [*map(text, warnings), *(f"Check not met: {row['description']}" for row in checks)]
+    listed = [*warnings, *(f"Check not met: {row['description']}" for row in checks)]
     blocks = [
         paragraph(
             "No survey can show what the people who did not answer would have said. Every figure "
@@ -52,7 +55,7 @@ def notes(view: View) -> Section:
         bullets(listed) if listed else paragraph("This run raised no warning."),
     ]
     if others:
-        blocks += [heading("Other notes"), bullets(map(text, others))]
+        blocks += [heading("Other notes"), bullets(others)]
     return Section(NOTES, blocks)
 
 

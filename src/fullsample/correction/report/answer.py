@@ -1,18 +1,18 @@
 """The answer, how it depends on the assumption, and how it differs between groups."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from markupsafe import Markup
 
 from fullsample.correction.report import words
-from fullsample.correction.report.results import Result, first_open, side_by_side
+from fullsample.correction.report.results import Result, by_variable, side_by_side
 from fullsample.correction.settings import BASELINES
 from fullsample.report.charts import Estimate, forest
 from fullsample.report.formats import group, interval, known, number, percent, shown
 from fullsample.report.parts import Column, Section, View, details, heading, paragraph, table, tiles
 
 MOST_PLOTS = 30
+_MAIN = ("mean", "share_", "above_", "quantile_")
 
 
 def answer(view: View, results: Sequence[Result]) -> Section:
@@ -41,9 +41,16 @@ def answer(view: View, results: Sequence[Result]) -> Section:
         ),
     ]
     if len(overall) > 1:
-        rows = [(each.title, each) for each in overall]
-        blocks.append(side_by_side("Every result for the whole population", "Result", rows))
+        main = [each for each in overall if each.statistic.startswith(_MAIN)]
+        rest = [each for each in overall if not each.statistic.startswith(_MAIN)]
+        blocks.append(_table("Results for the whole population", main))
+        if rest:
+            blocks.append(details("Totals and standardised figures", _table("Everyone", rest)))
     return Section("The answer", blocks)
+
+
+def _table(caption: str, results: Sequence[Result]) -> Markup:
+    return side_by_side(caption, "Result", [(each.title, each) for each in results])
 
 
 def _change(result: Result) -> str:
@@ -69,9 +76,10 @@ def scenarios(view: View, results: Sequence[Result]) -> Section:
         first = each.section.variable not in seen
         seen.add(each.section.variable)
         if first or place < MOST_PLOTS:
-            parts.append((each.title, [_forest(view, each), *([_shifts(view, each)] * first)]))
+            blocks = [_forest(view, each), *([_shifts(view, each)] * first)]
+            parts.append((each.section, each.title, blocks))
     return Section(
-        "What if the missing are different?", first_open(parts), words.methods(view.wave)
+        "What if the missing are different?", by_variable(parts), words.methods(view.wave)
     )
 
 
@@ -112,9 +120,12 @@ def _shifts(view: View, result: Result) -> Markup:
 
 
 def groups(results: Sequence[Result]) -> Section:
+    alike: dict[tuple[str, str], list[Result]] = {}
+    for each in results:
+        alike.setdefault((each.section.variable, each.statistic), []).append(each)
     parts = []
-    for title, same in groupby(results, lambda each: each.title):
-        rows = [(group(each.domain), each) for each in same]
-        caption = f"Corrected under {rows[0][1].headline}"
-        parts.append((title, [side_by_side(caption, "Group", rows, more=True)]))
-    return Section("Results by group", first_open(parts))
+    for first, *others in alike.values():
+        rows = [(group(each.domain), each) for each in (first, *others)]
+        found = side_by_side(f"Corrected under {first.headline}", "Group", rows, more=True)
+        parts.append((first.section, first.title, [found]))
+    return Section("Results by group", by_variable(parts))

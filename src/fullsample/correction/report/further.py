@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from fullsample.correction.report import words
-from fullsample.correction.report.results import Result, first_open, side_by_side
+from fullsample.correction.report.results import Result, by_variable, first_open, side_by_side
 from fullsample.correction.settings import Correct
 from fullsample.report.charts import Series, lines
 from fullsample.report.formats import Format, group, known, number, percent, shown
@@ -73,8 +73,8 @@ def contrasts(view: View) -> Section:
                 ]
                 if (named := [(_pair(row), row) for row in own if row["contrast"] == kind])
             ]
-            parts.append((words.title(section, statistic), blocks))
-    return Section("Differences between groups", first_open(parts))
+            parts.append((section, words.title(section, statistic), blocks))
+    return Section("Differences between groups", by_variable(parts))
 
 
 def _pair(row: Row) -> str:

@@ -26,7 +26,7 @@ def who(view: View) -> Section:
         "Where participants fall short of the population, the people who did not take part make "
         "up the difference. The more the two differ, the more the correction matters."
     )
-    others = (details(f"For {name}", *blocks) for name, blocks in parts[1:])
+    others = (details(f"The same for {name}", *blocks) for name, blocks in parts[1:])
     return Section("Who is missing", [paragraph(said), *parts[0][1], *others])
 
 
@@ -73,7 +73,8 @@ def _flow(view: View, name: str) -> Markup:
         steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
     absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
     if absent and all(map(known, absent)):
-        steps.append(("Non-participants", count(sum(absent)), "inferred, and given answers"))
+        source = "from the register" if view.wave.non_participants else "inferred"
+        steps.append(("Non-participants", count(sum(absent)), f"{source}, and given answers"))
     return tiles(steps)
 
 
@@ -94,6 +95,8 @@ def distributions(view: View) -> Section:
     for section in view.wave.correct:
         rows = view.rows("distributions", variable=section.variable)
         domains = list(dict.fromkeys(row["domain"] for row in rows))
+        if section.kind == "binary":
+            rows = [row | {"bin": "Yes" if row["bin"] == "1" else "No"} for row in rows]
         charts = [
             bars(group(domain), [row for row in rows if row["domain"] == domain], "bin", series)
             for domain in domains[:MOST_STRATA]

@@ -1,14 +1,16 @@
 """The estimates, arranged for reading."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from markupsafe import Markup
 
 from fullsample.correction.report import words
 from fullsample.correction.settings import BASELINES, Correct
-from fullsample.report.formats import Format, count, interval, known, shown
+from fullsample.report.formats import Format, count, interval, known, places, shown
 from fullsample.report.parts import Column, View, details, heading, table
 from fullsample.report.view import Row
 
@@ -56,6 +58,14 @@ class Result:
         return f"{self.style(min(values))} to {self.style(max(values))}"
 
 
+def _style(section: Correct, statistic: str, rows: dict[str, Row]) -> Format:
+    """A rounded figure shows no more digits than it has."""
+    step = rows.get("weighted", {}).get("rounded_to")
+    return (
+        places(max(0, -math.floor(math.log10(step)))) if step else words.style(section, statistic)
+    )
+
+
 def results(view: View) -> list[Result]:
     found = []
     for section in view.wave.correct:
@@ -63,7 +73,7 @@ def results(view: View) -> list[Result]:
         for row in view.rows("estimates", variable=section.variable):
             rows[row["statistic"], row["domain"]][row["scenario"]] = row
         found += [
-            Result(section, *key, each, words.style(section, key[0])) for key, each in rows.items()
+            Result(section, *key, each, _style(section, key[0], each)) for key, each in rows.items()
         ]
     return found
 
@@ -84,7 +94,19 @@ def side_by_side(
         for name, each in named
     ]
     figures = list(rows[0])[1 : None if more else -2]
+    if any(each.usual.get("rounded_to") for _, each in named):
+        caption += ". Medians and percentiles are rounded, so as not to be one person's answer"
     return table(caption, rows, [Column(what, what), *(Column(key, key, str) for key in figures)])
+
+
+def by_variable(parts: Iterable[tuple[Correct, str, Sequence[Markup]]]) -> list[Markup]:
+    """As `first_open`, but a variable's many parts share one fold."""
+    filled = [part for part in parts if any(part[2])]
+    blocks = first_open(part[1:] for part in filled[:1])
+    for name, same in groupby(filled[1:], lambda part: words.name(part[0])):
+        folds = [details(title, *own) for _, title, own in same]
+        blocks += [details(f"{name}: {len(folds)} more", *folds)] if len(folds) > 2 else folds
+    return blocks
 
 
 def first_open(parts: Iterable[tuple[str, Sequence[Markup]]]) -> list[Markup]:

@@ -88,4 +88,6 @@ def _treatment(section: Correct) -> str:
         known = {"population": "the wave's own population", "esp2013": "the 2013 European standard"}
         standard = known.get(str(section.standard), "the weights in the wave file")
         said += f" Figures standardised by {section.standardise} use {standard}."
+    if section.export:
+        said += f" Data for {listed(section.export)} were exported, and stay in the safe haven."
     return said
