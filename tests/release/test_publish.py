@@ -83,6 +83,8 @@ def test_the_workbook_has_cover_contents_notes_and_one_marked_table_to_a_sheet(r
     book = openpyxl.load_workbook(released[1] / "tables.xlsx")
     assert book.sheetnames[:4] == ["Cover", "Contents", "Notes", "estimates"]
     assert all(len(s.tables) == 1 and not s.merged_cells.ranges for s in book.worksheets[1:])
+    for sheet in book.worksheets[2:]:
+        assert next(iter(sheet.tables.values())).ref == sheet.dimensions.replace("A1", "A3")
     assert book["Cover"]["A3"].value == "Approved for release by Ann."
     assert not any("nnnn" in str(value) for s in book for row in s.values for value in row)
 

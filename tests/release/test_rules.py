@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -187,3 +188,105 @@ def test_a_bad_policy_is_refused(tmp_path, text, said):
     (path := tmp_path / "policy.toml").write_text(text)
     with pytest.raises(SettingsError, match=said):
         load_policy(path)
+
+
+def test_a_regression_cannot_give_back_a_withheld_mean():
+    survey = people(3000, skew=0.35)
+    survey[survey["area"].eq("isle").arg_max(), "units"] = 2e4
+    models = [{"terms": ["sex"]}, {"terms": ["area"]}]
+    asked = {"variable": "units", "by": [["area"]], "association": models}
+    view = cleared(analysed(wave(survey, asked)), Policy())
+    assert "area=isle" in hidden(view, statistic="mean")
+    assert {row["model"] for row in view.rows("associations") if not withheld(row)} == {"sex"}
+
+
+def few_men_in_the_south():
+    survey = people(1200, areas=("north", "south"), skew=1)
+    few = (pl.col("sex") == "m") & (pl.col("area") == "south")
+    return pl.concat([survey.filter(~few), survey.filter(few).head(3)])
+
+
+def test_a_crude_and_a_standardised_figure_cannot_be_solved_for_a_small_band():
+    asked = {"variable": "units", "by": [["sex"]], "standardise": "area"}
+    view = cleared(analysed(wave(few_men_in_the_south(), asked)), Policy())
+    assert hidden(view, statistic="mean") == set()
+    assert "sex=m" in hidden(view, statistic="standardised_mean")
+
+
+def test_a_small_band_does_not_stop_a_figure_standardised_over_many():
+    survey = people(1500, areas=tuple("abcdefgh"), skew=0.5)
+    assert len(survey.filter(area="h")) < 10
+    view = cleared(analysed(wave(survey, {"variable": "units", "standardise": "area"})), Policy())
+    assert hidden(view) == set()
+
+
+def test_a_standardised_contrast_is_held_to_the_same_test():
+    compare = [{"where": {"sex": "m"}, "reference": {"sex": "f"}}]
+    asked = {"variable": "units", "standardise": "area", "compare": compare}
+    view = cleared(analysed(wave(few_men_in_the_south(), asked)), Policy())
+    assert {row["statistic"] for row in view.rows("contrasts") if not withheld(row)} == {"mean"}
+
+
+def test_a_released_quantile_is_shared_by_many_and_no_figure_is_an_answer():
+    survey = people(1500, skew=0.6)
+    asked = {"variable": "units", "by": [["area"]], "quantiles": [0.5], "imputations": 20}
+    stored = analysed(wave(survey, asked))
+    view = cleared(stored, Policy())
+    rows = view.rows("estimates", statistic="quantile_0.5")
+    assert not any(map(withheld, rows))
+    for row, exact in zip(rows, stored.rows("estimates", statistic="quantile_0.5"), strict=True):
+        units = (survey.filter(area=row["area"]) if row["area"] else survey)["units"]
+        assert ((units - row["estimate"]).abs() <= row["rounded_to"] / 2).sum() >= 10
+        assert row["lower"] <= exact["lower"] <= exact["upper"] <= row["upper"]
+        assert abs(row["estimate"] - exact["estimate"]) <= row["rounded_to"] / 2
+        assert all((units - row[key]).abs().min() > 1e-5 for key in ("estimate", "lower", "upper"))
+
+
+def test_a_quantile_whose_limit_is_among_the_largest_answers_is_withheld():
+    view = cleared(
+        analysed(wave(people(220), {"variable": "units", "quantiles": [0.95]})), Policy()
+    )
+    assert hidden(view, statistic="quantile_0.95") == {"all"}
+
+
+def test_shares_of_a_variable_and_groups_made_of_it_do_not_complete_each_other():
+    """Four people smoke a pipe. A group's size and the other shares must not count them."""
+    survey = people(900).with_columns(pl.col("smokes").replace("Once", "Never"))
+    survey[[0, 1, 2, 3], "smokes"] = "Pipe"
+    smokes = {"variable": "smokes", "kind": "category", "group": "g"}
+    units = {"variable": "units", "group": "g", "by": [["smokes"]], "totals": True}
+    view = cleared(analysed(wave(survey, smokes, units)), Policy())
+    shown = [row for row in view.rows("estimates") if not withheld(row)]
+    told = {row["smokes"] or row["statistic"].partition("share_")[2] for row in shown}
+    assert len(told - {""}) == 1
+
+
+def test_no_note_names_a_small_or_empty_group():
+    survey = people(400, areas=("north", "Isle of May, outer"), skew=0.02)
+    cells = survey.group_by("sex", "area", "harm").agg(count=pl.len() * 3)
+    cells = pl.concat([cells, cells.head(1).with_columns(area=pl.lit("St Kilda"))])
+    stored = analysed(wave(survey, population=cells))
+    before, after = (
+        " ".join(v.tables["notes"]["note"]) for v in (stored, cleared(stored, Policy()))
+    )
+    assert "Kilda" in before and "outer" in before
+    assert "was merged with [group not named]." in after
+    assert not any(word in after for word in ("Kilda", "May", "outer", "="))
+
+
+def test_no_note_names_a_term_that_a_model_left_out():
+    stored = analysed(Path(__file__).parents[2] / "data/item_nonresponse/wave.toml")
+    before, after = (
+        " ".join(v.tables["notes"]["note"]) for v in (stored, cleared(stored, Policy()))
+    )
+    assert "working" in before and "working" not in after
+
+
+@pytest.mark.parametrize(
+    ("events", "gone"),
+    [([80, 170, 250, 350], 0), ([97, 170, 250, 350], 2), ([97, 197, 297, 350], 4)],
+)
+def test_parts_of_a_total_are_withheld_until_they_pass_as_one(events, gone):
+    table = pl.DataFrame({"of": "age", "n": [100, 200, 300, 400], "k": events})
+    found = fates(table, replace(RULE, parts_of=("of",)), Policy())
+    assert found == [Fate.CONFIDENTIAL] * gone + [Fate.SHOWN] * (4 - gone)

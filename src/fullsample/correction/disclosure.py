@@ -8,13 +8,15 @@ import polars as pl
 from fullsample.correction.settings import Correct
 from fullsample.labels import fold
 from fullsample.release.basis import BASIS
+from fullsample.release.claims import term_domains
+from fullsample.release.quantiles import rounded_quantiles
 from fullsample.release.rules import Margins, Rule
 from fullsample.report.view import Row, View
 from fullsample.tables import Note, Tables, merge, notes_table
 
 # Helper columns. The brackets keep them apart from a user's grouping variables.
 _FROM, _TO, _LEVEL, _SUMMED = "[from]", "[to]", "[level]", "[summed]"
-
+_OVER, _GROUPS = "[over]", "[groups]"
 
 _ROUGH_DF = pl.selectors.by_name("df", require_all=False).round_sig_figs(1)
 """Exact degrees of freedom would undo the rounding of the count of participants."""
@@ -53,12 +55,14 @@ def _statistics(table: pl.DataFrame, view: View) -> pl.DataFrame:
     """An amount needs enough people above zero, but unlike a share it needs nobody at zero."""
     sections = {section.variable: section for section in view.wave.correct}
     keys = table.select("variable", "statistic").unique().rows()
+    schema: dict[str, type[pl.DataType]]
     schema = {"variable": pl.String, "statistic": pl.String, _FROM: pl.Float64}
-    numerators = pl.DataFrame(
-        [(name, statistic, *_numerator(sections[name], statistic)) for name, statistic in keys],
-        schema | {_LEVEL: pl.String, _SUMMED: pl.Boolean},
-        orient="row",
-    )
+    rows = []
+    for name, statistic in keys:
+        over = sections[name].standardise if statistic.startswith("standardised_") else None
+        rows.append((name, statistic, *_numerator(sections[name], statistic), over))
+    schema |= {_LEVEL: pl.String, _SUMMED: pl.Boolean, _OVER: pl.String}
+    numerators = pl.DataFrame(rows, schema, orient="row")
     table = table.join(numerators, ["variable", "statistic"], maintain_order="left")
     events = pl.col("events") if "events" in table.columns else pl.lit(None)
     return table.with_columns(
@@ -71,6 +75,19 @@ def _statistics(table: pl.DataFrame, view: View) -> pl.DataFrame:
 def _tipping(table: pl.DataFrame, view: View) -> pl.DataFrame:
     """A tipping point's domain need not be among the estimates', so its amounts are watched."""
     return _statistics(table, view).with_columns(dominance=pl.when(_SUMMED).then(0.0))
+
+
+def _regressions(table: pl.DataFrame, view: View) -> pl.DataFrame:
+    """Coefficients can give back the mean in each group that a term names, so a model leaves
+    only if those means could."""
+    rows = []
+    for section in view.wave.correct:
+        for terms in dict.fromkeys(each.terms for each in section.association):
+            groups = term_domains(view.tables[BASIS], (term.split(":") for term in terms))
+            rows.append((section.variable, " + ".join(terms), groups))
+    models = pl.DataFrame(rows, ["variable", "model", _GROUPS], orient="row")
+    table = table.join(models, ["variable", "model"], maintain_order="left")
+    return _tipping(table.with_columns(statistic=pl.lit("mean")), view)
 
 
 def _bins(table: pl.DataFrame, view: View) -> pl.DataFrame:
@@ -107,16 +124,16 @@ def _shifts(table: pl.DataFrame, view: View) -> pl.DataFrame:
 
 
 _DETAIL = (_FROM, _TO, _LEVEL)
-_BY_STATISTIC = Margins(trait=_counted, detail=("statistic", *_DETAIL))
+_BY_STATISTIC = Margins(trait=_counted, detail=("statistic", *_DETAIL), over=_OVER)
 _INTERVAL = ("estimate", "se", "lower", "upper", "df", "mc_error")
 _ESTIMATES = Rule(
     "Estimates by scenario and group",
     labels=("variable", "statistic", "scenario", "domain"),
-    figures=(*_INTERVAL, "fmi", "se_rubin"),
+    figures=(*_INTERVAL, "fmi", "se_rubin", "rounded_to"),
     counts=("participants",),
     people="participants",
     events="events",
-    floors=("[above zero]",),
+    floors=("[above zero]", "[beyond]"),
     dominance="dominance",
     margins=_BY_STATISTIC,
     prepare=_statistics,
@@ -146,8 +163,10 @@ RULES = {  # Where two rows cannot both leave, that of the earlier table does.
         people="participants",
         floors=("term_participants",),
         parameters="parameters",
+        dominance="dominance",
         together=("variable", "model"),
-        prepare=lambda table, view: table.with_columns(_ROUGH_DF),
+        margins=replace(_BY_STATISTIC, domains=(_GROUPS,)),
+        prepare=_regressions,
     ),
     "tipping": _TIPPING,
     "tipping_curve": replace(
@@ -199,7 +218,10 @@ RULES = {  # Where two rows cannot both leave, that of the earlier table does.
 
 
 def for_release(view: View, threshold: int) -> Tables:
-    return _without_thin_scenarios(view, threshold) | _binary_as_numbers(view)
+    tables = {**view.tables, **_without_thin_scenarios(view, threshold), **_binary_as_numbers(view)}
+    if BASIS in tables and any(section.quantiles for section in view.wave.correct):
+        tables["estimates"] = rounded_quantiles(tables["estimates"], tables[BASIS], threshold)
+    return tables
 
 
 def _without_thin_scenarios(view: View, threshold: int) -> Tables:

@@ -1,5 +1,7 @@
 """What may be released. Coefficients, steps and the extremes of the weights never are."""
 
+import polars as pl
+
 from fullsample.item_nonresponse.schemas import Row, frame
 from fullsample.release.rules import Margins, Rule
 from fullsample.report.view import View
@@ -76,7 +78,15 @@ def for_release(view: View, threshold: int) -> Tables:
         if len(bands) > 1 and _ends_thin(bands, threshold):
             bands[-2:] = [_joined(*bands[-2:])]
         parts.append({"item_overlap": frame("item_overlap", section.variable, bands)})
-    return merge(parts)
+    return merge(parts) | {"notes": _without_terms(view.tables["notes"])}
+
+
+def _without_terms(notes: pl.DataFrame) -> pl.DataFrame:
+    """A term that a model could not hold has a cell of few people, so none is named."""
+    model = pl.col("note").str.extract("^(The (?:response|outcome) model) ")
+    said = model + " treats some terms specially, since the data are too thin or too alike there."
+    own = (pl.col("method") == "item_nonresponse") & model.is_not_null()
+    return notes.with_columns(note=pl.when(own).then(said).otherwise("note"))
 
 
 def _ends_thin(bands: list[Row], threshold: int) -> bool:

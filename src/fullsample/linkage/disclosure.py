@@ -75,7 +75,7 @@ RULES = {
         counts=("respondents",),
         people="respondents",
         events="some",
-        together=("variable",),
+        parts_of=("variable",),
         reliability=False,
         prepare=_rates(2),
     ),

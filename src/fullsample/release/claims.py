@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from fullsample.labels import fold
+from fullsample.labels import domain_name, fold
 from fullsample.release.rules import Margins, Trait
 
 Levels = frozenset[tuple[str, str]]
@@ -22,6 +23,8 @@ class Topic(NamedTuple):
     detail: tuple[tuple[str, object], ...] = ()
     table: str = ""
     """Keeps apart the tables that name no trait."""
+    over: str | None = None
+    """The column over whose levels it is standardised."""
 
 
 class Claim(NamedTuple):
@@ -46,11 +49,27 @@ def claims(
             return None
         return frozenset(zip(parts[::2], map(fold, parts[1::2]), strict=True))
 
-    found = []
-    for row in table.iter_rows(named=True):
-        detail = tuple((column, row.get(column)) for column in margins.detail)
-        variable = row.get(margins.variable)
-        topic = Topic(variable, margins.trait, detail, "" if margins.trait else name)
-        domains = [row[column] for column in margins.domains] or ["all"]
-        found.append(tuple(Claim(topic, levels(domain)) for domain in domains))
+    def values(column: str | None) -> list[Any]:
+        found = table[column].to_list() if column in table.columns else [None] * len(table)
+        return [tuple(each) if isinstance(each, list) else each for each in found]
+
+    @cache
+    def made(variable: str | None, over: str | None, *rest: Any) -> tuple[Claim, ...]:
+        detail = tuple(zip(margins.detail, rest, strict=False))
+        topic = Topic(variable, margins.trait, detail, "" if margins.trait else name, over)
+        named = (each if isinstance(each, tuple) else [each] for each in rest[len(detail) :])
+        return tuple(Claim(topic, levels(domain)) for domain in [*chain(*named)] or ["all"])
+
+    read = (margins.variable, margins.over, *margins.detail, *margins.domains)
+    return list(map(made, *map(values, read)))
+
+
+def term_domains(people: pl.DataFrame, terms: Iterable[Iterable[str]]) -> list[str]:
+    """The groups whose sums a regression on these products of columns can give back."""
+    found = ["all"]
+    for term in terms:
+        parts = [people[name] for name in dict.fromkeys(term) if name in people.columns]
+        if parts := [part for part in parts if part.dtype == pl.String or part.n_unique() <= 3]:
+            levels = pl.DataFrame(parts).drop_nulls().unique().cast(pl.String)
+            found += sorted(map(domain_name, levels.iter_rows(named=True)))
     return found

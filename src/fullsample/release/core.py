@@ -1,7 +1,35 @@
 """Disclosure rules for the tables that belong to no method."""
 
+import re
+
+import polars as pl
+
+from fullsample.release.basis import BASIS
 from fullsample.release.population import named
 from fullsample.release.rules import Rule
+from fullsample.report.view import View
+
+_UNNAMED = "[group not named]"
+
+
+def _without_groups(notes: pl.DataFrame, view: View) -> pl.DataFrame:
+    """A fallback that names a group says that the group is small, empty or all alike."""
+    sources = [view.tables[name] for name in (BASIS, "population") if name in view.tables]
+    columns = [column for table in sources for column in table]
+    if not columns:
+        return notes
+    said = "\n".join(notes["note"])
+    known = {f"{c.name}={v}" for c in columns if c.dtype == pl.String for v in c.unique()}
+    for table in view.tables.values():  # Some groups are only among the non-participants.
+        if table.schema.get("domain") == pl.String:
+            known |= {domain for domain in table["domain"].drop_nulls().unique() if "=" in domain}
+    whole = sorted((name for name in known if name in said), key=len, reverse=True)
+    others = (rf"{re.escape(column.name)}=[^\s,;:]*[^\s,;:.]" for column in columns)
+    level = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in whole), *others])
+    groups = re.compile(rf"(?:{level})(?:[,;:] ?(?:{level}))*")
+    masked = pl.Series("note", [groups.sub(_UNNAMED, note) for note in notes["note"]], pl.String)
+    return notes.with_columns(masked).unique(maintain_order=True)
+
 
 RULES = {
     "population": Rule(
@@ -9,6 +37,9 @@ RULES = {
     ),
     "checks": Rule("Checks on the inputs", ("check", "status", "description", "reason")),
     "notes": Rule(
-        "Fallbacks and warnings", ("method", "subject", "level", "note"), counts=("count",)
+        "Fallbacks and warnings",
+        ("method", "subject", "level", "note"),
+        counts=("count",),
+        prepare=_without_groups,
     ),
 }

@@ -1,13 +1,14 @@
 """Lay real people out by the domains and traits that some claims name."""
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
 import numpy as np
 import polars as pl
 
 from fullsample.errors import InputError
 from fullsample.labels import fold
-from fullsample.release.claims import Claim, Topic
+from fullsample.release.claims import Claim, Levels, Topic
 from fullsample.release.guard import Guard, Pair
 from fullsample.stats.types import Floats, Ints
 
@@ -22,8 +23,10 @@ class Crowd:
         claims = [claim for claim in claims if claim.levels is not None]
         answers = people.get_column(variable, default=None) if variable is not None else None
         self.people = people if answers is None else people.filter(answers.is_not_null())
-        self._domain = {levels: i for i, levels in enumerate({c.levels: 0 for c in claims})}
-        cell, self._domains = self._lay_out_domains()
+        self._sums_answers = variable is not None
+        keys = {key: 0 for claim in claims for key in self._keys(claim)}
+        self._domain = {key: place for place, key in enumerate(keys)}
+        self._cell, self._domains = self._lay_out_domains()
 
         self._trait, places = dict[Topic, int](), {np.ones(len(self.people), bool).tobytes(): 0}
         for topic in {claim.topic: 0 for claim in claims} if answers is not None else ():
@@ -33,7 +36,7 @@ class Crowd:
         masks = [np.frombuffer(each, bool) for each in places]
         kind, first = _classes(masks)
         self._traits = np.array([mask[first] for mask in masks], float)
-        self._atom = cell * len(first) + kind
+        self._atom = self._cell * len(first) + kind
         if len(set(claims)) * self._domains.shape[1] * len(first) > MOST_WORK:
             raise InputError(
                 f"'{variable or 'The wave'}' is reported for too many groups to check that none "
@@ -42,21 +45,29 @@ class Crowd:
 
     def holds(self, claim: Claim) -> bool:
         """Whether anybody is in the claim's domain."""
-        return claim.levels is not None and bool(self._domains[self._domain[claim.levels]].any())
+        return any(self._domains[self._domain[key]].any() for key in self._keys(claim))
+
+    def members(self, claim: Claim) -> pl.DataFrame:
+        """The people in the claim's domain."""
+        return self.people.filter(self._domains[self._domain[claim.levels, None]][self._cell] > 0)
 
     def pairs(self, claim: Claim) -> list[Pair]:
         """The sets whose sums a claim publishes: its base, then any numerator."""
-        if claim.levels is None:
-            return []
-        traits = {0, self._trait.get(claim.topic, 0)}
-        return [(self._domain[claim.levels], trait) for trait in sorted(traits)]
+        traits = sorted({0, self._trait.get(claim.topic, 0)})
+        return [(self._domain[key], trait) for key in self._keys(claim) for trait in traits]
 
     def guard(self, mass: Floats, few: int, limit: float = 1, zeros: bool = True) -> Guard:
         return Guard(self._domains, self._traits, self._atom, mass, few, limit, zeros)
 
+    def _keys(self, claim: Claim) -> list[tuple[Levels | None, str | None]]:
+        """A standardised figure is a second sum over its domain, with other weights."""
+        over = [claim.topic.over] if claim.topic.over and self._sums_answers else []
+        return [] if claim.levels is None else [(claim.levels, each) for each in (None, *over)]
+
     def _lay_out_domains(self) -> tuple[Ints, Floats]:
         """Each person's cell, and each domain's cells."""
-        named = {column for levels in self._domain for column, _ in levels or ()}
+        named = {column for levels, _ in self._domain for column, _ in levels or ()}
+        named |= {over for _, over in self._domain if over}
         labels = {
             column: self.people[column].cast(pl.String)
             for column in sorted(named & set(self.people.columns))
@@ -68,16 +79,34 @@ class Crowd:
             for column, each in labels.items()
         }
         domains = np.ones((len(self._domain), len(first)))
-        for levels, place in self._domain.items():
+        for (levels, over), place in self._domain.items():
             for column, label in levels or ():
                 domains[place] *= folded.get(column) == label
+            if over in folded:
+                domains[place] *= _unrelated_weights(sorted(levels or ()), folded[over])
         return cell, domains
+
+
+def _unrelated_weights(domain: object, bands: Iterable[object]) -> Floats:
+    """Stand in for a standard's weights, which differ by domain and scenario. Whether sums can be
+    solved for a group depends on which weights are free, and not on their size."""
+    digests = (sha256(repr((domain, band)).encode()).digest() for band in bands)
+    return 1 + np.array([int.from_bytes(each[:4]) for each in digests]) / 2**32
 
 
 def numerator(topic: Topic, answers: pl.Series) -> pl.Series | None:
     if topic.trait:
         return topic.trait(dict(topic.detail), answers)
     return answers == answers[0] if answers.n_unique() == 2 else None
+
+
+def as_domains(claim: Claim, answers: pl.Series) -> list[Claim]:
+    """A share's numerator as domains: the claim's own, narrowed to each level that counts."""
+    labels = answers.drop_nulls().unique().sort()
+    if claim.levels is None or (mask := numerator(claim.topic, labels)) is None:
+        return []
+    counted = labels.filter(mask).cast(pl.String)
+    return [Claim(Topic(), claim.levels | {(answers.name, fold(each))}) for each in counted]
 
 
 def _classes(columns: Sequence[np.ndarray]) -> tuple[Ints, Ints]:

@@ -24,7 +24,7 @@ _NOBODY = 1e-6
 class Guard:
     """People lie in atoms: a cell, of which domains are made, by a class, of which traits are.
 
-    `domains` and `traits` are indicators over cells and over classes, one to a row.
+    `domains` are weights over cells, and `traits` indicators over classes, one to a row.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Guard:
         self._atom, self._mass = atom[largest], mass[largest]
         self._basis, self._rank = np.empty((8, len(weight))), 0
         self._leverage = np.zeros_like(weight)
-        self._unexplained = self._sums(weight)
+        self._unexplained = domains**2 @ weight.reshape(self._grid) @ traits.T
         self._hidden = np.zeros(self._unexplained.shape, bool)
 
     def hide(self, pairs: Iterable[Pair]) -> None:

@@ -110,7 +110,7 @@ def _checkers_sheet(
         ("Policy preset", cleared.policy.preset),
     ]
     by_hand = [
-        "Labels, scenario names, notes and the reasons for overrides leave as they were typed. "
+        "Labels, scenario names and the reasons for overrides leave as they were typed. "
         "Does any name a person or a very small place?",
         "A withheld row still shows that its group exists. Is that sensitive?",
         "Earlier releases of this wave from this store were allowed for. Has anything else been "
@@ -138,6 +138,7 @@ def _tests(name: str, rule: Rule) -> str:
         "dominance": rule.dominance,
         "degrees of freedom": rule.parameters,
         "rounding": rule.counts,
-        "secondary suppression": rule.margins or rule.together or name == "population",
+        "secondary suppression": any((rule.margins, rule.together, rule.parts_of))
+        or name == "population",
     }
     return ", ".join(test for test, used in applied.items() if used) or "no figure about people"

@@ -50,6 +50,8 @@ class Policy(Settings):
             f"{self.dominance:.0%} or more of it.",
             f"A model is withheld if it leaves fewer than {self.degrees_of_freedom} degrees of "
             "freedom.",
+            f"A quantile is rounded until {self.threshold} participants share its value; the "
+            "column rounded_to gives the step.",
             "Further figures are withheld where sums and differences of the others would give "
             "those away. Every scenario has the same pattern.",
         ]

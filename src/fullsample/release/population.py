@@ -7,7 +7,7 @@ import polars as pl
 
 from fullsample.labels import domain_name, fold
 from fullsample.release.claims import Claim, Topic
-from fullsample.release.crowd import numerator
+from fullsample.release.crowd import as_domains
 from fullsample.release.policy import Policy
 from fullsample.release.secondary import Basis, refused
 from fullsample.report.view import View
@@ -57,7 +57,4 @@ def _margins(known: Iterable[Claim], cells: pl.DataFrame) -> Iterator[Claim]:
         if levels is not None and all(column in cells.columns for column, _ in levels):
             yield Claim(Topic(), levels)
             if topic.variable is not None and topic.variable in cells.columns:
-                labels = cells[topic.variable].unique(maintain_order=True)
-                mask = numerator(topic, labels)
-                for label in () if mask is None else labels.filter(mask):
-                    yield Claim(Topic(), levels | {(topic.variable, fold(label))})
+                yield from as_domains(Claim(topic, levels), cells[topic.variable])

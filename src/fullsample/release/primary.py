@@ -38,4 +38,21 @@ def fates(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Fate]:
         .then(Fate.CAUTION.value)
         .otherwise(Fate.SHOWN.value)
     )
-    return [Fate(each) for each in table.with_columns(fate.alias("[fate]"))["[fate]"]]
+    found = [Fate(each) for each in table.with_columns(fate.alias("[fate]"))["[fate]"]]
+    if rule.parts_of:
+        sizes = table.select(people=people, events=events.fill_null(people)).with_row_index()
+        for _, parts in sizes.group_by(table.select(rule.parts_of).to_struct().alias("whole")):
+            _cover(parts.sort("people", "index").rows(), found, policy.threshold)
+    return found
+
+
+def _cover(parts: list[tuple[int, float, float]], found: list[Fate], threshold: int) -> None:
+    """`parts` are each row's place, people and events, smallest first."""
+    gone = [part for part in parts if found[part[0]] == Fate.CONFIDENTIAL]
+    for part in parts if gone else ():
+        people, events = (sum(each[i] for each in gone) for i in (1, 2))
+        if len(gone) > 1 and min(events, (people - events) or threshold) >= threshold:
+            return
+        if part not in gone:
+            gone.append(part)
+            found[part[0]] = Fate.CONFIDENTIAL

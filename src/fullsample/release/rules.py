@@ -22,11 +22,13 @@ class Margins:
     variable: str = "variable"
     """The column that names the survey's variable. A row is about those who answered it."""
     domains: tuple[str, ...] = ("domain",)
-    """The columns that name a domain. With none, a row is about everybody."""
+    """The columns that name a domain, or list several. With none, a row is about everybody."""
     trait: Trait | None = None
     """Given a row and the answers, says who is in its numerator. It may read the row's `detail`
     columns alone. Without it, a variable with two values is split by them."""
     detail: tuple[str, ...] = ()
+    over: str | None = None
+    """The column that names the survey's column over which a row is standardised, or is null."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,9 @@ class Rule:
     """How many parameters a model fitted to `people`; enough degrees of freedom must be left."""
     together: tuple[str, ...] = ()
     """Rows alike in these columns share their fate, as the parts of a known total must."""
+    parts_of: tuple[str, ...] = ()
+    """Rows alike in these columns add up to a known total. The smallest are withheld too, until
+    the withheld rows would pass as one."""
     margins: Margins | None = None
     reliability: bool = True
     """Whether the figures are survey estimates, to be marked when `people` is low."""

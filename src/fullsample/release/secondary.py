@@ -1,13 +1,14 @@
 """Secondary suppression: publish claims one by one, and refuse any that completes a disclosure."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from fullsample.release.claims import Claim, Topic
-from fullsample.release.crowd import Crowd
+from fullsample.release.crowd import Crowd, as_domains
 from fullsample.release.guard import Guard
 from fullsample.release.policy import Policy
 from fullsample.study import weights
@@ -38,6 +39,7 @@ class _Watch:
     crowd: Crowd
     guard: Guard
     only: Collection[Claim] | None = None
+    implied: Mapping[Claim, list[Claim]] = field(default_factory=dict)
 
 
 def refused(
@@ -53,7 +55,7 @@ def refused(
     `hidden` are withheld already. `amounts` are the topics that sum the answers themselves.
     """
     known = [claim for release in earlier for claim in release.published]
-    sizes = _count(basis, Crowd(basis.people, None, [*known, *wanted]), policy)
+    sizes = _sizes(basis, [*known, *wanted], policy)
     for claim in known:
         _publish(claim, [sizes])
     out = set()
@@ -79,7 +81,8 @@ def _publish(claim: Claim, watches: Iterable[_Watch]) -> bool:
     records = []
     for watch in watches:
         if watch.only is None or claim in watch.only:
-            if (record := watch.guard.offer(watch.crowd.pairs(claim))) is None:
+            made = (claim, *watch.implied.get(claim, ()))
+            if (record := watch.guard.offer(chain(*map(watch.crowd.pairs, made)))) is None:
                 return False
             records.append(record)
     for record in records:
@@ -89,6 +92,18 @@ def _publish(claim: Claim, watches: Iterable[_Watch]) -> bool:
 
 def _count(basis: Basis, crowd: Crowd, policy: Policy) -> _Watch:
     return _Watch(crowd, crowd.guard(weights(crowd.people, basis.real), policy.threshold - 1))
+
+
+def _sizes(basis: Basis, claims: list[Claim], policy: Policy) -> _Watch:
+    """The sizes of domains, whatever the variable. One variable's levels may be another's domains,
+    and then its shares are sizes too."""
+    grouping = {column for claim in claims for column, _ in claim.levels or ()}
+    implied = {}
+    for variable in grouping & {claim.topic.variable for claim in claims}:
+        own = [claim for claim in claims if claim.topic.variable == variable]
+        implied |= {claim: as_domains(claim, basis.people[variable]) for claim in own}
+    crowd = Crowd(basis.people, None, [*claims, *chain(*implied.values())])
+    return replace(_count(basis, crowd, policy), implied=implied)
 
 
 def _amounts(basis: Basis, variable: str | None, sums: list[Claim], policy: Policy) -> list[_Watch]:

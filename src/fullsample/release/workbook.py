@@ -7,8 +7,26 @@ from io import BytesIO
 import gptables
 import pandas as pd
 
+from fullsample.report.view import MARKERS
+
 Cells = Sequence[Sequence[str | float]]
 """A table's headings, then its rows."""
+
+
+class _Outline(gptables.GPTable):  # type: ignore[misc]
+    """A table as long as `rows`. gptables is slow by the cell, so it gets one stand-in row."""
+
+    def __init__(self, head: Sequence[str | float], rows: Cells, **options: str) -> None:
+        self._length = len(rows)
+        widest = [
+            _stand_in(max((v for v in column if isinstance(v, str)), key=len, default=""))
+            for column in zip(*rows, strict=True)
+        ]
+        super().__init__(pd.DataFrame([widest], columns=head), **options)
+
+    def _set_data_range(self) -> None:
+        super()._set_data_range()
+        self.data_range[2] += self._length - 1
 
 
 def workbook(
@@ -18,8 +36,9 @@ def workbook(
     notes: Cells = [["Note number", "Note text"], *enumerate(about, 1)]
     every = {"Notes": ("Notes", notes), **tables}
     sheets = {
-        label[:31]: gptables.GPTable(
-            pd.DataFrame([map(_stand_in, row) for row in rows], columns=head, dtype=object),
+        label[:31]: _Outline(
+            head,
+            rows,
             table_name=f"table_{place}",
             title=heading,
             instructions="This worksheet contains one table. The Notes sheet explains any marker.",
@@ -34,25 +53,26 @@ def workbook(
     style = book.add_format(book.theme.cover_text_format)
     for place, line in enumerate(intro, 2):
         book.get_worksheet_by_name("Cover").write_string(place, 0, line, style)
+    left, right = (
+        book.add_format(book.theme.data_format | {"align": a}) for a in ("left", "right")
+    )
     for (label, table), (_, (_, *rows)) in zip(sheets.items(), every.values(), strict=True):
         sheet = book.get_worksheet_by_name(label)
         sheet.freeze_panes(top := table.data_range[0] + 1, 0)
         for place, row in enumerate(rows, top):
             for column, value in enumerate(row):
-                if isinstance(value, str):
-                    align = "right" if len(value) == 3 and value[0] == "[" else "left"
-                    style = book.add_format(book.theme.data_format | {"align": align})
-                    sheet.write_string(place, column, value, style)
+                if not isinstance(value, str):
+                    sheet.write_number(place, column, value, right)
+                else:
+                    sheet.write_string(place, column, value, right if value in MARKERS else left)
     book.close()
     return file.getvalue()
 
 
-def _stand_in(value: str | float) -> str | float:
+def _stand_in(text: str) -> str:
     """Text of the same width, for gptables to lay out. We write the real text over it.
 
     gptables would turn `[a](b)` into a link and `{=a}` into a formula, and it refuses a label with
     no Latin letter or digit.
     """
-    if not isinstance(value, str):
-        return value
-    return "[x]" if len(value) == 3 and value[0] == "[" else "n" * min(len(value) + 1, 70)
+    return "n" * min(max(len(text) + 1, 10), 70)

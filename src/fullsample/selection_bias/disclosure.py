@@ -3,7 +3,12 @@ a true value gives away the non-participants', however few they are."""
 
 from dataclasses import replace
 
+import polars as pl
+
+from fullsample.release.basis import BASIS
+from fullsample.release.claims import term_domains
 from fullsample.release.rules import Margins, Rule
+from fullsample.report.view import View
 from fullsample.selection_bias import results
 
 _LABELS = {"variable", "model", "term", "index", "phi", "domain", "proxy_strength", "degenerate"}
@@ -26,6 +31,20 @@ def _rule(table: str, title: str) -> Rule:
     )
 
 
+def _with_groups(table: pl.DataFrame, view: View) -> pl.DataFrame:
+    """Coefficients can give back the mean at each level of a predictor."""
+    models = {" + ".join(each.predictors): each.predictors for each in view.wave.selection_bias}
+    levels = {
+        model: term_domains(view.tables[BASIS], ([name] for name in predictors))[1:]
+        for model, predictors in models.items()
+    }
+    groups = [
+        [domain, *(level if domain == "all" else f"{domain},{level}" for level in levels[model])]
+        for model, domain in table.select("model", "domain").rows()
+    ]
+    return table.with_columns(pl.Series("[groups]", groups))
+
+
 RULES = {
     results.INDICES: _rule(results.INDICES, "Indices of selection bias"),
     results.SUMMARY: _rule(results.SUMMARY, "Selection bias: ranges and other indicators"),
@@ -33,6 +52,7 @@ RULES = {
     results.COEFFICIENTS: replace(
         _rule(results.COEFFICIENTS, "Selection bias in regression coefficients"),
         floors=("fewest",),
-        margins=Margins(detail=("model",)),
+        margins=Margins(domains=("[groups]",)),
+        prepare=_with_groups,
     ),
 }
