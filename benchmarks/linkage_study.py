@@ -2,9 +2,11 @@
 
     python -m benchmarks.linkage_study links|febrl|cells [SEED...]
 
-Both sides run in fresh processes. CPU time leaves out imports; peak memory is the whole process's.
+Both sides run in fresh processes. CPU time is given without imports, then in all. Peak memory is
+the whole process's.
 """
 
+import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,8 +31,10 @@ ADDRESS = ("street_number", "address_1", "address_2", "suburb", "state")
 
 
 def run(name: str, *arguments: object) -> None:
+    before = sum(os.times()[2:4])
     cost = measure([sys.executable, *map(str, arguments)])
-    print(f"  {name:22}{cost.cpu_seconds:6.2f} s CPU {cost.peak_mb:6.0f} MB")
+    whole = sum(os.times()[2:4]) - before
+    print(f"  {name:22}{cost.cpu_seconds:6.2f} s CPU ({whole:5.2f} in all) {cost.peak_mb:6.0f} MB")
 
 
 def links(folder: Path, seed: int) -> None:

@@ -1,34 +1,50 @@
 -- One row per kind of person in a register: demographics, age, events (up to the top band), and
 -- what else decides whether they are in the cohort; with the number of such people.
-SELECT
-{% for i in range(demographics) %}
-    label_{{ i }}::VARCHAR AS label_{{ i }},
-{% endfor %}
-    age, in_admissions, in_deaths, gone, left_later,
-{% for window in windows %}
-    events_{{ loop.index0 }},
-{% endfor %}
-    people
-FROM (
+-- Most people have no record. So everyone is first counted as having none, and those who do are
+-- then moved, which is quicker than an outer join.
+WITH people AS NOT MATERIALIZED (
     SELECT
+        person(id) AS id,
 {% for i in range(demographics) %}
         label_{{ i }},
 {% endfor %}
         age_at_baseline(birth_date) AS age,
-        coalesce(admitted, false) AS in_admissions,
-        died IS NOT NULL AS in_deaths,
 {% if exits %}
-        coalesce(least(died, exit_date) <= getvariable('baseline'), false) AS gone,
+        coalesce(exit_date <= getvariable('baseline'), false) AS left_before,
         coalesce(exit_date <= getvariable('last_day'), false) AS left_later,
-{% else %}
-        coalesce(died <= getvariable('baseline'), false) AS gone,
-        false AS left_later,
 {% endif %}
+    FROM {{ table }}
+), recorded AS MATERIALIZED (
+    SELECT
+        people.* EXCLUDE (id),
+        admitted,
+        died <= getvariable('baseline') AS dead,
 {% for window in windows %}
-        least(coalesce(events_{{ loop.index0 }}, 0), {{ window.bands[-1] }}) AS events_{{ loop.index0 }},
+        least(events_{{ loop.index0 }}, {{ window.bands[-1] }}) AS events_{{ loop.index0 }},
 {% endfor %}
-        count(*) AS people
-    FROM {{ table }} AS register
-    LEFT JOIN outcomes ON outcomes.id = person(register.id)
+        count(*) AS n
+    FROM people JOIN outcomes USING (id)
     GROUP BY ALL
+), moved AS (
+    SELECT * EXCLUDE (id), count(*) AS n FROM people GROUP BY ALL
+    UNION ALL BY NAME
+    SELECT COLUMNS('^(label|age|left)'), -n AS n FROM recorded
+    UNION ALL BY NAME
+    FROM recorded
 )
+SELECT
+{% for i in range(demographics) %}
+    label_{{ i }}::VARCHAR AS label_{{ i }},
+{% endfor %}
+    age,
+    coalesce(admitted, false) AS in_admissions,
+    dead IS NOT NULL AS in_deaths,
+    coalesce(dead, false) {{ 'OR left_before' if exits }} AS gone,
+    {{ 'left_later' if exits else 'false' }} AS left_later,
+{% for window in windows %}
+    coalesce(events_{{ loop.index0 }}, 0) AS events_{{ loop.index0 }},
+{% endfor %}
+    sum(n)::BIGINT AS people
+FROM moved
+GROUP BY ALL
+HAVING sum(n) > 0

@@ -9,7 +9,7 @@ false
 {% elif not search.columns %}
 true
 {% else %}
-coalesce(
+(
 {% for revision in search.revisions %}
     {{ 'OR ' if not loop.first }}(greatest(
 {% for column in range(search.columns) %}
@@ -17,7 +17,7 @@ coalesce(
 {% endfor %}
     ){% if search.revisions | length > 1 %} AND date {{ '>=' if revision == 10 else '<' }} getvariable('{{ file }}_icd10_from'){% endif %})
 {% endfor %}
-, false)
+)
 {% endif %}
 {% endmacro %}
 CREATE MACRO person(id) AS {{ 'id::BIGINT' if whole else 'id_key(id)' }};
@@ -47,6 +47,6 @@ WITH flagged AS (
 )
 SELECT person(id) AS id, true AS admitted, * EXCLUDE (id)
 FROM flagged
-WHERE greatest(false {% for i in outcomes %}, listed_{{ i }}{% endfor %})
+WHERE (false{% for i in outcomes if searches.admissions[i] %} OR listed_{{ i }}{% endfor %})
 UNION ALL BY NAME
 SELECT false AS admitted, * EXCLUDE (disputed) FROM died;
