@@ -58,7 +58,7 @@ def random_study(seed):
         common["covariates"] = ["income"]
     names = dice.some([*ANSWERS, *ANSWERS, dice.one(*columns)], 1, dice.one(1, 3))
     kinds = {name: ANSWERS.get(name) or dice.one("binary", "category") for name in names}
-    if dice.odds(0.5):
+    if dice.odds(0.4):
         common["group"] = "together"
     wave["correct"] = [_section(dice, name, kinds, cells, common) for name in kinds]
     study = read_study(load_wave(wave))
@@ -117,7 +117,6 @@ def _section(dice, name, kinds, cells, common):
         "standardise": dice.one(*cells["demographics"]),
         "calls": "calls",
         "compare": [{"where": dice.where(columns, 1), "reference": dice.where(columns)}],
-        "export": dice.some(["MAR", "raked"], 1),
     }
     if kind in ("amount", "continuous"):
         optional |= {"above": [0, 14], "quantiles": [0.05, 0.5]}
@@ -142,6 +141,9 @@ def _section(dice, name, kinds, cells, common):
     if kind == "binary" and name in DEMOGRAPHICS:
         section["yes"] = LABELS[name][:1]
     section["custom"] = [each for each in custom if dice.odds(0.3)]
+    section["export"] = dice.some(["MAR", "raked", *(c["name"] for c in section["custom"])], 0, 2)
+    if "scenarios" in section:
+        section["export"].append(dice.one("MNAR2M", "MNAR1UB", "MNAR4M"))
     section["method"] = "paper" if paper else "recommended"
     return section | common | {"variable": name, "kind": kind}
 

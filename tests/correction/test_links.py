@@ -14,10 +14,10 @@ from tests.correction.support import UNITS, correct, estimate, row
 col = pl.col
 
 
-def linked(drawn, candidates, unlinked=False, register=False):
+def linked(drawn, candidates, unlinked=False, register=False, **changes):
     """The tables when each respondent's candidates are (probability, harm) expressions."""
     section = UNITS | {"imputations": 60, "by": [["harm"]], "export": ["MAR"]}
-    study = read_study(load_wave(drawn.wave(register, correct=[section])))
+    study = read_study(load_wave(drawn.wave(register, correct=[section]) | changes))
     table = pl.concat(
         study.survey.select(
             respondent="id",
@@ -69,12 +69,15 @@ def test_doubtful_links_are_drawn_in_proportion(drawn):
     assert shares == pytest.approx([0.6, 0.2], abs=0.03)
 
 
-def test_beside_a_register_the_unlinked_keep_their_groups_weight(drawn):
+@pytest.mark.parametrize("changes", [{}, {"population": None}])
+def test_beside_a_register_the_unlinked_keep_their_groups_weight(drawn, changes):
     lost = (col("sex") == "male") & (col("id").cast(int) % 2 == 0)
-    tables = linked(drawn, [(1.0 - lost.cast(float), col("harm"))], lost, register=True)
-    plain = correct(drawn, {"imputations": 60}, register=True)
+    tables = linked(drawn, [(1.0 - lost.cast(float), col("harm"))], lost, True, **changes)
+    plain = correct(drawn, {"imputations": 60}, register=True, **changes)
     found, wanted = (
-        each["composition"].filter(domain="sex=male", measure="people")["total_share"].item()
+        each["composition"]
+        .filter(domain="sex=male", measure="people")["population", "total_share"]
+        .row(0)
         for each in (tables, plain)
     )
     assert found == pytest.approx(wanted, abs=0.002)

@@ -221,3 +221,15 @@ def test_a_tilt_is_the_same_in_parts(drawn, monkeypatch):
     whole = estimate(correct(drawn, section), "tilt")
     monkeypatch.setattr(matching, "LONGEST_LINE", 5_000)
     assert estimate(correct(drawn, section), "tilt") == pytest.approx(whole)
+
+
+def test_one_outlying_covariate_does_not_carry_the_mean_away(drawn):
+    wave = drawn.wave(True, correct=[UNITS | {"covariates": ["income"]}])
+    survey, absent = wave["survey"], wave["non_participants"]
+    survey["file"] = survey["file"].with_columns(income=col("units").fill_null(0).sqrt() // 3)
+    means = []
+    for top in (1, 100):
+        income = pl.when(pl.int_range(pl.len()) == 0).then(top).otherwise(1)
+        absent["file"] = absent["file"].with_columns(income=income)
+        means.append(estimate(analyse(wave, checks=False)))
+    assert means[1] == pytest.approx(means[0], abs=0.5)

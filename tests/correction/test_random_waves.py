@@ -1,6 +1,7 @@
 """Whatever the settings, a wave gives sensible tables or a refusal, and names no person."""
 
 import pickle
+from dataclasses import replace
 
 import polars as pl
 import polars.selectors as cs
@@ -9,6 +10,7 @@ import pytest
 from fullsample import pipeline
 from fullsample.correction.method import METHOD
 from fullsample.errors import FullsampleError
+from fullsample.labels import domain_name, tidy
 from tests.correction.random_waves import random_study
 
 col = pl.col
@@ -53,6 +55,27 @@ def assert_sensible(study, tables):
             assert answers.min() - 1e-9 <= mean <= answers.max() + 1e-9
 
 
+def assert_agrees_with_the_export(study, tables):
+    """Means in every domain, worked out again from the completed data, person by person."""
+    for section in study.wave.correct:
+        y = col(section.variable)
+        if section.kind == "category" or section.variable in study.wave.cells.columns:
+            continue
+        analysis = {".analysis": section.group or section.variable}
+        for scenario in set(section.export) - {"raked"}:
+            data = tables["completed"].filter(col(".imp") > 0, col(".weight") > 0)
+            data = data.filter(**analysis, **{".scenario": scenario})
+            ours = tables["estimates"].filter(variable=section.variable, scenario=scenario)
+            ours = dict(ours.filter(statistic="mean").select("domain", "estimate").rows())
+            mean = (y.cast(float) * col(".weight")).sum() / col(".weight").sum()
+            for by in ((), *section.by[:1]):
+                each = data.group_by(".imp", *by).agg(mean=mean)
+                pooled = each.group_by(pl.lit(0), *by).agg(pl.mean("mean"), pl.len())
+                for found in pooled.filter(len=section.imputations).iter_rows(named=True):
+                    domain = domain_name({name: tidy(str(found[name])) for name in by})
+                    assert ours[domain] == pytest.approx(found["mean"], rel=1e-6, abs=1e-9)
+
+
 def outcome(seed):
     """The notes and summary of a sensible result, or the words of a refusal."""
     try:
@@ -61,7 +84,13 @@ def outcome(seed):
     except FullsampleError as error:
         return False, str(error)
     assert_sensible(study, tables)
+    assert_agrees_with_the_export(study, tables)
     assert METHOD.summary(tables)
+    if seed % 4 == 0:
+        backwards = replace(
+            study, survey=study.survey.reverse(), non_participants=study.non_participants.reverse()
+        )
+        assert pipeline.compute(backwards)["estimates"].equals(tables["estimates"])
     return True, " ".join(tables["notes"]["note"])
 
 

@@ -17,6 +17,7 @@ from fullsample.stats.types import Flags, Floats, Ints
 
 POOL = 10
 TILTED_POOL = 50  # a tilt can only choose among the donors it is given
+FURTHEST = 2.0  # the factor by which a predicted amount may lie beyond all the donors'
 CERTAIN = 30.0  # log odds
 # Prior precisions of the main effects and of the interactions.
 PENALTIES: dict[fits.Family, tuple[float, float]] = {
@@ -122,7 +123,16 @@ def _predict(
         coefficients = _fit(family, x, mean, mass[:, used], ridge, start).coefficients
         scale = unit if family is fits.linear else 1
         eta[:, here] = scale * coefficients @ predictors.x[here][:, columns].T
+        if family is fits.log_link:
+            eta[:, here] = _near_the_donors(eta[:, here], mass[:, here] > 0)
     return eta
+
+
+def _near_the_donors(eta: Floats, donors: Flags) -> Floats:
+    """A log link would carry an outlying predictor, such as a large income, to any answer."""
+    low = eta.min(axis=1, keepdims=True, where=donors, initial=np.inf)
+    high = eta.max(axis=1, keepdims=True, where=donors, initial=-np.inf)
+    return np.clip(eta, low - np.log(FURTHEST), high + np.log(FURTHEST))
 
 
 def _fit(

@@ -10,7 +10,7 @@ from fullsample.correction.settings import Correct
 from fullsample.errors import InputError
 from fullsample.labels import in_order
 from fullsample.stats.types import Floats, Ints
-from fullsample.study import Study, places, weights
+from fullsample.study import Study, codes, places, weights
 
 MOST_CELLS = 50_000
 
@@ -62,8 +62,16 @@ def _invited(study: Study, columns: Sequence[str]) -> tuple[dict[str, pl.Series]
         weights(study.survey, survey.design_weight),
         weights(absent, register.weight) * weights(absent, register.count),
     ]
-    cells = pl.DataFrame({"cell": both.to_struct(), "weight": weight})
-    cells = cells.filter(both.select(pl.all_horizontal(pl.all().is_not_null())).to_series())
+    known = both.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    if not known.all():  # the unlinked are shared out among the cells of their demographics
+        assert study.wave.cells is not None
+        group = codes(both.select(study.wave.cells.demographics).to_struct())
+        order = np.argsort(weight)  # so that the sums do not depend on the rows' order
+        wanted, held = (
+            np.bincount(group[order], w[order]) for w in (weight, weight * known.to_numpy())
+        )
+        weight = weight * (wanted / np.where(held > 0, held, 1))[group]
+    cells = pl.DataFrame({"cell": both.to_struct(), "weight": weight}).filter(known)
     cells = cells.group_by("cell").agg(pl.col("weight").sort()).sort("cell")
     people = np.array([each.sum() for each in cells["weight"]])
     return cells["cell"].filter(people > 0).struct.unnest().to_dict(), people[people > 0]
