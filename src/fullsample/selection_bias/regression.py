@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fullsample.selection_bias.moments import Moments
+from fullsample.selection_bias.rare import skewed_posterior
 from fullsample.stats import fits
 from fullsample.stats.types import Flags, Floats
 
@@ -64,6 +65,7 @@ class Linear:
 class Probit:
     fitted: Regression
     design: Floats
+    y: Floats
     weight: Floats
     newton: fits.Fit
     penalty: Floats
@@ -87,21 +89,19 @@ class Probit:
         level, slopes = fit.coefficients[0], fit.coefficients[1:] / sample.sd
         latent = sample.covariance @ slopes, 1 + sample.variance(slopes)
         fitted = Regression(slopes, level, level, *latent)
-        return cls(fitted, design, weight, fit, penalty, separating, complete)
+        return cls(fitted, design, y, weight, fit, penalty, separating, complete)
 
     def draw(self, rng: Generator, draws: int, sample: Moments) -> Regression:
-        """Independent draws from the large-sample form of Albert and Chib's sampler.
+        """Draws as from Albert and Chib's sampler, without its latent value for every person.
 
-        That sampler draws a latent u = Db + e for every person in every round, but the indices
-        use only b and the sums D'e and e'e. The posterior of b is close to normal. Given b, the
-        sums add up independent truncated normals, so they are close to normal too, with means
-        s and n - b's for the score s at b. No draw needs a pass over the people.
+        That sampler draws u = Db + e in every round, but the indices use only b and the sums D'e
+        and e'e. Given b, the sums add up independent truncated normals, so they are close to
+        normal, with means s and n - b's for the score s at b.
         """
-        n, fit = sample.size, self.newton
+        n = sample.size
         scale = n / self.weight.sum()
-        step = normal(rng, np.linalg.inv(fit.information * scale), draws)
-        b = fit.coefficients + step
-        score = (self.penalty * b - step @ fit.information) * scale
+        b, slope = self._coefficients(rng, draws, scale)
+        score = slope + self.penalty * b * scale
         noise = rng.multivariate_normal(
             np.zeros(len(b.T) + 1), self._sums_covariance() * scale, draws, check_valid="ignore"
         )
@@ -116,6 +116,16 @@ class Probit:
         covariances = slopes @ sample.covariance + with_error
         variance = np.vecdot(slopes, covariances + with_error) + error_variance
         return Regression(slopes, b[:, 0], b[:, 0] + error_mean, covariances, variance)
+
+    def _coefficients(self, rng: Generator, draws: int, scale: float) -> tuple[Floats, Floats]:
+        """Draws of b, and the log posterior's slope at each. Normal, unless an answer is rare."""
+        fit = self.newton
+        rarer = scale * min(self.weight @ self.y, self.weight @ (1 - self.y))
+        if rarer < 30 + 5 * len(fit.coefficients):
+            rows = self.design, self.y, self.weight
+            return skewed_posterior(rng, draws, fit, rows, self.penalty, scale)
+        step = normal(rng, np.linalg.inv(fit.information * scale), draws)
+        return fit.coefficients + step, -step @ fit.information * scale
 
     def _sums_covariance(self) -> Floats:
         """Of (D'e, e'e) at the fit, from the first four moments of each truncated normal e."""
