@@ -1,7 +1,7 @@
 """Read a section's people and count them by their answers."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from fullsample.errors import Faults, InputError
 from fullsample.event_graphs.settings import STUDY, EventGraph, PooledStudy, columns
 from fullsample.event_graphs.tree import (
     MISSING,
-    MOST_EDGES,
+    MOST_SITUATIONS,
     UNRECORDED,
     Condition,
     Trail,
@@ -41,9 +41,9 @@ class Counts:
 
     def paths(self, variables: Sequence[str]) -> list[Trail]:
         """The same people, counted by these variables alone."""
-        cells = _count([self.column(variable) for variable in variables], self.cells["people"])
-        if len(cells) > MOST_EDGES * len(variables):
-            raise too_large()
+        labels = [self.column(variable) for variable in variables]
+        _refuse_too_large(labels, map(pl.Series.is_not_null, labels))
+        cells = _count(labels, self.cells["people"])
         return [
             ({v: label for v, label in zip(variables, row, strict=True) if label}, people)
             for *row, people in cells.iter_rows()
@@ -91,13 +91,14 @@ def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[C
     names = sorted({*variables, *(c for each in sections for c in each.missing_reasons.values())})
     faults, parts = Faults(), []
     if first.reads_survey:
-        parts.append(_count_rows(survey, names, first.count))
+        parts.append(_count_rows(survey, names, first.count, first))
     elif first.file is not None:
         rows = read(first.file, first, columns(names, first.count))
-        parts.append(_count_rows(rows, names, first.count))
+        parts.append(_count_rows(rows, names, first.count, first))
     for study in first.studies:
         with faults.gather():
-            parts.append(_count_rows(_study_rows(study, names, variables), names, study.count))
+            rows = _study_rows(study, names, variables)
+            parts.append(_count_rows(rows, names, study.count, first))
     faults.raise_any()
     cells = pl.concat(parts)
     if cells.is_empty():
@@ -128,7 +129,9 @@ def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Seri
     return Counts(section.variables, pl.DataFrame({**found, "people": people}))
 
 
-def _count_rows(rows: pl.DataFrame, names: Sequence[str], count: str | None) -> pl.DataFrame:
+def _count_rows(
+    rows: pl.DataFrame, names: Sequence[str], count: str | None, section: EventGraph
+) -> pl.DataFrame:
     people = rows.get_column(count) if count else pl.ones(len(rows), eager=True)
     if len(bad := ((people < 0) | (people != people.round())).fill_null(True).arg_true()):
         raise InputError(
@@ -137,7 +140,26 @@ def _count_rows(rows: pl.DataFrame, names: Sequence[str], count: str | None) -> 
         )
     if people.sum() > MOST_PEOPLE:
         raise InputError(f"column '{count}' sums to over {MOST_PEOPLE:,}. Give numbers of people.")
+    if not section.subsets:  # Counting every path of a vast tree would take seconds.
+        labels = [rows.get_column(name) for name in section.variables]
+        _refuse_too_large(labels, (_applies(each, section.skip) & (people > 0) for each in labels))
     return _count([rows.get_column(name) for name in names], people.cast(pl.Int64))
+
+
+def _applies(labels: pl.Series, skip: str) -> pl.Series:
+    spellings = [x for x in labels.drop_nulls().unique() if fold(x) == fold(skip)]
+    return ~labels.is_in(spellings).fill_null(fold(skip) == MISSING)
+
+
+def _refuse_too_large(labels: Sequence[pl.Series], asked: Iterable[pl.Series]) -> None:
+    """A variable's situations are the distinct earlier answers of the rows that are `asked` it."""
+    if len(labels[0]) <= MOST_SITUATIONS:
+        return
+    path = pl.zeros(len(labels[0]), pl.UInt64, eager=True)
+    for column, rows in zip(labels, asked, strict=True):
+        if path.filter(rows).n_unique() > MOST_SITUATIONS:
+            raise too_large()
+        path = pl.DataFrame({"path": path, "label": column}).hash_rows()
 
 
 def _count(labels: Sequence[pl.Series], people: pl.Series) -> pl.DataFrame:
