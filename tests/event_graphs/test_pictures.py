@@ -92,7 +92,8 @@ def test_labels_stay_text():
         assert {"<b>", *labels[:3]} <= {text for text, _ in texts(files[f"../<i>-{kind}.svg"])}
     page = "".join(report.sections(view)[0].blocks)
     assert not any(tag in page for tag in ("<script>", "<b>", "<i>"))
-    assert r'[label="a\"b\\ 19"]' in files["../<i>-tree.dot"]
+    assert r'[label="a\"b\\ (19)"]' in files["../<i>-tree.dot"]
+    assert r'[label="s0 u0\n<b>\n' in files["../<i>-tree.dot"]
 
 
 def test_a_graph_too_large_to_draw_keeps_its_dot_files():

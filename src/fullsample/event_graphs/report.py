@@ -42,8 +42,8 @@ def files(view: View) -> dict[str, str]:
     for fit in view.rows("event_graphs"):
         content = Content.of(view, fit)
         texts = {f"{kind}.svg": canvas.svg() for kind, canvas in pictures(content).items()}
-        texts["graph.dot"] = dot(content.name, content.graph, ordinal=True)
-        texts["tree.dot"] = dot(content.name, content.tree, ordinal=False)
+        texts["graph.dot"] = dot(content, ordinal=True)
+        texts["tree.dot"] = dot(content, ordinal=False)
         stem = content.name.replace(": ", "-").replace(" ", "-")
         if f"{stem}-tree.dot" in found:
             stem += f"-{len(found)}"
