@@ -85,7 +85,7 @@ def test_a_domain_has_its_own_degrees_of_freedom_and_one_cluster_has_no_interval
     assert figures(tables, "df", "g=p") == [1] * 4
     assert figures(tables, "df", "g=r") == [1, 2, 2, 2]
     assert figures(tables, "lower", "g=q") == [None] * 4
-    assert "Neither model has g" in notes(tables)
+    assert "Neither model has the groups of g" in notes(tables)
 
 
 @pytest.mark.parametrize("rule", ["certainty", "adjust", "average"])

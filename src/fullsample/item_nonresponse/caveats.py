@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from fullsample.item_nonresponse.building import Built
-from fullsample.item_nonresponse.covariates import MISSING
+from fullsample.item_nonresponse.covariates import MISSING, Covariate
 from fullsample.item_nonresponse.record import Record
 from fullsample.item_nonresponse.sample import Sample
 from fullsample.item_nonresponse.settings import ItemNonresponse
+from fullsample.item_nonresponse.terms import Term
+from fullsample.stats.design import summing
 
 
 def note_caveats(
@@ -39,9 +41,19 @@ def note_caveats(
                 )
     if section.candidates:
         record.note("The standard errors take the selected terms as given.")
-    modelled = {term.variables[0] for each in built for term in each.terms if term.main}
     for name in section.grouping_columns:
-        if name not in modelled:
-            record.warn(f"Neither model has {name}, so each of its groups borrows from the others.")
+        if not any(_holds(each, sample.covariates[name]) for each in built):
+            record.warn(f"Neither model has the groups of {name}, so each borrows from the others.")
     if floored := np.count_nonzero(built[0].model.prediction < section.propensity_floor):
         record.note("Some chances of answering were raised to `propensity_floor`.", int(floored))
+
+
+def _holds(built: Built, grouping: Covariate) -> bool:
+    """Whether the model fits each group a level of its own, under this name or another."""
+    own = Term((grouping.name,), "levels" if grouping.ordered else "plain")
+    if own in built.terms:
+        return True
+    x = built.model.x
+    totals = (summing(grouping.code, grouping.gap + 1) @ x)[:-1]
+    explained = np.vecdot(totals @ np.linalg.pinv(x.T @ x), totals)
+    return np.allclose(explained, grouping.counts[:-1])
