@@ -122,7 +122,7 @@ def test_row_order_and_other_sections_change_nothing(kind):
     other = {"variable": "z3", "auxiliaries": ["band"], "draws": 200}
     more = indices(*shuffled, others=[other], by=[["sex"]], phi=[0.25, 0, 0.5, 1], **kind)
     same = more.filter(pl.col("variable") != "z3", pl.col("phi").ne_missing(0.25), domain="all")
-    assert_frame_equal(same, indices(**kind), check_exact=True)
+    assert_frame_equal(same.drop("sex"), indices(**kind), check_exact=True)
 
 
 @settings(max_examples=10)

@@ -16,7 +16,7 @@ from fullsample.report.view import View
 from fullsample.selection_bias.method import METHOD
 from fullsample.settings.load import load_wave
 from fullsample.settings.wave import Wave
-from tests.selection_bias.waves import BINARY, PEOPLE, SAMPLE, Z
+from tests.selection_bias.waves import BINARY, PEOPLE, SAMPLE, Z, analyse
 
 EXAMPLE = Path(__file__).parents[2] / "data/selection_bias/wave.toml"
 
@@ -89,3 +89,11 @@ def test_a_release_withholds_what_rests_on_few_people(view):
     assert not models.filter(model="sex")["estimate"].has_nulls()
     assert not {"selection_bias_draws", "selection_bias_truth"} & set(cleared.tables)
     assert "weak proxy" in page(cleared)
+
+
+def test_each_grouping_has_a_column_of_its_own():
+    sample, people = (each.rename({"band": "index"}) for each in (SAMPLE, PEOPLE))
+    table = analyse(sample, people, by=[["sex"], ["sex", "index"]])["selection_bias"]
+    found = table.filter(sex="male", by_index="low", index="SMUB", phi=0.5)
+    assert found["domain"].item() == "sex=male,index=low"
+    assert table.filter(domain="all")["sex"].is_null().all()

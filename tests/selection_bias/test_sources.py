@@ -121,7 +121,7 @@ def test_a_column_that_another_section_reads_as_a_label_keeps_its_numbers():
     frames = sample.filter(keep), people.filter(keep)
     other = {"variable": "y", "auxiliaries": ["z2"], "by": [["step"], ["yes"]], "draws": 200}
     found = indices(*frames, others=[other], **options).filter(variable="yes")
-    assert_frame_equal(found, indices(*frames, **options), check_exact=True)
+    assert_frame_equal(found.drop("step", "yes"), indices(*frames, **options), check_exact=True)
 
 
 def test_codes_declared_categorical_in_the_survey_are_so_in_the_population():

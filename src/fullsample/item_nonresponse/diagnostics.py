@@ -10,6 +10,7 @@ from fullsample.item_nonresponse.record import Record
 from fullsample.item_nonresponse.sample import Sample
 from fullsample.item_nonresponse.schemas import Row
 from fullsample.stats.types import Floats
+from fullsample.stats.weights import kish
 
 LOW_PROPENSITY = 0.05
 TOTAL_TOLERANCE = 0.05
@@ -48,19 +49,14 @@ def _weights(sample: Sample, propensity: Floats, final: Floats) -> Row:
         "share_answering": answered.mean(),
         "weighted_share_answering": weight @ answered / weight.sum(),
         "weight_ratio": final.sum() / weight.sum(),
-        "kish_before": _kish(weight[answered]),
-        "kish_after": _kish(final),
+        "kish_before": kish(weight[answered]),
+        "kish_after": kish(final),
         "largest_share": final.max() / final.sum(),
     }
     for group, chances in (("all", propensity), ("answered", propensity[answered])):
         points = zip(("min", "p1", "p5", "p50"), np.percentile(chances, (0, 1, 5, 50)), strict=True)
         row |= {f"propensity_{name}_{group}": value for name, value in points}
     return row
-
-
-def _kish(weight: Floats) -> float:
-    """The number of equal weights that would be as precise."""
-    return float(weight.sum() ** 2 / (weight @ weight))
 
 
 def _balance(sample: Sample, covariate: Covariate, final: Floats) -> Iterator[Row]:

@@ -13,6 +13,7 @@ from fullsample.item_nonresponse.settings import ItemNonresponse
 from fullsample.labels import domain_name
 from fullsample.stats.intervals import interval
 from fullsample.stats.types import Floats
+from fullsample.stats.weights import dominance
 
 FEW_ANSWERS = 30
 
@@ -26,7 +27,7 @@ class Result:
         self.name, self.binary = domain_name(domain.levels), sample.binary
         self.asked, self.answered = len(domain.rows), len(answerers)
         self.events = int(answers.sum()) if sample.binary else None
-        self.dominance = None if sample.binary else _dominance(sample.weight[answerers] * answers)
+        self.dominance = None if sample.binary else dominance(sample.weight[answerers] * answers)
         self.uniform = self.events in (0, self.answered)
         self.mean = mean if self.answered else mean * np.nan
         # One cluster shows nothing of how clusters differ.
@@ -105,7 +106,7 @@ def result_rows(
     first: dict[tuple[str, ...], Result] = {}
     for domain, mean, root in zip(estimators.domains, means, method(means), strict=True):
         result = Result(estimators.sample, domain, mean, root)
-        estimates += (_with_levels(row, domain) for row in result.estimates())
+        estimates += (row | {"levels": domain.levels} for row in result.estimates())
         tests += result.tests(section.paper_tests)
         if (reference := first.setdefault(tuple(domain.levels), result)) is not result:
             differences += result.less(reference)
@@ -117,14 +118,3 @@ def result_rows(
                 "estimate holds only if the other model is right: add terms or candidates."
             )
     return {"item_nonresponse": estimates, "item_tests": tests, "item_differences": differences}
-
-
-def _with_levels(row: Row, domain: Domain) -> Row:
-    taken = {"variable", *row}
-    return row | {f"by_{k}" if k in taken else k: label for k, label in domain.levels.items()}
-
-
-def _dominance(contributions: Floats) -> float | None:
-    """The share of the total that its two largest contributors make."""
-    size = np.sort(np.abs(contributions))
-    return float(size[-2:].sum() / size.sum()) if size.any() else None

@@ -1,15 +1,16 @@
-"""The columns of this method's tables. Each also starts with `variable`."""
+"""The columns of this method's tables. Each starts with `variable`."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import polars as pl
 
-Row = dict[str, Any]
+from fullsample import frames
+
+Row = frames.Row
 
 
-def _columns(text: str = "", figures: str = "", counts: str = "") -> dict[str, pl.DataType]:
-    kinds = ((text, pl.String()), (figures, pl.Float64()), (counts, pl.Int64()))
+def _columns(text: str = "", figures: str = "", counts: str = "") -> dict[str, type]:
+    kinds = ((f"variable {text}", str), (figures, float), (counts, int))
     return {name: kind for names, kind in kinds for name in names.split()}
 
 
@@ -42,10 +43,4 @@ SCHEMAS = {
 
 
 def frame(table: str, variable: str, rows: Iterable[Row]) -> pl.DataFrame:
-    """A figure that is NaN becomes null. Keys beyond the schema are grouping columns."""
-    labelled = [{"variable": variable} | row for row in rows]
-    text = {name: pl.String() for row in labelled for name in row}
-    schema = {"variable": pl.String()} | SCHEMAS[table]
-    schema |= {name: kind for name, kind in text.items() if name not in schema}
-    columns = {name: [row.get(name) for row in labelled] for name in schema}
-    return pl.DataFrame(columns, schema).fill_nan(None)
+    return frames.frame([{"variable": variable} | row for row in rows], SCHEMAS[table])

@@ -19,6 +19,7 @@ from fullsample.selection_bias.sample import Answers, Sample
 from fullsample.selection_bias.settings import SelectionBias
 from fullsample.selection_bias.summary import against_truth, summarise
 from fullsample.stats.types import Floats
+from fullsample.stats.weights import dominance
 from fullsample.tables import Note
 
 
@@ -59,7 +60,7 @@ def assess(job: Job) -> tuple[Rows, list[Note]]:
     for population in job.populations:
         domain = domain_name(population.levels)
         context = Context(job.section, job.seed, job.answers.variable, domain, notes)
-        base = _labels(job, context, job.outcome(population))
+        base = _labels(job, context, population)
         try:
             problem = _problem(job, context, population, base)
             posterior = _posterior(job, problem, base)
@@ -78,17 +79,19 @@ def assess(job: Job) -> tuple[Rows, list[Note]]:
     return rows, notes
 
 
-def _labels(job: Job, context: Context, y: Floats) -> dict[str, Any]:
+def _labels(job: Job, context: Context, population: Population) -> dict[str, Any]:
     """What every row of the domain holds, even without an index."""
+    y = job.outcome(population)
     base: dict[str, Any] = {
         "variable": context.variable,
         "domain": context.domain,
+        "levels": population.levels,
         "participants": len(y),
     }
     if job.section.kind == "binary":
         base["events"] = int(y.sum())
-    elif y.any() and y.min() >= 0:
-        base["dominance"] = np.sort(y)[-2:].sum() / y.sum()
+    else:
+        base["dominance"] = dominance(y * job.answers.weight[job.answers.inside(population.levels)])
     return base | {"model": " + ".join(job.section.predictors), "proxy_strength": cautions.NONE}
 
 

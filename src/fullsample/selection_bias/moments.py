@@ -91,8 +91,3 @@ def split(sample: Moments, population: Moments, benchmark_size: float = np.inf) 
     squares -= n * (1 - share) * np.outer(difference, difference)
     size = 1 / (1 / rest + 1 / (benchmark_size * (1 - share) ** 2))
     return Groups(sample, Moments(size, sample.mean + difference, squares / (rest - 1)), share)
-
-
-def effective_size(weight: Floats) -> float:
-    """Kish's number of equally weighted people that would be as precise."""
-    return float(weight.sum() ** 2 / (weight @ weight))

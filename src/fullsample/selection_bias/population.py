@@ -9,9 +9,10 @@ import polars as pl
 from fullsample.errors import Faults, InputError
 from fullsample.labels import find, fold, in_order
 from fullsample.selection_bias.coding import Coding, levels, match_levels
-from fullsample.selection_bias.moments import Moments, effective_size
+from fullsample.selection_bias.moments import Moments
 from fullsample.selection_bias.settings import Published, SelectionBias, Truth
 from fullsample.stats.types import Floats
+from fullsample.stats.weights import kish
 from fullsample.study import Study, weights
 
 ENDLESS = 1e15
@@ -69,7 +70,7 @@ def _from_rows(
         return Population(
             labels,
             Moments.of(z, count, size),
-            benchmark_size=effective_size(count) if benchmark else np.inf,
+            benchmark_size=kish(count) if benchmark else np.inf,
             truth={name: (each.mean[0], each.sd[0]) for name, each in truth.items()},
             frame=(z, count) if section.r_indicator else None,
         )

@@ -45,7 +45,11 @@ def skewed_posterior(
         back = push + stride / 2 * (slope + new_slope) @ root
         gain = new_height - height + (push**2 - back**2).sum(axis=1) / 2
         taken = gain > -rng.exponential(size=_CHAINS)
-        place[taken], height[taken], slope[taken] = moved[taken], new_height[taken], new_slope[taken]
+        place[taken], height[taken], slope[taken] = (
+            moved[taken],
+            new_height[taken],
+            new_slope[taken],
+        )
         kept.append((mode + place @ root.T, slope.copy()))
     coefficients, slopes = np.concatenate(kept, axis=1)[:, -draws:]
     return coefficients, slopes

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from fullsample.frames import Row, frame
 from fullsample.selection_bias.mixture import Draws, Phi
 from fullsample.selection_bias.problem import Context
 from fullsample.selection_bias.proxy import Model
@@ -19,7 +20,7 @@ SUMMARY, TRUTH = "selection_bias_summary", "selection_bias_truth"
 CURVES, DRAWS = "selection_bias_curves", "selection_bias_draws"
 EVALUATION = "selection_bias_evaluation"
 
-Rows = defaultdict[str, list[dict[str, Any]]]
+Rows = defaultdict[str, list[Row]]
 """By table."""
 
 _INDEX = ["estimate", "lower", "upper", "correlation", "proxy_strength"]
@@ -41,29 +42,22 @@ COLUMNS = {
         *("in_range", "in_interval", "h1", "fmi"),
     ],
 }
-_TYPES: dict[str, type[pl.DataType]] = {
-    **dict.fromkeys(["variable", "index", "domain", "model", "term", "proxy_strength"], pl.String),
-    **dict.fromkeys(["participants", "events", "parameters", "fewest"], pl.Int64),
-    **dict.fromkeys(["degenerate", "in_range", "in_interval"], pl.Boolean),
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(["variable", "index", "domain", "model", "term", "proxy_strength"], str),
+    **dict.fromkeys(["participants", "events", "parameters", "fewest"], int),
+    **dict.fromkeys(["degenerate", "in_range", "in_interval"], bool),
 }
-_CURVE = [step / 10 for step in range(11)]
+_CURVE = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0)
+"""Closer near 1, where a weak proxy's curve bends most."""
 _DRAWS_KEPT = 100
 
 
 def as_tables(rows: Rows) -> Tables:
-    """A figure that a row lacks, or that does not exist, is null."""
     return {
-        name: pl.DataFrame([_column(key, rows[name]) for key in columns])
+        name: frame(rows[name], {key: _TYPES.get(key, float) for key in columns})
         for name, columns in COLUMNS.items()
         if rows[name]
     }
-
-
-def _column(key: str, rows: list[dict[str, Any]]) -> pl.Series:
-    values = [row.get(key) for row in rows]
-    if key in _TYPES:
-        return pl.Series(key, values, _TYPES[key])
-    return pl.Series(key, np.array(values, float), nan_to_null=True)
 
 
 def index_names(section: SelectionBias) -> tuple[str, ...]:
@@ -83,6 +77,7 @@ class Posterior:
     def __init__(self, model: Model, context: Context) -> None:
         self.model, self.context = model, context
         self._sampler = model.sampler(context.stream("proxy"), context.section.draws)
+        self._point = cache(lambda phi: model.estimate(np.array([phi])))
         self._draws: dict[float | None, Draws] = {}
 
     def draws(self, phi: float | None) -> Draws:
@@ -96,20 +91,16 @@ class Posterior:
         draws = self.draws(phi)
         lower, median, upper = _quantiles(draws.indices[index], self.context.section.draws)
         low, middle, high = _quantiles(draws.adjusted, self.context.section.draws)
-        found = {"lower": lower, "median": median, "upper": upper}
-        marked = {"adjusted_lower": low, "adjusted_upper": high, "degenerate": self.degenerate(phi)}
+        found: Row = {"lower": lower, "median": median, "upper": upper}
+        found |= {"adjusted_lower": low, "adjusted_upper": high, "degenerate": self.degenerate(phi)}
         if phi is None:
-            return found | {"estimate": median, "adjusted": middle, **marked}
-        point = self.model.estimate(np.array([phi]))
-        return found | {
-            "estimate": point.indices[index][0],
-            "adjusted": point.adjusted[0],
-            **marked,
-        }
+            return found | {"estimate": median, "adjusted": middle}
+        point = self._point(phi)
+        return found | {"estimate": point.indices[index][0], "adjusted": point.adjusted[0]}
 
     def degenerate(self, phi: float | None) -> bool:
         """Whether the estimate is at the model's edge, or enough draws to set a limit are."""
-        at_edge = phi is not None and self.model.estimate(np.array([phi])).degenerate[0]
+        at_edge = phi is not None and self._point(phi).degenerate[0]
         return bool(at_edge or self.draws(phi).failed > 0.025)
 
     def plotted(self, index: str, base: Mapping[str, Any], rows: Rows) -> None:
