@@ -113,6 +113,7 @@ def test_no_name_or_label_is_special(drawn):
     )
     usual = estimate(correct(drawn, ALL), "MNAR5M", domain="sex=male")
     assert estimate(tables, "MNAR5M", domain="estimate=male") == pytest.approx(usual, abs=1.5)
+    assert said(tables, "'well', the commonest label of c0, is taken as no event")
     assert set(tables["estimates"]["by_estimate"]) == {None, "male", "female"}
 
 
@@ -187,6 +188,17 @@ def test_a_continuous_answer_may_lie_far_from_zero(drawn):
 def test_a_number_that_another_section_reads_as_a_category(drawn):
     both = correct(drawn, {"calls": "calls"}, {"variable": "calls", "kind": "category"})
     assert estimate(both, "MNAR1M") == estimate(correct(drawn, {"calls": "calls"}), "MNAR1M")
+
+
+def test_a_yes_or_no_demographic_needs_no_list_of_labels(drawn):
+    words = col("sex").replace({"male": "Yes", "female": "No"})
+    tables = correct(
+        drawn,
+        {"variable": "sex", "kind": "binary"},
+        survey={"file": drawn.participants.with_columns(words)},
+        population={"file": drawn.universe.cells.with_columns(words), "count": "count"},
+    )
+    assert estimate(tables, domain="sex=Yes") == 1
 
 
 def test_a_wrong_label_does_not_list_peoples_answers(drawn):

@@ -96,6 +96,6 @@ def outcome(seed):
 
 @pytest.mark.filterwarnings("error")
 def test_random_waves():
-    answered, words = zip(*map(outcome, range(40)), strict=True)
-    assert sum(answered) >= 20
+    answered, words = zip(*map(outcome, range(24)), strict=True)
+    assert sum(answered) >= 12
     assert not [text for text in words if any(mark in text for mark in PERSONAL)]

@@ -7,8 +7,9 @@ import numpy as np
 from fullsample.correction import gaps
 from fullsample.correction.draws import Draws
 from fullsample.correction.estimates import Questions
+from fullsample.correction.grid import NO_EVENT
 from fullsample.correction.sample import Sample, Variable
-from fullsample.labels import domain_name
+from fullsample.labels import domain_name, fold
 from fullsample.tables import Note
 
 FEW = 30
@@ -17,6 +18,9 @@ FEW = 30
 
 def about_the_cells(sample: Sample, draws: Draws) -> Iterator[Note]:
     grid, name = sample.grid, sample.name
+    for outcome in grid.outcomes:
+        if fold(label := grid.levels[outcome][grid.no_event(outcome)]) not in NO_EVENT:
+            yield Note(name, f"'{label}', the commonest label of {outcome}, is taken as no event.")
     if sample.absent.count is not None:
         if np.ptp(sample.weight) == 0 < np.ptp(sample.published):
             text = "With no design weights, everybody invited is taken to have had equal chances."

@@ -11,7 +11,7 @@ from fullsample.settings.base import nearest
 from fullsample.stats.types import Flags, Floats, Ints
 
 MOST_LEVELS = 30
-_NO_EVENT = ("0", "no", "n", "false", "none", "alive")
+NO_EVENT = ("0", "no", "n", "false", "none", "alive")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Grid:
 
     def no_event(self, outcome: str) -> int:
         """The level that means nothing happened: one labelled so, or else the commonest."""
-        said = [i for i, label in enumerate(self.levels[outcome]) if fold(label) in _NO_EVENT]
+        said = [i for i, label in enumerate(self.levels[outcome]) if fold(label) in NO_EVENT]
         return said[0] if said else int(np.bincount(self.codes[outcome], self.population).argmax())
 
     def partition(self, columns: Sequence[str]) -> Partition:
