@@ -89,6 +89,7 @@ def test_a_release_withholds_what_rests_on_few_people(view):
     assert not models.filter(model="sex")["estimate"].has_nulls()
     assert not {"selection_bias_draws", "selection_bias_truth"} & set(cleared.tables)
     assert "weak proxy" in page(cleared)
+    assert "no index for few" not in page(cleared)
 
 
 def test_each_grouping_has_a_column_of_its_own():

@@ -8,7 +8,7 @@ from fullsample.report import charts
 from fullsample.report.charts import Estimate, Series
 from fullsample.report.formats import group, interval, known, listed, number, places, shown
 from fullsample.report.parts import Column, Section, details, heading, paragraph, table, warning
-from fullsample.report.view import Row, View
+from fullsample.report.view import Row, View, withheld
 from fullsample.selection_bias import results
 from fullsample.selection_bias.cautions import ADEQUATE, NONE
 from fullsample.selection_bias.settings import SelectionBias
@@ -88,7 +88,8 @@ def _overview(view: View) -> Iterator[Markup]:
                 "proxy comes first, and an open square marks a weak one."
             )
             yield charts.forest(caption, lines, reference=0)
-    without = (row for row in view.rows(results.INDICES, phi=None) if row["degenerate"] is None)
+    shown_rows = (row for row in view.rows(results.INDICES, phi=None) if not withheld(row))
+    without = (row for row in shown_rows if row["degenerate"] is None)
     if names := list(dict.fromkeys(map(_name, without))):
         yield warning(f"There is no index for {listed(names)}. The notes say why.")
     if rows := view.rows(results.SUMMARY):
