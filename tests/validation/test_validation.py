@@ -105,6 +105,13 @@ def test_the_twin_s_design_weights_leave_its_estimates_alone(sample):
     assert_frame_equal(named, fullsample.analyse(wave, checks=False)["estimates"], rel_tol=1e-3)
 
 
+def test_a_real_999_is_no_code_in_simulated_waves(sample):
+    wave = sample.wave(correct=[UNITS], validation=QUICK)
+    people = sample.participants.with_columns(pl.col("units").clip(0, 60).replace(60, 999))
+    wave["survey"] |= {"file": people, "recode": {"units": {999: 999}}}
+    assert set(fullsample.analyse(wave, checks=False)["validation"]["waves"]) == {10}
+
+
 def test_too_small_a_wave_is_refused(sample):
     wave = sample.wave(correct=[UNITS], validation=QUICK)
     wave["survey"]["file"] = sample.participants.head(30)

@@ -20,6 +20,9 @@ def settle(wants: Iterable[Mapping[str, Kind]]) -> dict[str, list[Kind]]:
     for want in wants:
         for column, kind in want.items():
             kinds.setdefault(column, set()).add(kind)
+    for found in kinds.values():
+        if {"flag", "auto"} <= found:  # As a flag, yes and no would lose their names.
+            found.add("label")
     return {column: [k for k in _PRECEDENCE if k in found] for column, found in kinds.items()}
 
 

@@ -43,7 +43,7 @@ def read_study(wave: Wave) -> Study:
     known = _labels_in_survey(wave, read.get("survey"))
     others = {"population": None if wave.records else wave.population}
     for name, source in {**others, "non_participants": wave.non_participants}.items():
-        if source:
+        if source and (wanted_columns(wave, name) or not source.count_column):
             with faults.gather():
                 read[name] = _others(wave, name, source, read.get("survey"), known)
     faults.raise_any()

@@ -12,6 +12,7 @@ from fullsample.correction.assemble import assemble
 from fullsample.correction.settings import Correct
 from fullsample.errors import FullsampleError, InputError
 from fullsample.method import Method, Plan
+from fullsample.readers.columns import HIGH_CODES
 from fullsample.settings.load import load_wave
 from fullsample.stats.streams import stream
 from fullsample.study import Study
@@ -34,6 +35,8 @@ class Trial:
     correct: list[dict[str, Any]]
     register: bool
     population: bool
+    vouched: dict[str, dict[str, str]]
+    """Real amounts such as 999, which a simulated wave could take for codes."""
     notes: list[Note]
 
     def run(self, numbers: range) -> list[pl.DataFrame]:
@@ -43,6 +46,7 @@ class Trial:
             rng = stream(self.seed, "validation", self.name, number)
             sample = self.twin.universe.draw(self.twin.invited, rng)
             wave = sample.wave(self.register, correct=self.correct, seed=int(rng.integers(2**31)))
+            wave["survey"]["recode"] = self.vouched
             if not self.population:
                 del wave["population"]
             try:
@@ -87,6 +91,10 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         if sample.variables[section.variable].by_cell is not None:
             asked["yes"] = section.yes
         correct.append(asked)
+    vouched = {
+        name: {f"{code:.0f}": f"{code:.0f}" for code in HIGH_CODES if code in variable.values}
+        for name, variable in sample.variables.items()
+    }
     left_out = {
         "The simulated waves leave out the covariates.": sample.covariates,
         "The simulated waves have no linkage errors.": sample.links,
@@ -99,6 +107,7 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         correct,
         register=bool(wave.non_participants),
         population=bool(wave.population),
+        vouched=vouched,
         notes=[Note(sample.name, text) for text, applies in left_out.items() if applies],
     )
 
