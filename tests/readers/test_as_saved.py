@@ -5,6 +5,7 @@ import openpyxl
 import polars as pl
 import pytest
 
+from fullsample.errors import SettingsError
 from fullsample.readers import read
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.stream import scan
@@ -107,3 +108,18 @@ def test_a_column_wanted_as_a_flag_is_unchanged_for_another_section(frames, wave
     both = given | {"correct": [{"variable": "smoker", "kind": "binary"}]}
     assert seen(both, "item_nonresponse") == seen(given, "item_nonresponse")
     assert seen(both, "correct") == [0, 1] * 200
+
+
+def test_an_empty_column_of_a_frame_is_streamed():
+    with duckdb.connect() as connection:
+        scan(connection, "r", pl.DataFrame({"a": [1], "b": [None]}), Layout(), {"a": "a", "b": "b"})
+        assert connection.sql("FROM r").fetchall() == [(1, None)]
+
+
+def test_an_outcome_that_is_a_count_is_banded(frames, study):
+    counted = [frame.with_columns(pl.col("harm") * 4) for frame in frames]
+    found = study(*counted, cells={"bands": {"harm": ["0", "1-2", "3+"]}})
+    assert set(found.survey["harm"]) == set(found.population["harm"]) == {"0", "3+"}
+    assert found.population["count"].sum() == frames[1]["count"].sum()
+    with pytest.raises(SettingsError, match="leave nobody out"):
+        study(*counted, cells={"bands": {"harm": ["0", "1-2"]}})

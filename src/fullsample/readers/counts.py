@@ -54,7 +54,8 @@ def read_table(
     table = _without_totals(table, source, list(columns), summed, known, [*keep])
     for column in columns:
         if column in bands or column == across_column(source):
-            _refuse_overlaps_and_gaps(table, column, bands.get(column, ()))
+            ages = cells and column in cells.demographics  # A count that nobody has is no gap.
+            _refuse_overlaps_and_gaps(table, column, bands.get(column, ()) if ages else ())
 
     faults = Faults()
     table, banded = in_bands(table, {c: bands[c] for c in bands if c in columns}, faults)

@@ -35,6 +35,8 @@ _ROLES |= {"weight": "number", "design_weight": "number"}
 def read_study(wave: Wave) -> Study:
     """Raises one InputError with the faults of all the files."""
     _refuse_patterns(wave)
+    if wave.records and wave.cells and wave.cells.bands.keys() & wave.cells.outcomes:
+        raise SettingsError("With [records], give an outcome's bands under [records.outcomes].")
     faults, consent_rate = Faults(), 1.0
     read: dict[str, Reading] = {}
     if wave.survey:

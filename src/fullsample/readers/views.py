@@ -30,7 +30,7 @@ class _Stream:
 
 
 def put(connection: Connection, name: str, **columns: pl.Series) -> None:
-    connection.register(name, _Stream(pl.DataFrame(columns)))
+    connection.register(name, _Stream(pl.DataFrame(columns).cast({pl.Null: pl.String})))
 
 
 def _quoted(value: object) -> str:

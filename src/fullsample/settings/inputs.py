@@ -1,5 +1,6 @@
 """The sections that describe the wave's shared files."""
 
+import math
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -89,11 +90,13 @@ class Cells(Settings):
         if len(set(self.columns)) < len(self.columns):
             raise ValueError("name each column once.")
         for column, bands in self.bands.items():
-            if column not in self.demographics:
-                raise ValueError(f"bands: '{column}' is not one of the demographics.")
+            if column not in self.columns:
+                raise ValueError(f"bands: '{column}' is not one of the demographics or outcomes.")
             spans = sorted(ends for band in bands if (ends := span(band)))
             if not bands or len(spans) < len(bands):
                 raise ValueError(f'bands.{column}: write each band like "20-24" or "65+".')
             if any(one[1] + 1 != following[0] for one, following in pairwise(spans)):
                 raise ValueError(f"bands.{column}: start each band just after the last one ends.")
+            if column in self.outcomes and (spans[0][0], spans[-1][1]) != (0, math.inf):
+                raise ValueError(f'bands.{column}: leave nobody out, as in ["0", "1-2", "3+"].')
         return self
