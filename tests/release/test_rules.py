@@ -290,3 +290,44 @@ def test_parts_of_a_total_are_withheld_until_they_pass_as_one(events, gone):
     table = pl.DataFrame({"of": "age", "n": [100, 200, 300, 400], "k": events})
     found = fates(table, replace(RULE, parts_of=("of",)), Policy())
     assert found == [Fate.CONFIDENTIAL] * gone + [Fate.SHOWN] * (4 - gone)
+
+
+def volunteers(survey, **section):
+    given = {"auxiliaries": ["calls", "sex"], "draws": 400} | section
+    everybody = people(20_000, 1, skew=0.5)
+    files = {"survey": {"file": survey}, "population": {"file": everybody}}
+    return analysed(files | {"name": "panel", "selection_bias": [given]})
+
+
+def test_nothing_says_that_a_withheld_group_all_gave_one_answer():
+    survey = people(1500).with_columns(harm=pl.col("harm") | (pl.col("area") == "isle").cast(int))
+    stored = volunteers(survey, variable="harm", kind="binary", by=[["area"]])
+    assert any("isle" in row["subject"] for row in stored.rows("notes"))
+    view = cleared(stored, Policy())
+    assert not any("isle" in row["subject"] for row in view.rows("notes"))
+    rows = view.rows("selection_bias", domain="area=isle")
+    assert {(row["proxy_strength"], row["degenerate"]) for row in rows} == {("[c]", None)}
+
+
+def test_biased_coefficients_cannot_give_back_a_mean_of_few_people():
+    """Men and the north differ by three people, whom the two regressions together would give."""
+    survey = people(800, areas=("north", "south"), skew=1)
+    survey = survey.with_columns(sex=pl.col("area").replace({"north": "m", "south": "f"}))
+    survey[survey["area"].eq("south").arg_true()[:3].to_list(), "sex"] = "m"
+    sections = [
+        {"variable": "units", "auxiliaries": ["calls"], "predictors": [name], "draws": 400}
+        for name in ("sex", "area")
+    ]
+    everybody = people(20_000, 1, areas=("north", "south"), skew=1)
+    files = {"survey": {"file": survey}, "population": {"file": everybody}}
+    view = cleared(analysed(files | {"name": "panel", "selection_bias": sections}), Policy())
+    rows = view.rows("selection_bias_coefficients")
+    assert len({row["model"] for row in rows if not withheld(row)}) == 1
+
+
+def test_asking_for_standardised_figures_withholds_no_crude_one():
+    plain, both = (
+        cleared(analysed(wave(people(1500), UNITS | more)), Policy())
+        for more in ({}, {"standardise": "area"})
+    )
+    assert hidden(plain, statistic="mean") == hidden(both, statistic="mean") != set()

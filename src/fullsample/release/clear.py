@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fullsample.errors import VerificationError
 from fullsample.release.basis import BASIS
 from fullsample.release.claims import Claim, Topic
+from fullsample.release.core import without_subjects
 from fullsample.release.policy import Policy
 from fullsample.release.population import refused_cells
 from fullsample.release.primary import Fate
@@ -36,6 +37,8 @@ def clear(view: View, policy: Policy, earlier: Sequence[Earlier] = ()) -> Cleare
         known += published(with_margins)
         for row in refused_cells(view, cells.published(), known, policy):
             cells.fates[row] = Fate.CONFIDENTIAL
+    if notes := found.get("notes"):
+        notes.table = without_subjects(notes.table, _withheld_domains(with_margins))
     return Cleared(
         View(view.wave, {name: each.cleared(policy) for name, each in found.items()}, cleared=True),
         {name: each.rule for name, each in found.items()},
@@ -47,6 +50,16 @@ def clear(view: View, policy: Policy, earlier: Sequence[Earlier] = ()) -> Cleare
 def published(found: Iterable[Sheet]) -> list[Claim]:
     made = (claim for sheet in found for row in sheet.published() for claim in sheet.claims[row])
     return list(dict.fromkeys(made))
+
+
+def _withheld_domains(found: Iterable[Sheet]) -> set[str]:
+    return {
+        domain
+        for sheet in found
+        if "domain" in sheet.table.columns
+        for domain, fate in zip(sheet.table["domain"], sheet.fates, strict=True)
+        if fate >= Fate.UNRELIABLE
+    }
 
 
 def _protect_participants(
@@ -63,12 +76,13 @@ def _protect_participants(
                 # A contrast with an unsafe group is no reason to withhold the safe one.
                 own_fate = own if len(made) == 1 else Fate.SHOWN
                 fate[claim] = max(own_fate, fate.get(claim, own_fate))
-                rank.setdefault(claim, (place, len(claim.levels or ()), -(size or 0)))
+                order = (place, bool(claim.topic.over), len(claim.levels or ()), -(size or 0))
+                rank.setdefault(claim, order)
                 if top is not None:
                     amounts.add(claim.topic)
     for sheet in found:
         sheet.follow(fate)
-    # Earlier tables first; within one, broad groups before narrow, and large before small.
+    # Earlier tables first; then crude before standardised, broad before narrow, large before small.
     wanted = sorted(published(found), key=rank.__getitem__)
     basis = Basis(view.tables[BASIS], view.wave.survey.weight)
     out = refused(basis, policy, wanted, fate.keys() - wanted, amounts, earlier)

@@ -1,6 +1,7 @@
 """Disclosure rules for the tables that belong to no method."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -29,6 +30,13 @@ def _without_groups(notes: pl.DataFrame, view: View) -> pl.DataFrame:
     groups = re.compile(rf"(?:{level})(?:[,;:] ?(?:{level}))*")
     masked = pl.Series("note", [groups.sub(_UNNAMED, note) for note in notes["note"]], pl.String)
     return notes.with_columns(masked).unique(maintain_order=True)
+
+
+def without_subjects(notes: pl.DataFrame, domains: Iterable[str]) -> pl.DataFrame:
+    """A note on `variable (domain)` describes that group's answers, which may be withheld."""
+    if not (names := [f"({domain})" for domain in domains]):
+        return notes
+    return notes.with_columns(pl.col("subject").str.replace_many(names, [_UNNAMED]))
 
 
 RULES = {

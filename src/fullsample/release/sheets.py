@@ -46,9 +46,11 @@ class Sheet:
         return [row for row, fate in enumerate(self.fates) if fate < Fate.UNRELIABLE]
 
     def cleared(self, policy: Policy) -> pl.DataFrame:
-        """The columns that the rule names, with withheld figures null and counts rounded."""
+        """The columns that the rule names, with counts rounded. What is withheld is null, or in a
+        column of text its marker."""
         rule, kept = self.rule, []
         shown = pl.Series([fate < Fate.UNRELIABLE for fate in self.fates], dtype=pl.Boolean)
+        markers = pl.Series(MARKER, [_MARKERS.get(fate) for fate in self.fates], pl.String)
         for column in self.table:
             if column.name in rule.counts:
                 column = ((column / policy.round_to + 0.5).floor() * policy.round_to).fill_nan(None)
@@ -56,10 +58,10 @@ class Sheet:
             elif column.name in rule.figures:
                 if column.dtype.is_float():
                     column = column.round_sig_figs(DIGITS)
-                kept.append(pl.when(shown).then(column).alias(column.name))
+                gone = markers if column.dtype == pl.String else None
+                kept.append(pl.when(shown).then(column).otherwise(gone).alias(column.name))
             elif column.name in rule.labels or self._repeats_the_domain(column):
                 kept.append(pl.lit(column))
-        markers = pl.Series(MARKER, [_MARKERS.get(fate) for fate in self.fates], pl.String)
         return pl.select(*kept, markers)
 
     def _repeats_the_domain(self, column: pl.Series) -> bool:

@@ -11,7 +11,7 @@ from fullsample.release.rules import Margins, Rule
 from fullsample.report.view import View
 from fullsample.selection_bias import results
 
-_LABELS = {"variable", "model", "term", "index", "phi", "domain", "proxy_strength", "degenerate"}
+_LABELS = {"variable", "model", "term", "index", "phi", "domain"}
 # The effective size is the exact number of participants when there are no weights.
 _INSIDE = {"participants", "events", "parameters", "dominance", "fewest", "effective_size"}
 

@@ -73,8 +73,7 @@ def _flow(view: View, name: str) -> Markup:
         steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
     absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
     if absent and all(map(known, absent)):
-        source = "from the register" if view.wave.non_participants else "inferred"
-        steps.append(("Non-participants", count(sum(absent)), f"{source}, and given answers"))
+        steps.append(("Non-participants", count(sum(absent)), "inferred, and given answers"))
     return tiles(steps)
 
 
