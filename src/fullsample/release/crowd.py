@@ -91,7 +91,7 @@ def _unrelated_weights(domain: object, bands: Iterable[object]) -> Floats:
     """Stand in for a standard's weights, which differ by domain and scenario. Whether sums can be
     solved for a group depends on which weights are free, and not on their size."""
     digests = (sha256(repr((domain, band)).encode()).digest() for band in bands)
-    return 1 + np.array([int.from_bytes(each[:4]) for each in digests]) / 2**32
+    return np.array([1 + int.from_bytes(each[:4]) / 2**32 for each in digests])
 
 
 def numerator(topic: Topic, answers: pl.Series) -> pl.Series | None:

@@ -98,8 +98,8 @@ def _sizes(basis: Basis, claims: list[Claim], policy: Policy) -> _Watch:
     """The sizes of domains, whatever the variable. One variable's levels may be another's domains,
     and then its shares are sizes too."""
     grouping = {column for claim in claims for column, _ in claim.levels or ()}
-    implied = {}
-    for variable in grouping & {claim.topic.variable for claim in claims}:
+    implied = dict[Claim, list[Claim]]()
+    for variable in grouping.intersection(basis.people.columns):
         own = [claim for claim in claims if claim.topic.variable == variable]
         implied |= {claim: as_domains(claim, basis.people[variable]) for claim in own}
     crowd = Crowd(basis.people, None, [*claims, *chain(*implied.values())])
