@@ -14,6 +14,9 @@ col = pl.col
 
 def sound(tables):
     rows = tables["estimates"].filter(domain="all", statistic="mean")
+    if said(tables, "no raked figures"):
+        assert rows.filter(scenario="raked").select("estimate", "se").row(0) == (None, None)
+        rows = rows.remove(scenario="raked")
     assert rows.select("estimate", "se", "lower", "upper").null_count().sum_horizontal()[0] == 0
     assert (rows["lower"] <= rows["upper"]).all()
     return tables
@@ -54,6 +57,10 @@ def test_tiny_waves(universe, invited):
         assert said(
             sound(correct(universe.draw(invited, np.random.default_rng(seed)), ALL)), "cells"
         )
+
+
+def test_raking_a_handful_of_people_gives_no_figure(universe):
+    assert estimate(correct(universe.draw(25, np.random.default_rng(0))), "raked") is None
 
 
 def test_a_group_with_no_participants(drawn):

@@ -42,10 +42,13 @@ def assert_sensible(study, tables):
     shares = rows.filter(col("statistic").str.contains("^(standardised_)?(share|above)_"))
     assert shares["estimate"].is_between(-1e-9, 1 + 1e-9).all()
     whole = rows.filter(col("statistic").str.contains("^(mean|share_|above_)"), domain="all")
-    assert not whole["estimate"].has_nulls() and not whole["se"].has_nulls()
+    unraked = tables["notes"].filter(col("note").str.contains("no raked figures"))["subject"]
     for section in study.wave.correct:
         own = whole.filter(variable=section.variable)
         assert set(own["scenario"]) == set(section.scenario_names)
+        if section.variable in unraked:
+            own = own.remove(scenario="raked")
+        assert not own["estimate"].has_nulls() and not own["se"].has_nulls()
         if section.kind == "category":
             sums = own.group_by("scenario").agg(pl.sum("estimate"))["estimate"]
             assert sums.to_numpy() == pytest.approx(1)

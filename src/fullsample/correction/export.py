@@ -63,6 +63,6 @@ def raked_table(estimator: Estimator, variable: str) -> Tables:
     table = {
         "variable": variable,
         "id": sample.ids,
-        "weight": weight * sample.grid.population.sum() / weight.sum(),
+        "weight": weight * sample.grid.population.sum() / (weight.sum() or 1),
     }
     return {"raked_weights": pl.DataFrame(table).filter(weight > 0)}

@@ -22,7 +22,7 @@ CERTAIN = 30.0  # log odds
 # Prior precisions of the main effects and of the interactions.
 PENALTIES: dict[fits.Family, tuple[float, float]] = {
     fits.logistic: (1 / 2.5**2, 1.0),
-    fits.log_link: (0.1, 80.0),
+    fits.log_link: (0.1, 40.0),
     fits.linear: (0.1, 10.0),
 }
 
@@ -146,7 +146,8 @@ def _top_up(problem: Problem, donors: Flags, prediction: Floats) -> Floats:
     """Imputations by patterns: the factor that makes rescaled answers right on average.
 
     A large answer raises its own prediction, so in a thin group the mean ratio of answer to
-    prediction falls short of the ratio of their means.
+    prediction falls short of the ratio of their means. The recipients' predictions run a little
+    high for the same reason, so half of the shortfall, on the log scale, is what needs making up.
     """
     kinds = problem.grid.partition(problem.grid.within + problem.grid.harm)
     member, weight, mean = kinds.member.T[problem.cell], problem.weight * donors, np.exp(prediction)
@@ -155,7 +156,7 @@ def _top_up(problem: Problem, donors: Flags, prediction: Floats) -> Floats:
     factor = np.divide(
         (total @ member) * (mass @ member), short, out=np.ones_like(short), where=short > 0
     )
-    return np.asarray(factor @ member.T)
+    return np.asarray(np.sqrt(factor) @ member.T)
 
 
 def _pools(problem: Problem, donors: Flags, prediction: Floats, size: int) -> matching.Pools:

@@ -63,16 +63,17 @@ def raked(sample: Sample, variable: Variable) -> tuple[Raked, list[Note]]:
     margins = [_merged(grid, columns, held, variable.name, notes) for columns in tables]
     people = grid.population * sample.invited / grid.population.sum()
     table = held[None] * sample.invited / max(held.sum(), 1e-300)
-    if (
-        rake(table, [(member, people[None] @ member) for member in margins], 1e-6, stall=np.inf)[0]
-        > 0.5
-    ):
-        text = "The raked weights could not meet every margin: too few cells hold participants."
-        notes.append(Note(variable.name, text, "warning"))
+    [gap] = rake(table, [(member, people[None] @ member) for member in margins], 1e-6, np.inf)
     weight = weight * (table[0] / np.where(held > 0, held, 1))[sample.cell]
 
     x = np.hstack(margins)
     x = x[:, fits.independent(fits.cross_products(x, table[0]))]
+    if np.count_nonzero(weight) < 3 * x.shape[1]:  # the residuals would hide most of the error
+        text = "There are too few answers for so many margins, so there are no raked figures."
+        weight, notes = 0 * weight, [Note(variable.name, text, "warning")]
+    elif gap > 0.5:
+        text = "The raked weights could not meet every margin: too few cells hold participants."
+        notes.append(Note(variable.name, text, "warning"))
     root = design.root(design.totals(x[sample.cell], weight))
     lever = root * np.sqrt(design.scale * design.inflation())[design.stratum, None]
     x_variance = root.T @ root
