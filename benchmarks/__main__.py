@@ -21,7 +21,7 @@ from typing import get_args
 
 from benchmarks.harness import Case, Cost, Size, measure, middle
 
-AREAS = ("correction", "linkage", "records", "selection_bias", "item_nonresponse", "event_graphs")
+AREAS = ("correction", "linkage", "selection_bias", "item_nonresponse", "event_graphs")
 HEADER = (
     "Job",
     "Size",
