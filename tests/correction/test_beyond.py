@@ -160,3 +160,20 @@ def test_heaped_answers_stay_heaped(drawn):
     heaped = drawn.participants.with_columns((pl.col("units") / 7).round() * 7)
     imputed = absentees(correct(drawn, {"export": ["MAR"]}, survey={"file": heaped}))
     assert (imputed["units"] % 7 == 0).mean() > 0.99
+
+
+def test_a_binary_answer_may_follow_two_demographics_jointly():
+    """Main effects are nil here, and those who say yes sit in the cells that respond least."""
+    cells = pl.DataFrame({"a": list("xxyy"), "b": list("pqpq"), "count": 10_000})
+    people = cells[np.repeat(range(4), [600, 2400, 2400, 600])].with_row_index()
+    chance = pl.when((pl.col("a") == "x") == (pl.col("b") == "p")).then(7).otherwise(3)
+    wave = {
+        "survey": {
+            "file": people.with_columns(y=pl.col("index") % 10 < chance),
+            "response_rate": 0.5,
+        },
+        "population": {"file": cells, "count": "count"},
+        "cells": {"demographics": ["a", "b"]},
+        "correct": [{"variable": "y", "kind": "binary"}],
+    }
+    assert estimate(fullsample.analyse(wave, checks=False)) == pytest.approx(0.5, abs=0.01)

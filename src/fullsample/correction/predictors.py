@@ -10,6 +10,11 @@ from fullsample.correction.grid import Grid
 from fullsample.correction.sample import Sample, Variable
 from fullsample.stats.types import Flags, Floats, Ints
 
+WIDEST_PAIR = 200
+"""Columns. Two demographics that would need more do not interact."""
+PAIR_SCALE = 0.35
+"""The prior's spread for two demographics' interaction, against that for an outcome's."""
+
 
 @dataclass(frozen=True)
 class Predictors:
@@ -39,6 +44,10 @@ def imputation_predictors(
     events = [_events(grid, outcome) for outcome in grid.outcomes]
     pairs = [(event, grid.indicators(column)) for event in events for column in grid.demographics]
     shrunk = [_products(a, b)[cell] for a, b in [*pairs, *combinations(events, 2)]]
+    if variable.settings.discrete:  # for the other kinds, donors of the same cell carry these
+        for a, b in combinations(map(grid.indicators, grid.demographics), 2):
+            if a.shape[1] * b.shape[1] <= WIDEST_PAIR:
+                shrunk.append(PAIR_SCALE * _products(a, b)[cell])
     free = [main_effects(grid)[cell]]
     related = {name for each in variable.settings.association for name in each.columns}
     for name, values in others.items():
