@@ -101,6 +101,8 @@ def _start_server(job: Job, stack: ExitStack) -> Helper:
 
 def _validate(pipe: Connection) -> None:
     """Load Great Expectations, then make the calls that arrive."""
+    if sys.platform != "win32":
+        os.nice(3)  # The server is needed first. Any more would starve this on a busy machine.
     import_module("fullsample.expectations.validation")
     gc.freeze()
     gc.enable()
