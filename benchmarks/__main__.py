@@ -73,8 +73,12 @@ def rows(case: Case, size: str, folder: Path, repeats: int) -> list[list[str]]:
     for peer in case.peers or [None]:
         seconds, cost = None, ""
         if peer and peer.command:
-            theirs = repeated(lambda peer=peer: peer.command, repeats)
-            seconds, cost = theirs.seconds, shown(theirs)
+            try:
+                theirs = repeated(lambda peer=peer: peer.command, repeats)
+                seconds, cost = theirs.seconds, shown(theirs)
+            except RuntimeError as error:  # mice stops on a singular fit, as some seeds give
+                print(error, file=sys.stderr)
+                cost = "failed"
         elif peer:
             seconds, cost = peer.stated_seconds, f"{peer.stated_seconds:,.4g} (stated)"
         ours = [shown(python), ratio(seconds, python), whole, ratio(seconds, command)]
@@ -91,6 +95,7 @@ def main() -> None:
     cli.add_argument(
         "--seed", type=int, default=secrets.randbelow(10**6), help="default: a new one"
     )
+    cli.add_argument("--jobs", default="", help="only jobs with this in their name")
     cli.add_argument("--repeats", type=int, default=3)
     cli.add_argument("--analyse", help=argparse.SUPPRESS)
     asked = cli.parse_args()
@@ -101,7 +106,8 @@ def main() -> None:
         for size in asked.sizes:
             with TemporaryDirectory() as name:
                 for case in import_module(f"benchmarks.{area}").cases(size, asked.seed, Path(name)):
-                    for row in rows(case, size, Path(name), asked.repeats):
+                    wanted = asked.jobs in case.name
+                    for row in rows(case, size, Path(name), asked.repeats) if wanted else ():
                         print(f"| {' | '.join(row)} |", flush=True)
     return None
 
