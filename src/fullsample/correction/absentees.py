@@ -10,6 +10,7 @@ from scipy import sparse
 from fullsample.correction.draws import Draws
 from fullsample.correction.grid import Partition
 from fullsample.correction.measures import Measure, Moments
+from fullsample.correction.problem import Latent
 from fullsample.correction.sample import Sample
 from fullsample.correction.scenarios import Scenario
 from fullsample.correction.settings import MNAR
@@ -31,6 +32,11 @@ class Sums(NamedTuple):
         """The sums of slope * measure + level."""
         second = slope**2 * self.second + 2 * slope * level * self.first + level**2 * self.people
         return Sums(self.people, slope * self.first + level * self.people, second)
+
+
+def record_kinds(counts: Ints) -> Ints:
+    """Each record's kind of absentee, from counts that are imputations by kinds."""
+    return np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel())
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,8 +63,7 @@ class Absentees:
     @property
     def kind(self) -> Ints:
         """By record."""
-        counts = self.draws.counts
-        return np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel())
+        return record_kinds(self.draws.counts)
 
     def answers(self, name: str, scenario: Scenario) -> Floats:
         """By record."""
@@ -110,19 +115,21 @@ class Absentees:
             latent = self.draws.imputed[measure.variable].absent["MAR"]
             if latent.positive is not None and (shift < 0).any():
                 # An amount stops at zero, so take back what the few that fell below it added.
-                counts, flat = self.draws.counts.ravel(), shift.T.ravel()
-                below = latent.value[0] < np.repeat(-flat, counts)
-                records = np.flatnonzero(below if scenario.forced else below & latent.positive)
-                slot = np.repeat(
-                    np.arange(len(counts)),
-                    np.diff(np.searchsorted(records, np.cumsum(counts)), prepend=0),
-                )
-                excess = latent.value[0][records] + flat[slot]
-                first, second = (
-                    sums - np.bincount(slot, values, len(counts)).reshape(shift.T.shape).T
-                    for sums, values in ((first, excess), (second, excess**2))
-                )
+                excess, squares = self._below_zero(latent, shift, scenario.forced)
+                first, second = first - excess, second - squares
         return Sums(self.draws.counts.T.astype(float), first, second)
+
+    def _below_zero(self, latent: Latent, shift: Floats, forced: bool) -> list[Floats]:
+        """The sums of the shifted amounts that are negative, and of their squares."""
+        assert latent.positive is not None
+        counts, flat = self.draws.counts.ravel(), shift.T.ravel()
+        below = latent.value[0] < np.repeat(-flat, counts)
+        records = np.flatnonzero(below if forced else below & latent.positive)
+        in_each = np.diff(np.searchsorted(records, np.cumsum(counts)), prepend=0)
+        slot = np.repeat(np.arange(len(counts)), in_each)
+        amounts = latent.value[0][records] + flat[slot]
+        sums = (np.bincount(slot, values, len(counts)) for values in (amounts, amounts**2))
+        return [each.astype(float).reshape(shift.T.shape).T for each in sums]
 
     def _by_record(self, by_cell: Floats) -> Floats:
         """From an array that ends in cells by imputations (or by 1)."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.correction import gaps
-from fullsample.correction.absentees import Absentees
+from fullsample.correction.absentees import Absentees, record_kinds
 from fullsample.correction.draws import Draws
 from fullsample.correction.sample import Sample, Variable
 from fullsample.correction.scenarios import Scenario, assumption
@@ -115,8 +115,7 @@ def distribution(sample: Sample, variable: Variable, absentees: Absentees) -> pl
         sample.linked & ~np.isnan(variable.values),
     )
     # The first imputations show the shape as well as all of them would.
-    first = absentees.draws.counts[: max(2, 50_000 // sample.invited)]
-    kind = np.repeat(np.tile(np.arange(first.shape[1]), len(first)), first.ravel())
+    kind = record_kinds(absentees.draws.counts[: max(2, 50_000 // sample.invited)])
     latent = absentees.draws.imputed[variable.name].absent["MAR"][: len(kind)]
     given, drawn = variable.values[answered], latent.answers(variable.settings.discrete)
     edges: list[float | None] = [None] * (len(variable.levels) + 1)
