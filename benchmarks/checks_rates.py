@@ -16,9 +16,9 @@ from benchmarks.cohorts import INVITED, available, cohort
 from fullsample import pipeline
 from fullsample.checks.run import gather
 from fullsample.expectations.suite import SUITE, validate
-from fullsample.settings.load import load_wave
 from fullsample.simulation import Universe, made_up
 from fullsample.stats.streams import stream
+from fullsample.wave import load_wave
 
 
 def stops(

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Case, Peer, Size
-from fullsample.demo.events import CONDITIONS, made_up_events
-from fullsample.demo.people import Names, identities, invented_names
-from fullsample.demo.slips import as_given, as_registered
+from fullsample.simulation.demo.events import CONDITIONS, made_up_events
+from fullsample.simulation.demo.people import Names, identities, invented_names
+from fullsample.simulation.demo.slips import as_given, as_registered
 from fullsample.stats.streams import stream
 
 PEERS = Path(__file__).parent / "peers"

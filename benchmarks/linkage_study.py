@@ -20,7 +20,7 @@ from benchmarks.harness import measure
 
 OURS = """
 import json, sys, time
-import fullsample.linkage.step, fullsample.records.step, fullsample.pipeline
+import fullsample.methods.linkage.step, fullsample.methods.records.step, fullsample.pipeline
 start = time.process_time()
 tables = fullsample.analyse(sys.argv[1], checks=False)
 cpu = time.process_time() - start

@@ -28,7 +28,7 @@ def main() -> None:
         cost = time.process_time() - start
         wave.methods()
         start = time.process_time()
-        page = render.render(drawn := view.View(wave, tables), version.manifest)
+        page = render.render(drawn := view.View.of(wave, tables), version.manifest)
         files.files(drawn)
         cost += time.process_time() - start
 

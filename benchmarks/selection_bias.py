@@ -16,10 +16,10 @@ import numpy as np
 import fullsample
 from benchmarks.harness import Case, Peer, Size
 from benchmarks.selection_bias_waves import normal_population
+from fullsample.methods.selection_bias.means import Mean
+from fullsample.methods.selection_bias.moments import Moments, split
+from fullsample.methods.selection_bias.regression import Linear
 from fullsample.pipeline import blas
-from fullsample.selection_bias.means import Mean
-from fullsample.selection_bias.moments import Moments, split
-from fullsample.selection_bias.regression import Linear
 
 ROWS: dict[Size, int] = {"small": 2_000, "usual": 20_000, "large": 200_000}
 NAMES = [f"z{place}" for place in range(1, 11)]

@@ -13,9 +13,9 @@ import polars as pl
 import fullsample
 from benchmarks.peers.gibbs import Gibbs
 from benchmarks.selection_bias_waves import normal_population, volunteers
-from fullsample.selection_bias.moments import Moments, split
-from fullsample.selection_bias.proportions import Proportion
-from fullsample.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import Moments, split
+from fullsample.methods.selection_bias.proportions import Proportion
+from fullsample.methods.selection_bias.regression import Probit
 
 SIZE = 20_000
 MECHANISMS = [(0.3, 0.0, 0.0), (0.15, 0.15, 0.5), (0.0, 0.3, 1.0), (0.3, -0.3, None)]

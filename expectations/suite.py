@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fullsample.checks.settings import CheckName
+    from fullsample.core.check_settings import CheckName
 
 _CHANCE = 0.001
 """A statistical check breaks when a sound wave would look so odd less often than this."""

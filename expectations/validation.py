@@ -21,7 +21,7 @@ from great_expectations.expectations.metadata_types import FailureSeverity
 from fullsample.expectations.suite import SUITE
 
 if TYPE_CHECKING:
-    from fullsample.checks.settings import CheckName
+    from fullsample.core.check_settings import CheckName
 
 # Making a context also makes it the process's current one, so calls take turns.
 _ONE_AT_A_TIME = Lock()

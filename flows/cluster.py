@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from prefect.events.worker import EventsWorker
 from prefect.settings import get_current_settings
 
-from fullsample.errors import SettingsError
-from fullsample.orchestration.environment import LOOPBACK, no_proxy
+from fullsample.core.errors import SettingsError
+from fullsample.runner.environment import LOOPBACK, no_proxy
 from fullsample.store.manifest import Code
 from fullsample.store.recipe import code
 from fullsample.store.revision import code_changes

@@ -14,10 +14,10 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 from fullsample.flows.wave import refresh
-from fullsample.orchestration.job import Job, Schedule, Target
-from fullsample.orchestration.surroundings import progress
+from fullsample.runner.job import Job, Schedule, Target
+from fullsample.runner.surroundings import progress
 from fullsample.store import Store, journal
 
 _WAVES_AT_ONCE = 2

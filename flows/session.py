@@ -8,12 +8,12 @@ from contextvars import copy_context
 from prefect import get_client
 from prefect.events.worker import EventsWorker
 
-from fullsample.errors import FullsampleError, SettingsError
-from fullsample.faults import RunError
+from fullsample.core.errors import FullsampleError, SettingsError
+from fullsample.core.redaction import RunError
 from fullsample.flows.wave import refresh
-from fullsample.orchestration.job import Job, Outcome, Target
-from fullsample.settings.load import load_wave
+from fullsample.runner.job import Job, Outcome, Target
 from fullsample.store.recipe import code
+from fullsample.wave import load_wave
 
 _WAVES_AT_ONCE_ON_DASK = 4
 

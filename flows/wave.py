@@ -11,19 +11,18 @@ from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from fullsample import pipeline
-from fullsample.errors import SettingsError
-from fullsample.faults import FlowError, RunError, withholding
-from fullsample.orchestration import surroundings
-from fullsample.settings.load import load_wave
-from fullsample.settings.wave import Wave
+from fullsample.core.errors import SettingsError
+from fullsample.core.redaction import FlowError, RunError, withholding
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables
+from fullsample.runner import surroundings
 from fullsample.store import Store, Version
 from fullsample.store.recipe import stamps
 from fullsample.store.wave_files import wave_hash, wave_name
 from fullsample.store.writer import log_failure, writing
-from fullsample.study import Study
-from fullsample.tables import Tables
 from fullsample.tasks import artifacts, computing, storing
 from fullsample.tasks.base import sealed
+from fullsample.wave import Wave, load_wave
 
 
 @flow(name="fullsample-refresh", persist_result=False, retries=0)

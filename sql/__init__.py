@@ -1,1 +1,1 @@
-"""DuckDB queries, one to a file. `fullsample.database` runs them."""
+"""DuckDB queries, one to a file. `fullsample.core.database` runs them."""

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from prefect.artifacts import create_table_artifact
 
-from fullsample.errors import CheckError
+from fullsample.core.errors import CheckError
 from fullsample.store import Version
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 
-from fullsample.faults import RunError, TransientError, withholding
+from fullsample.core.redaction import RunError, TransientError, withholding
 from fullsample.pipeline import blas
 
 R = TypeVar("R")

@@ -5,13 +5,13 @@ from typing import Any
 
 from fullsample import pipeline
 from fullsample.checks.run import check
-from fullsample.method import Plan
-from fullsample.orchestration import surroundings
+from fullsample.core.method import Plan
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables
 from fullsample.readers.study import read_study
-from fullsample.settings.wave import Wave
-from fullsample.study import Study
-from fullsample.tables import Tables
+from fullsample.runner import surroundings
 from fullsample.tasks.base import guarded_task
+from fullsample.wave import Wave
 
 
 @guarded_task

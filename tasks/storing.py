@@ -3,20 +3,21 @@
 import json
 from pathlib import Path
 
-from fullsample.release.basis import basis
+from fullsample.core.glossary import GLOSSARY
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables
+from fullsample.core.view import View
+from fullsample.disclosure.basis import basis
 from fullsample.report.files import files
 from fullsample.report.render import render
-from fullsample.report.view import View
-from fullsample.settings.wave import Wave
 from fullsample.store import Version
 from fullsample.store.contents import contents
 from fullsample.store.manifest import Recipe
 from fullsample.store.recipe import Stamps, recipe, refuse_changed
 from fullsample.store.version import SUMMARY
 from fullsample.store.writer import Writer
-from fullsample.study import Study
-from fullsample.tables import Tables
 from fullsample.tasks.base import guarded_task
+from fullsample.wave import Wave
 
 
 @guarded_task
@@ -28,7 +29,7 @@ def fingerprint(wave: Wave, store: Path) -> Recipe:
 def report(study: Study, tables: Tables, writer: Writer, made_from: Recipe) -> dict[str, bytes]:
     """Every file of the version but its manifest."""
     wave, methods = study.wave, study.wave.methods()
-    view, people = View(wave, tables), basis(study)
+    view, people = View.of(wave, tables), basis(study)
     provenance = {
         "wave": wave.name,
         "version": writer.next_number(),
@@ -37,10 +38,10 @@ def report(study: Study, tables: Tables, writer: Writer, made_from: Recipe) -> d
     }
     texts = {
         "report.html": render(view, provenance),
-        SUMMARY: "\n\n".join(filter(None, (method.summary(tables) for method in methods))),
+        SUMMARY: "\n\n".join(filter(None, (method.summary(view) for method in methods))),
         **files(view),
     }
-    restricted = {*people, *(name for method in methods for name in method.restricted)}
+    restricted = {GLOSSARY, *people, *(name for method in methods for name in method.restricted)}
     return contents(tables | people, restricted, texts)
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.ops_waves import write_wave
-from fullsample.errors import SettingsError
-from fullsample.settings.load import load_wave
-from fullsample.settings.reference import reference
+from fullsample.core.errors import SettingsError
+from fullsample.drafting.reference import reference
+from fullsample.wave import load_wave
 from tests.ops.commands import command
 
 ROOT = Path(__file__).parents[1]

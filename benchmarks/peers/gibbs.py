@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from fullsample.selection_bias.regression import Regression
+from fullsample.methods.selection_bias.regression import Regression
 
 
 class Gibbs:

@@ -7,26 +7,27 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fullsample.errors import (
+from fullsample.core.errors import (
     CheckError,
     FullsampleError,
     InputError,
     SettingsError,
     VerificationError,
 )
+from fullsample.core.version import __version__
 
 if TYPE_CHECKING:
     import polars as pl
 
     from fullsample.store import Version
 
-__version__ = "0.1.0"
 __all__ = [
     "CheckError",
     "FullsampleError",
     "InputError",
     "SettingsError",
     "VerificationError",
+    "__version__",
     "analyse",
     "run",
 ]
@@ -41,9 +42,11 @@ def analyse(
     pandas frame. `checks=False` skips the Great Expectations suites, for simulation loops.
     """
     from fullsample import pipeline
-    from fullsample.settings.load import load_wave
+    from fullsample.core.glossary import GLOSSARY
+    from fullsample.wave import load_wave
 
-    return pipeline.analyse(load_wave(wave), checks=checks)
+    tables = pipeline.analyse(load_wave(wave), checks=checks)
+    return {name: table for name, table in tables.items() if name != GLOSSARY}
 
 
 def run(
@@ -59,8 +62,8 @@ def run(
     The version has `wave`, `version`, `path` and `reused`, its `manifest`, and `table(name)`.
     The flow runs in processes of its own, which end before this returns.
     """
-    from fullsample.orchestration.job import Options
-    from fullsample.orchestration.launch import run_waves
+    from fullsample.runner.job import Options
+    from fullsample.runner.launch import run_waves
 
     if isinstance(wave, Mapping):
         raise SettingsError("A stored version needs a wave file. For a dict, use analyse.")

@@ -5,28 +5,26 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from fullsample.cells import count_cells
-from fullsample.errors import Faults
-from fullsample.method import Plan
+from fullsample.core.errors import Faults
+from fullsample.core.glossary import GLOSSARY
+from fullsample.core.method import Plan
+from fullsample.core.notes import notes_table
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables, merge
+from fullsample.core.wave import BaseWave
+from fullsample.readers.cells import count_cells
 from fullsample.readers.study import read_study
-from fullsample.settings.wave import Wave
-from fullsample.study import Study
-from fullsample.tables import Tables, merge, notes_table
 
 
-def steps(wave: Wave, checks: bool = True) -> dict[str, Callable[[Study], Study]]:
+def steps(wave: BaseWave, checks: bool = True) -> dict[str, Callable[[Study], Study]]:
     """What happens between reading and planning, by name."""
     found: dict[str, Callable[[Study], Study]] = {}
-    if wave.linkage:
-        from fullsample.linkage.step import link
-
-        found["link"] = link
-    if wave.records:
-        from fullsample.records.step import derive
-
-        found["derive"] = derive
+    for method in wave.methods():
+        if method.step:
+            found[method.step.name] = method.step.run
     if wave.cells:
         found["count"] = count_cells
     if checks:
@@ -40,7 +38,7 @@ def _check(study: Study) -> Study:
     return study.with_tables(check(study))
 
 
-def prepare(wave: Wave, checks: bool = True) -> Study:
+def prepare(wave: BaseWave, checks: bool = True) -> Study:
     study = read_study(wave)
     for step in steps(wave, checks).values():
         study = step(study)
@@ -57,7 +55,9 @@ def plans(study: Study) -> list[Plan]:
 
 
 def results(study: Study, parts: Iterable[Tables]) -> Tables:
-    return merge([notes_table("", []), study.tables, *parts])
+    tables = merge([notes_table("", []), study.tables, *parts])
+    tables[GLOSSARY] = tables.pop(GLOSSARY).unique().sort(pl.all())
+    return tables
 
 
 def blas() -> ThreadpoolController:
@@ -70,7 +70,7 @@ def _loaded_blas(with_scipys: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def analyse(wave: Wave, checks: bool = True) -> Tables:
+def analyse(wave: BaseWave, checks: bool = True) -> Tables:
     wave.methods()  # Importing them loads the BLAS libraries that they use.
     with blas().limit(limits=1):
         return compute(prepare(wave, checks))

@@ -12,11 +12,11 @@ import fullsample
 from benchmarks.checks_rates import stops
 from fullsample import CheckError, SettingsError, pipeline
 from fullsample.checks.run import check, gather, verdicts
-from fullsample.checks.settings import CheckName
+from fullsample.core.check_settings import CheckName
 from fullsample.expectations.suite import SUITE
-from fullsample.settings.load import load_wave
 from fullsample.simulation import PAPER_INVITED, made_up
 from fullsample.stats.streams import stream
+from fullsample.wave import load_wave
 
 UNIVERSE = made_up(200_000)
 SAMPLE = UNIVERSE.draw(PAPER_INVITED, stream(1))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fullsample.cells import count_cells
+from fullsample.readers.cells import count_cells
 from fullsample.readers.study import read_study
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 
 MARK = 0.0078125
 """The fraction on every amount, so that one can be recognised in a message."""

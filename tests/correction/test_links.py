@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from fullsample import pipeline
-from fullsample.cells import count_cells
+from fullsample.readers.cells import count_cells
 from fullsample.readers.study import read_study
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 from tests.correction.support import UNITS, correct, estimate, row
 
 col = pl.col

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.correction import absent, matching, paper
-from fullsample.correction.grid import Grid
+from fullsample.methods.correction import absent, matching, paper
+from fullsample.methods.correction.grid import Grid
 from fullsample.stats.design import Design
-from fullsample.stats.domains import DomainVariance, Rows
+from fullsample.stats.domain_variance import DomainVariance, Rows
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import fullsample
-from fullsample.correction import absent, paper
+from fullsample.methods.correction import absent, paper
 from fullsample.stats.pooling import pool
 from tests.correction.support import estimate, row
 

@@ -8,9 +8,10 @@ import polars.selectors as cs
 import pytest
 
 from fullsample import pipeline
-from fullsample.correction.method import METHOD
-from fullsample.errors import FullsampleError
-from fullsample.labels import domain_name, tidy
+from fullsample.core.errors import FullsampleError
+from fullsample.core.labels import domain_name, tidy
+from fullsample.core.view import View
+from fullsample.methods.correction.method import METHOD
 from tests.correction.random_waves import random_study
 
 col = pl.col
@@ -88,7 +89,7 @@ def outcome(seed):
         return False, str(error)
     assert_sensible(study, tables)
     assert_agrees_with_the_export(study, tables)
-    assert METHOD.summary(tables)
+    assert METHOD.summary(View.of(study.wave, tables))
     if seed % 4 == 0:
         backwards = replace(
             study, survey=study.survey.reverse(), non_participants=study.non_participants.reverse()

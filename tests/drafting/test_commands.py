@@ -9,7 +9,7 @@ import fullsample
 from fullsample.cli.dummy import dummy
 from fullsample.cli.init import init
 from fullsample.cli.request import request
-from fullsample.errors import InputError, SettingsError
+from fullsample.core.errors import InputError, SettingsError
 
 PLAIN = """
 [survey]

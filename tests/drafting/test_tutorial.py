@@ -10,7 +10,7 @@ import pytest
 
 import fullsample
 from benchmarks.ops_waves import COMMAND
-from fullsample.errors import CheckError, InputError
+from fullsample.core.errors import CheckError, InputError
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import fullsample
-from fullsample.event_graphs import missingness
+from fullsample.methods.event_graphs import missingness
 from tests.event_graphs.helpers import (
     EITHER_REPLY,
     INFORMED,

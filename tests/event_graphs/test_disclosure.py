@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fullsample
-from fullsample.event_graphs.disclosure import RULES, for_release
-from fullsample.report.view import View
-from fullsample.settings.load import load_wave
+from fullsample.core.view import View
+from fullsample.methods.event_graphs.disclosure import RULES, for_release
+from fullsample.wave import load_wave
 from tests.event_graphs.helpers import TAKES_PART, binary, counted, wave
 
 THRESHOLD = 10
@@ -22,7 +22,7 @@ CELLS = [dict(zip(LABELS, labels, strict=True)) for labels in product(*LABELS.va
 
 def released(given):
     stored = fullsample.analyse(given, checks=False)
-    return stored, for_release(View(load_wave(given), stored), THRESHOLD)
+    return stored, for_release(View.of(load_wave(given), stored), THRESHOLD)
 
 
 def equations(tables):

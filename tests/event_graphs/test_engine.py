@@ -10,7 +10,7 @@ from scipy import stats
 import fullsample
 from benchmarks.event_trees import simulate
 from fullsample import InputError, SettingsError
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 from tests.event_graphs.helpers import (
     REMINDERS,
     TAKES_PART,

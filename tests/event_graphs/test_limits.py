@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fullsample import InputError, database
+from fullsample import InputError
+from fullsample.core import database
 from tests.event_graphs.helpers import analyse
 
 _RNG = np.random.default_rng(0)

@@ -7,10 +7,10 @@ import pytest
 
 import fullsample
 from benchmarks.event_trees import simulate
-from fullsample.event_graphs import report
-from fullsample.event_graphs.pictures.canvas import width
-from fullsample.report.view import View
-from fullsample.settings.load import load_wave
+from fullsample.core.view import View
+from fullsample.methods.event_graphs import report
+from fullsample.methods.event_graphs.pictures.canvas import width
+from fullsample.wave import load_wave
 from tests.event_graphs.helpers import (
     EITHER_REPLY,
     NON_PARTICIPATION,
@@ -38,7 +38,7 @@ WAVES = {
 
 
 def view_of(given):
-    return View(load_wave(given), fullsample.analyse(given, checks=False))
+    return View.of(load_wave(given), fullsample.analyse(given, checks=False))
 
 
 def texts(svg):

@@ -9,17 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fullsample
-from fullsample.event_graphs import report
-from fullsample.release.clear import clear
-from fullsample.release.policy import Policy
-from fullsample.release.sheets import candidates
-from fullsample.report.view import View
-from fullsample.settings.load import load_wave
+from fullsample.core.view import View
+from fullsample.disclosure.clear import clear
+from fullsample.disclosure.policy import Policy
+from fullsample.disclosure.sheets import candidates
+from fullsample.methods.event_graphs import report
+from fullsample.wave import load_wave
 from tests.event_graphs.helpers import TAKES_PART, binary, wave
 
 
 def views(given):
-    stored = View(load_wave(given), fullsample.analyse(given, checks=False))
+    stored = View.of(load_wave(given), fullsample.analyse(given, checks=False))
     return stored, clear(candidates(stored, Policy()), Policy()).view
 
 

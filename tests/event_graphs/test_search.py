@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.event_trees import simulate
-from fullsample.event_graphs.search import Group, find_stages
+from fullsample.methods.event_graphs.search import Group, find_stages
 from tests.event_graphs.helpers import TAKES_PART, analyse
 
 

@@ -7,14 +7,13 @@ import polars as pl
 import pytest
 
 from fullsample import pipeline
-from fullsample.item_nonresponse.method import METHOD
-from fullsample.release.basis import basis
-from fullsample.release.clear import clear
-from fullsample.release.policy import Policy
-from fullsample.release.sheets import candidates
-from fullsample.report.view import MARKER, View
-from fullsample.settings.load import load_wave
-from fullsample.settings.wave import Wave
+from fullsample.core.view import MARKER, View
+from fullsample.disclosure.basis import basis
+from fullsample.disclosure.clear import clear
+from fullsample.disclosure.policy import Policy
+from fullsample.disclosure.sheets import candidates
+from fullsample.methods.item_nonresponse.method import METHOD
+from fullsample.wave import Wave, load_wave
 from tests.item_nonresponse.surveys import GIVEN, SELECTED, figures, set_y, survey, wave
 
 EXAMPLE = Path(__file__).parents[2] / "data" / "item_nonresponse" / "wave.toml"
@@ -24,7 +23,7 @@ ROW = pl.col("row")
 def stored(given):
     settings = load_wave(given)
     study = pipeline.prepare(settings, checks=False)
-    return View(settings, pipeline.analyse(settings, checks=False) | basis(study))
+    return View.of(settings, pipeline.analyse(settings, checks=False) | basis(study))
 
 
 def released(view):
@@ -40,7 +39,7 @@ def test_the_example_recovers_its_true_prevalence_and_reports_it():
     assert figures(view.tables, "upper")[0] < truth
     assert figures(view.tables, "lower")[3] < truth < figures(view.tables, "upper")[3]
     headline = f"{figures(view.tables)[3]:.1%}"
-    assert headline in METHOD.summary(view.tables)
+    assert headline in METHOD.summary(view)
     for text in (page(view), page(released(view))):
         assert all(word in text for word in (headline, "Overlap", "Balance", "Who skipped"))
     assert Wave.model_validate(view.wave.model_dump(mode="json", by_alias=True)) == view.wave

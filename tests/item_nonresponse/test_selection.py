@@ -7,13 +7,13 @@ from pytest import approx
 from scipy import stats
 
 from fullsample import InputError, pipeline
-from fullsample.item_nonresponse.models import Target
-from fullsample.item_nonresponse.record import Record
-from fullsample.item_nonresponse.sample import sample_of
-from fullsample.item_nonresponse.scores import Pool, score_test
-from fullsample.item_nonresponse.stepwise import Selection
-from fullsample.item_nonresponse.terms import Term, matrix
-from fullsample.settings.load import load_wave
+from fullsample.methods.item_nonresponse.models import Target
+from fullsample.methods.item_nonresponse.record import Record
+from fullsample.methods.item_nonresponse.sample import sample_of
+from fullsample.methods.item_nonresponse.scores import Pool, score_test
+from fullsample.methods.item_nonresponse.stepwise import Selection
+from fullsample.methods.item_nonresponse.terms import Term, matrix
+from fullsample.wave import load_wave
 from tests.item_nonresponse.surveys import SELECTED, analyse, figures, notes, set_y, survey, wave
 
 ROW, AGE = pl.col("row"), pl.col("age")

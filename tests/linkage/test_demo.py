@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import fullsample
-from fullsample.demo.wave import make_demo, write_demo
-from fullsample.linkage import registers
+from fullsample.readers import registers
+from fullsample.simulation.demo.wave import make_demo, write_demo
 from tests.ops.commands import command
 
 PLANTED = {

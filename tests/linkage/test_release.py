@@ -2,19 +2,19 @@
 
 import polars as pl
 
-from fullsample.linkage.quality import flow_table
-from fullsample.release import clear, sheets
-from fullsample.release.basis import basis
-from fullsample.release.policy import Policy
+from fullsample.core.study import Study
+from fullsample.core.view import View
+from fullsample.disclosure import clear, sheets
+from fullsample.disclosure.basis import basis
+from fullsample.disclosure.policy import Policy
+from fullsample.methods.linkage.quality import flow_table
 from fullsample.report.render import render
-from fullsample.report.view import View
-from fullsample.settings.load import load_wave
-from fullsample.study import Study
+from fullsample.wave import load_wave
 
 
 def cleared(wave, tables):
     settings = load_wave(wave("i.csv", "r.csv"))
-    view = View(settings, tables | basis(Study(settings)))
+    view = View.of(settings, tables | basis(Study(settings)))
     return clear.clear(sheets.candidates(view, Policy()), Policy()).view
 
 

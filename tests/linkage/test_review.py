@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.linkage import score
 from fullsample import FullsampleError
-from fullsample.settings.base import input_files
-from fullsample.settings.load import load_wave
+from fullsample.core.settings import input_files
+from fullsample.wave import load_wave
 
 
 def decisions(*rows):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.linkage.draws import draw_links
-from fullsample.linkage.model import assign, fit
+from fullsample.methods.linkage.model import assign, fit
+from fullsample.stats.link_draws import draw_links
 from fullsample.stats.streams import stream
 
 PAIRS = st.dictionaries(

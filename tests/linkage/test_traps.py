@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.linkage import linkage_files
 from fullsample import FullsampleError
-from fullsample.linkage.registers import registers
+from fullsample.readers.registers import registers
 
 
 def change(frame, **values):

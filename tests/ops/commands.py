@@ -31,7 +31,7 @@ def light_wave(folder, name="light", file="invited.csv"):
 
 def assert_as_analysed(version, wave):
     stored, expected = version.tables(restricted=True), fullsample.analyse(wave)
-    assert stored.keys() - {"release_basis"} == expected.keys()
+    assert stored.keys() - {"release_basis", "glossary"} == expected.keys()
     for name, table in expected.items():
         assert_frame_equal(stored[name], table, check_exact=True)
 

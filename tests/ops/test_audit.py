@@ -9,9 +9,9 @@ import pytest
 
 import fullsample
 from benchmarks.ops_waves import write_wave
-from fullsample.settings.load import load_wave
 from fullsample.store import Store
 from fullsample.store.recipe import recipe
+from fullsample.wave import load_wave
 from tests.ops.commands import light_wave
 from tests.ops.stores import add_version
 

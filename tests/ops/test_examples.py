@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from fullsample import pipeline
-from fullsample.settings.load import load_wave, validate
-from fullsample.settings.wave import Wave
+from fullsample.core.loading import validate
+from fullsample.wave import Wave, load_wave
 
 WAVES = sorted(Path(__file__).parents[2].glob("data/*/wave.toml"))
 

@@ -16,7 +16,7 @@ import pytest
 
 from benchmarks.ops_kills import left_running
 from benchmarks.ops_waves import COMMAND
-from fullsample.orchestration.environment import no_proxy
+from fullsample.runner.environment import no_proxy
 from fullsample.store import Store
 from tests.ops.commands import command, events, light_wave, wait_for
 

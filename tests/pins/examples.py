@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 import fullsample
-from fullsample.demo.wave import make_demo, write_demo
+from fullsample.simulation.demo.wave import make_demo, write_demo
 from tests.ops.commands import command
 
 HERE = Path(__file__).parent

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fullsample.errors import InputError
+from fullsample.core.errors import InputError
+from fullsample.core.sources import Layout
 from fullsample.readers import read
-from fullsample.settings.source import Layout
 
 
 @pytest.fixture(scope="session")

@@ -5,13 +5,13 @@ import openpyxl
 import polars as pl
 import pytest
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
+from fullsample.core.sources import Layout
 from fullsample.readers import read
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.stream import scan
 from fullsample.readers.study import read_study
-from fullsample.settings.load import load_wave
-from fullsample.settings.source import Layout
+from fullsample.wave import load_wave
 
 
 @pytest.fixture

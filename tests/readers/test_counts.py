@@ -3,10 +3,10 @@
 import polars as pl
 import pytest
 
+from fullsample.core.inputs import Cells, Population
 from fullsample.readers.counts import read_counts, read_table
 from fullsample.readers.study import read_study
-from fullsample.settings.inputs import Cells, Population
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 
 WIDE = """Population by age
 Area,Sex,All ages,19,20,21,22 and over

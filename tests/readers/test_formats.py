@@ -9,8 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fullsample
+from fullsample.core.sources import Layout
 from fullsample.readers import limits, read
-from fullsample.settings.source import Layout
 
 
 def text(change=lambda text: text, encoding="utf-8", suffix=".csv", **options):

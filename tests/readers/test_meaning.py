@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.errors import SettingsError
-from fullsample.labels import find, fold
+from fullsample.core.errors import SettingsError
+from fullsample.core.labels import find, fold
+from fullsample.core.sources import Layout
 from fullsample.readers import read
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.study import read_study
-from fullsample.settings.load import load_wave
-from fullsample.settings.source import Layout
+from fullsample.wave import load_wave
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from datetime import date
 import polars as pl
 import pytest
 
-from fullsample.database import connect
+from fullsample.core.database import connect
+from fullsample.core.sources import Layout
 from fullsample.readers.stream import scan
-from fullsample.settings.source import Layout
 
 TEXT = "ID;Name;Born\n007; Zoë ;2003-07-13\n008;;1957-08-01\n"
 ROWS = [("007", "Zoë", date(2003, 7, 13)), ("008", None, date(1957, 8, 1))]

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from fullsample import FullsampleError
-from fullsample.linkage.registers import registers
-from fullsample.records import codes
+from fullsample.methods.records import codes
+from fullsample.readers.registers import registers
 
 ADMITTED = {"harm": {"admissions": "alcohol_hospital_phs"}}
 

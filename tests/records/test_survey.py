@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fullsample import FullsampleError, pipeline
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 
 BORN = [
     date(1960, 1, 13),

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 from fullsample.cli.release import release as command
-from fullsample.errors import CheckError, SettingsError, VerificationError
-from fullsample.release.policy import Policy
-from fullsample.release.publish import SignOff, release
-from fullsample.release.register import register
+from fullsample.core.errors import CheckError, SettingsError, VerificationError
+from fullsample.disclosure.policy import Policy
+from fullsample.publishing.publish import SignOff, release
+from fullsample.publishing.register import register
 from fullsample.store import Store, journal
 from tests.release.waves import UNITS, people, store_version, wave
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 
-from fullsample.release.clear import clear
-from fullsample.release.guard import Guard
-from fullsample.release.policy import Policy
-from fullsample.report.view import withheld
+from fullsample.core.view import withheld
+from fullsample.disclosure.clear import clear
+from fullsample.disclosure.guard import Guard
+from fullsample.disclosure.policy import Policy
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
 
@@ -116,7 +116,7 @@ def test_no_withheld_population_cell_follows_from_the_other_tables(survey, polic
 def test_the_reader_does_recover_cells_when_only_the_small_ones_are_withheld(monkeypatch):
     survey = people(600)
     stored = analysed(wave(survey))
-    monkeypatch.setattr("fullsample.release.clear.refused", lambda *arguments: set())
+    monkeypatch.setattr("fullsample.disclosure.clear.refused", lambda *arguments: set())
     kinds = atoms(survey, stored)
     shown, hidden = sums(clear(stored, Policy()).view, stored, kinds)
     assert pinned(shown, hidden, kinds["len"].to_numpy())

@@ -4,11 +4,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from fullsample.errors import SettingsError, VerificationError
-from fullsample.release.policy import Policy, load_policy
-from fullsample.release.primary import Fate, fates
-from fullsample.release.rules import Rule
-from fullsample.report.view import MARKER, withheld
+from fullsample.core.errors import SettingsError, VerificationError
+from fullsample.core.rules import Rule
+from fullsample.core.view import MARKER, withheld
+from fullsample.disclosure.policy import Policy, load_policy
+from fullsample.disclosure.primary import Fate, fates
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
 RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters="p", floors=("f",))

@@ -4,16 +4,16 @@ import numpy as np
 import polars as pl
 
 from fullsample import pipeline
-from fullsample.release.basis import basis
-from fullsample.release.clear import clear
-from fullsample.release.sheets import candidates
+from fullsample.core.view import View
+from fullsample.disclosure.basis import basis
+from fullsample.disclosure.clear import clear
+from fullsample.disclosure.sheets import candidates
 from fullsample.report.files import files
 from fullsample.report.render import render
-from fullsample.report.view import View
-from fullsample.settings.load import load_wave
 from fullsample.store.contents import contents
 from fullsample.store.recipe import recipe
 from fullsample.store.writer import writing
+from fullsample.wave import load_wave
 
 UNITS = {"variable": "units", "by": [["sex"], ["area"], ["sex", "area"]], "above": [14]}
 
@@ -48,13 +48,16 @@ def wave(survey, *correct, population=None, **more):
     }
 
 
+def run_tables(settings):
+    """Every table that a run stores."""
+    study = pipeline.prepare(settings, checks=False)
+    return pipeline.compute(study) | basis(study)
+
+
 def analysed(given):
     """Settings and tables, the restricted ones included."""
     settings = load_wave(given)
-    return View(
-        settings,
-        pipeline.analyse(settings, checks=False) | basis(pipeline.prepare(settings, False)),
-    )
+    return View.of(settings, run_tables(settings))
 
 
 def cleared(view, policy):
@@ -66,10 +69,16 @@ def store_version(store, given):
     for key in ("survey", "population"):
         given[key]["file"].write_csv(path := store.root.parent / f"{key}.csv")
         given[key] = given[key] | {"file": path}
-    view = analysed(given)
+    settings = load_wave(given)
+    tables = run_tables(settings)
+    view = View.of(settings, tables)
     made_from = recipe(view.wave, store.root)
     texts = {"report.html": render(view, made_from), **files(view)}
-    restricted = {"release_basis", *(name for m in view.wave.methods() for name in m.restricted)}
+    restricted = {
+        "release_basis",
+        "glossary",
+        *(name for m in view.wave.methods() for name in m.restricted),
+    }
     with writing(store, view.wave.name, store.root.parent / "wave.toml") as writer:
         writer.log("started")
-        return writer.commit(made_from, [], contents(dict(view.tables), restricted, texts))
+        return writer.commit(made_from, [], contents(tables, restricted, texts))

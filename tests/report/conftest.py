@@ -1,7 +1,7 @@
 import pytest
 
-from fullsample.release.policy import Policy
-from fullsample.release.publish import SignOff, release
+from fullsample.disclosure.policy import Policy
+from fullsample.publishing.publish import SignOff, release
 from fullsample.store import Store
 from tests.release.waves import UNITS, people, store_version, wave
 

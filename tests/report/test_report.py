@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.release.policy import Policy
+from fullsample.core.view import MARKER
+from fullsample.disclosure.policy import Policy
 from fullsample.report.axes import Axis
 from fullsample.report.charts import Estimate, Series, forest, lines
 from fullsample.report.formats import interval, number, shown
 from fullsample.report.render import render
-from fullsample.report.view import MARKER
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
 

@@ -10,9 +10,9 @@ from pytest import approx
 
 from benchmarks.selection_bias_waves import normal_population
 from fullsample import InputError, SettingsError
-from fullsample.selection_bias.moments import Moments
-from fullsample.selection_bias.regression import Probit
-from fullsample.settings.load import load_wave
+from fullsample.methods.selection_bias.moments import Moments
+from fullsample.methods.selection_bias.regression import Probit
+from fullsample.wave import load_wave
 from tests.selection_bias.waves import (
     BINARY,
     KINDS,

@@ -12,9 +12,9 @@ from scipy import optimize, stats
 
 from benchmarks.selection_bias_coverage import against_gibbs, covered
 from benchmarks.selection_bias_waves import normal_population, volunteers
-from fullsample.selection_bias.elastic_net import elastic_net
-from fullsample.selection_bias.folds import random_folds
-from fullsample.selection_bias.proportions import biserial
+from fullsample.methods.selection_bias.elastic_net import elastic_net
+from fullsample.methods.selection_bias.folds import random_folds
+from fullsample.methods.selection_bias.proportions import biserial
 from tests.selection_bias.waves import BINARY, KINDS, PEOPLE, SAMPLE, Z, analyse, indices, points
 
 DESIGN = sm.add_constant(SAMPLE.select(Z).to_numpy())

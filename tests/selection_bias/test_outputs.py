@@ -8,14 +8,13 @@ import pytest
 
 import fullsample
 from fullsample import pipeline
-from fullsample.release.basis import basis
-from fullsample.release.clear import clear
-from fullsample.release.policy import Policy
-from fullsample.release.sheets import candidates
-from fullsample.report.view import View
-from fullsample.selection_bias.method import METHOD
-from fullsample.settings.load import load_wave
-from fullsample.settings.wave import Wave
+from fullsample.core.view import View
+from fullsample.disclosure.basis import basis
+from fullsample.disclosure.clear import clear
+from fullsample.disclosure.policy import Policy
+from fullsample.disclosure.sheets import candidates
+from fullsample.methods.selection_bias.method import METHOD
+from fullsample.wave import Wave, load_wave
 from tests.selection_bias.waves import BINARY, PEOPLE, SAMPLE, Z, analyse
 
 EXAMPLE = Path(__file__).parents[2] / "data/selection_bias/wave.toml"
@@ -44,7 +43,9 @@ def view():
             "selection_bias": [section | {"draws": 200} for section in sections],
         }
     )
-    return View(wave, pipeline.analyse(wave, checks=False) | basis(pipeline.prepare(wave, False)))
+    return View.of(
+        wave, pipeline.analyse(wave, checks=False) | basis(pipeline.prepare(wave, False))
+    )
 
 
 def test_the_example_wave_brackets_its_towns_true_values():

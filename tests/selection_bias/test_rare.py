@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.peers.gibbs import Gibbs
-from fullsample.selection_bias.moments import Moments, split
-from fullsample.selection_bias.proportions import Proportion
-from fullsample.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import Moments, split
+from fullsample.methods.selection_bias.proportions import Proportion
+from fullsample.methods.selection_bias.regression import Probit
 
 
 @pytest.mark.parametrize(("rows", "events", "width"), [(200, 10, 10), (900, 8, 3)])

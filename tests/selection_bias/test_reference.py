@@ -9,9 +9,9 @@ from pytest import approx
 from scipy.special import ndtr
 
 import fullsample
-from fullsample.selection_bias.moments import Moments, split
-from fullsample.selection_bias.proportions import Proportion
-from fullsample.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import Moments, split
+from fullsample.methods.selection_bias.proportions import Proportion
+from fullsample.methods.selection_bias.regression import Probit
 
 MEANS = ["agecat_3", "educat_3", "inccat_2", "kidflag", "marcat_4", "race_other"]
 MEANS += ["region_south", "rwrkst"]

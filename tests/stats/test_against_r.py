@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from fullsample.core.study import codes
 from fullsample.stats import fits
 from fullsample.stats.design import Design
 from fullsample.stats.intervals import interval
 from fullsample.stats.regression import covariance, residual_df, wald
-from fullsample.study import codes
 from tests.nhanes import THREE_LONELY_STRATA, nhanes, reference
 
 COLUMNS = {

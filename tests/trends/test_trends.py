@@ -8,13 +8,13 @@ from scipy import stats
 from fullsample import SettingsError, pipeline
 from fullsample.cli.release import release
 from fullsample.cli.trend import trend
-from fullsample.release.basis import BASIS, basis
-from fullsample.settings.load import load_wave
+from fullsample.disclosure.basis import BASIS, basis
 from fullsample.simulation import made_up
 from fullsample.stats.streams import stream
 from fullsample.store import Store
 from fullsample.trends.changes import trend_tables
 from fullsample.trends.series import find_series
+from fullsample.wave import load_wave
 from tests.ops.stores import add_version
 
 UNIVERSE = made_up(100_000)

@@ -11,12 +11,12 @@ from benchmarks.cohorts import available
 from benchmarks.validation_studies import STUDIES, truth
 from fullsample import pipeline
 from fullsample.cli.validate import validate
-from fullsample.correction.assemble import assemble
-from fullsample.settings.load import load_wave
+from fullsample.methods.correction.assemble import assemble
 from fullsample.simulation import PAPER_INVITED, made_up
 from fullsample.stats.streams import stream
 from fullsample.validation.scoring import score
 from fullsample.validation.twin import twin
+from fullsample.wave import load_wave
 
 UNITS = {"variable": "units", "within": ["sex"], "by": [["sex"]], "above": [14], "imputations": 5}
 QUICK = {"waves": 10, "imputations": 2}

@@ -9,12 +9,12 @@ import polars as pl
 from fullsample.checks import labels, rates, table
 from fullsample.checks.evidence import Evidence
 from fullsample.checks.order import category_order
-from fullsample.checks.settings import CheckName
 from fullsample.checks.sources import Sources
-from fullsample.errors import CheckError, SettingsError
+from fullsample.core.check_settings import CheckName
+from fullsample.core.errors import CheckError, SettingsError
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables
 from fullsample.expectations.suite import SUITE, validate
-from fullsample.study import Study
-from fullsample.tables import Tables
 
 _COLUMNS = ("check", "status", "description", "detail", "remedy", "reason")
 
@@ -63,7 +63,11 @@ def gather(study: Study) -> dict[CheckName, Evidence]:
         raise SettingsError("checks.control_totals needs [population] and [cells]. Add them.")
     if wave.cells is None:
         return found
-    if population and study.population_count and not (population.weight or wave.records):
+    if (
+        population
+        and study.population_count
+        and not (population.weight or wave.supplied().population)
+    ):
         found |= table.examine_counts(study.cells, wave.cells.columns)
     found["control_totals"] = table.control_totals(study.cells, wave.cells.columns, wave.checks)
     if (sources := Sources.of(study)) is None:

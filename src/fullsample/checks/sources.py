@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from fullsample.labels import in_order
+from fullsample.core.labels import in_order
+from fullsample.core.study import Study, codes, weights
 from fullsample.stats.design import Design
 from fullsample.stats.types import Floats, Ints
-from fullsample.study import Study, codes, weights
 
 
 @dataclass(frozen=True, repr=False)

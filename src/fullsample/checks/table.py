@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from fullsample.checks.evidence import FEW, Evidence, listing, place
-from fullsample.checks.settings import CheckName, Checks
-from fullsample.errors import SettingsError
-from fullsample.labels import find, in_order
-from fullsample.settings.base import nearest
+from fullsample.core.check_settings import CheckName, Checks
+from fullsample.core.errors import SettingsError
+from fullsample.core.labels import find, in_order
+from fullsample.core.settings import nearest
 
 
 def examine_counts(cells: pl.DataFrame, columns: tuple[str, ...]) -> dict[CheckName, Evidence]:

@@ -6,9 +6,9 @@ from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError
 
-from fullsample import __version__
-from fullsample.errors import FullsampleError
-from fullsample.faults import is_failure, made_safe
+from fullsample.core.errors import FullsampleError
+from fullsample.core.redaction import is_failure, made_safe
+from fullsample.core.version import __version__
 
 COMMANDS = {
     "demo": "Write a made-up wave into a folder and run it.",

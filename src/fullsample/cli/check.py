@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from fullsample.cli import say
-from fullsample.cli.columns import aligned
-from fullsample.errors import CheckError
-from fullsample.settings.load import load_wave
+from fullsample.core.errors import CheckError
+from fullsample.report.text import aligned
+from fullsample.wave import load_wave
 
 
 def check(wave: Path, /) -> None:

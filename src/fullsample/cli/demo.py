@@ -12,7 +12,7 @@ def demo(folder: Path = Path("demo"), /) -> None:
     Args:
         folder: Where to write. No file that is there already is changed.
     """
-    from fullsample.demo.wave import make_demo, write_demo
+    from fullsample.simulation.demo.wave import make_demo, write_demo
 
     made = make_demo()
     wave = write_demo(made, folder)

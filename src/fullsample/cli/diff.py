@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fullsample.cli.columns import aligned
+from fullsample.report.text import aligned
 from fullsample.store import Store
 from fullsample.store.revision import causes, changed_tables, revised
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fullsample.cli import say
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 
 
 def init(*files: Path, out: Path = Path("wave.toml")) -> None:

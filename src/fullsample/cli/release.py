@@ -28,8 +28,8 @@ def release(
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.
     """
-    from fullsample.release import publish
-    from fullsample.release.policy import load_policy
+    from fullsample.disclosure.policy import load_policy
+    from fullsample.publishing import publish
 
     sign_off = publish.SignOff(approved_by, content_hash, accept_difference)
     version = Store(store).open(name)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fullsample.cli import say
-from fullsample.settings.load import load_wave
+from fullsample.wave import load_wave
 
 
 def request(wave: Path, /, *, out: Path = Path("request")) -> None:

@@ -9,8 +9,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fullsample.cli import complain, say
-from fullsample.orchestration.job import Options
-from fullsample.orchestration.launch import run_waves
+from fullsample.runner.job import Options
+from fullsample.runner.launch import run_waves
 from fullsample.store import Version
 
 

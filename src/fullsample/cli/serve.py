@@ -8,8 +8,8 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from fullsample.cli import say
-from fullsample.orchestration.job import Options, Schedule
-from fullsample.orchestration.launch import serve_waves
+from fullsample.runner.job import Options, Schedule
+from fullsample.runner.launch import serve_waves
 
 
 def serve(

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from fullsample.cli.columns import aligned
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
+from fullsample.report.text import aligned
 from fullsample.store import Store
 
 

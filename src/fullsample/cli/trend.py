@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 from fullsample.store import Store
 
 
@@ -41,8 +41,8 @@ def trend(
         print(summary(points, trend_tables(points, estimates)))
         return
 
-    from fullsample.release.policy import load_policy
-    from fullsample.release.publish import SignOff
+    from fullsample.disclosure.policy import load_policy
+    from fullsample.publishing.publish import SignOff
     from fullsample.trends.publish import release_trend
 
     sign_off = SignOff(approved_by, content_hash, accept_difference)

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from fullsample.cli import say
-from fullsample.errors import SettingsError
-from fullsample.settings import load
+from fullsample.core import loading
+from fullsample.core.errors import SettingsError
 from fullsample.validation.settings import Validation
+from fullsample.wave import load_wave
 
 
 def validate(
@@ -26,11 +27,11 @@ def validate(
         imputations: For each simulated wave. The default is the wave's own number.
         out: A folder for validation.csv and validation.html. They are not disclosure-controlled.
     """
-    settings = load.load_wave(wave)
+    settings = load_wave(wave)
     options = {"waves": waves, "imputations": imputations}
     given = settings.validation.model_dump() if settings.validation else {}
     given |= {key: value for key, value in options.items() if value is not None}
-    section = load.validate(Validation, given, "The options", Path())
+    section = loading.validate(Validation, given, "The options", Path())
     try:
         section.check_against(settings)
     except ValueError as error:
@@ -39,17 +40,19 @@ def validate(
     settings = settings.model_copy(update={"validation": section, **others})
 
     from fullsample import pipeline
+    from fullsample.core.view import View
     from fullsample.report.page import page
-    from fullsample.report.view import View
+    from fullsample.report.render import method_sections
     from fullsample.store.spreadsheet import csv_bytes
 
     say(f"Checking the wave, then drawing and correcting {section.waves} like it.")
     method, tables = section.implementation(), pipeline.analyse(settings)
     for note in tables["notes"].filter(method="validation")["note"]:
         say(note)
-    print(method.summary(tables))
+    view = View.of(settings, tables)
+    print(method.summary(view))
     if out:
-        sections = method.report(View(settings, tables))
+        sections = method_sections(method, view)
         html = page(f"Validation of {settings.name}", "", sections, "Not disclosure-controlled.")
         try:
             out.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 from fullsample.store import Store
 from fullsample.store.verify import verify as verify_files
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from fullsample.cli import say
-from fullsample.cli.columns import aligned
-from fullsample.errors import VerificationError
+from fullsample.core.errors import VerificationError
+from fullsample.report.text import aligned
 from fullsample.store import Store, Version, journal
 
 

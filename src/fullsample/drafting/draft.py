@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from fullsample.core.errors import Faults
 from fullsample.drafting.pairing import has_ages_across, line_up
 from fullsample.drafting.profile import FEWEST, Profile, seems
 from fullsample.drafting.toml import Section, comment, entry, value
-from fullsample.errors import Faults
 from fullsample.readers.meaning import NO_ANSWER, Meaning
 from fullsample.readers.table import listed, spelt
 

@@ -6,18 +6,18 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+from fullsample.core.labels import span
+from fullsample.core.settings import Kind
+from fullsample.core.sources import Layout
 from fullsample.drafting.levels import levels
 from fullsample.drafting.request import listed_codes
-from fullsample.labels import span
-from fullsample.linkage.settings import both
+from fullsample.methods.linkage.settings import both
+from fullsample.methods.records.settings import AGE_GROUP, Records
+from fullsample.methods.records.windows import windows_of
 from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.study import wanted_columns
-from fullsample.records.settings import AGE_GROUP, Records
-from fullsample.records.windows import windows_of
-from fullsample.settings.base import Kind
-from fullsample.settings.source import Layout
-from fullsample.settings.wave import Wave
 from fullsample.stats.streams import stream
+from fullsample.wave import Wave
 
 PEOPLE, RESPONDENTS = 40_000, 2_000
 Dummy = tuple[Layout, pl.DataFrame]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
+from fullsample.core.errors import SettingsError
+from fullsample.core.settings import input_files
+from fullsample.core.sources import Layout
 from fullsample.drafting import saving, toml
 from fullsample.drafting.dummy import dummies
 from fullsample.drafting.folder import creating
-from fullsample.errors import SettingsError
-from fullsample.settings.base import input_files
-from fullsample.settings.load import load_wave
-from fullsample.settings.source import Layout
+from fullsample.wave import load_wave
 
 
 def write_dummies(wave_file: Path, out: Path) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 
 
 @contextmanager

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold, in_order
 from fullsample.drafting.profile import FEWEST, seems
-from fullsample.errors import InputError
-from fullsample.labels import fold, in_order
+from fullsample.methods.records.bands import age_bands
+from fullsample.methods.records.settings import AGE_GROUP
+from fullsample.methods.records.windows import windows_of
 from fullsample.readers import read
-from fullsample.records.bands import age_bands
-from fullsample.records.settings import AGE_GROUP
-from fullsample.records.windows import windows_of
-from fullsample.settings.wave import Wave
+from fullsample.wave import Wave
 
 
 def levels(wave: Wave, column: str) -> tuple[list[str], bool]:

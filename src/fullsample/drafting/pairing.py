@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from fullsample.core.labels import fold, span, truth
 from fullsample.drafting.profile import Profile, seems
 from fullsample.drafting.toml import Section, entry
-from fullsample.labels import fold, span, truth
 from fullsample.readers.table import listed, name_key
 
 _SEXES = {

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import in_order, span
+from fullsample.core.errors import InputError
+from fullsample.core.labels import in_order, span
+from fullsample.core.sources import Counts
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
 from fullsample.readers.grid import StackedBlocksError
 from fullsample.readers.meaning import Meaning, codes
 from fullsample.readers.table import Table, name_key
 from fullsample.readers.totals import is_total_word
-from fullsample.settings.source import Counts
 
 USUAL_NAMES = {
     "id": r"(.* )?(id|serial|seqn)|.?serial.?",

@@ -6,15 +6,15 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 
+from fullsample.core.errors import SettingsError
 from fullsample.drafting.levels import levels
 from fullsample.drafting.profile import seems
-from fullsample.errors import SettingsError
+from fullsample.methods.records import codes
+from fullsample.methods.records.settings import Records
+from fullsample.methods.records.windows import windows_of
 from fullsample.readers import limits
 from fullsample.readers.table import file_name
-from fullsample.records import codes
-from fullsample.records.settings import Records
-from fullsample.records.windows import windows_of
-from fullsample.settings.wave import Wave
+from fullsample.wave import Wave
 
 TO_FILL = "[FILL IN]"
 _RULES = """

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 import pyreadstat
 
-from fullsample.labels import fold, span
+from fullsample.core.inputs import Cells
+from fullsample.core.labels import fold, span
+from fullsample.core.sources import Counts, Layout
 from fullsample.readers.table import file_name
 from fullsample.readers.unpivot import across_column
-from fullsample.settings.inputs import Cells
-from fullsample.settings.source import Counts, Layout
 
 _WRITERS: dict[str, Callable[..., None]] = {
     ".sav": pyreadstat.write_sav,

@@ -8,13 +8,13 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from fullsample.errors import Faults
+from fullsample.core.errors import Faults
+from fullsample.core.settings import Kind
+from fullsample.core.sources import Layout
 from fullsample.readers.columns import read_columns, value_labels
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import mapped
 from fullsample.readers.rows import filtered
-from fullsample.settings.base import Kind
-from fullsample.settings.source import Layout
 
 
 def read(

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from fullsample.errors import Faults
-from fullsample.labels import fold, truth
+from fullsample.core.errors import Faults
+from fullsample.core.labels import fold, truth
+from fullsample.core.settings import Kind
 from fullsample.readers import limits, numbers
 from fullsample.readers.meaning import Meaning, distinct, is_among, mapped, raw, without_nan
 from fullsample.readers.table import Table, spelt
-from fullsample.settings.base import Kind
 
 BLANK = "no value is given. Fill it in, or leave these rows out with keep or drop."
 HIGH_CODES = [

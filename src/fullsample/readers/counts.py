@@ -6,8 +6,12 @@ from itertools import pairwise
 
 import polars as pl
 
-from fullsample.errors import Faults, InputError
-from fullsample.labels import span
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.inputs import Cells
+from fullsample.core.labels import span
+from fullsample.core.settings import Kind
+from fullsample.core.sources import Counts
+from fullsample.core.tables import Note
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import Meaning, codes, distinct, is_among
@@ -17,10 +21,6 @@ from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, listed, row_list
 from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
 from fullsample.readers.unpivot import across_column, filled_down, unpivoted
-from fullsample.settings.base import Kind
-from fullsample.settings.inputs import Cells
-from fullsample.settings.source import Counts
-from fullsample.tables import Note
 
 _WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
 

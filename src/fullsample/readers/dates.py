@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.settings.source import Layout
+from fullsample.core.errors import InputError
+from fullsample.core.sources import Layout
 
 TIME = r"[T :]\d{1,2}:\d\d.*$"
 """A time of day after a date. It is cut off first."""

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import polars as pl
 
-from fullsample.errors import FullsampleError, InputError
+from fullsample.core.errors import FullsampleError, InputError
+from fullsample.core.sources import Layout
 from fullsample.readers import limits
 from fullsample.readers.table import Table, file_name, places_of, typed_table
 from fullsample.readers.text import read_text
-from fullsample.settings.source import Layout
 
 Format = Literal["text", "workbook", "Parquet", "SPSS, Stata or SAS"]
 

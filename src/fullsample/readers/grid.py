@@ -8,11 +8,11 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import fold
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold
+from fullsample.core.sources import Counts
 from fullsample.readers import limits
 from fullsample.readers.table import Table, name_key, row_list
-from fullsample.settings.source import Counts
 
 Row = Sequence[str | None]
 _SURELY_PROSE = r"^[#*©`]|^[Nn]otes?\b|:( |$)|(\S+ ){6}|\S+ \S+\.$|^\(?\d+ rows"

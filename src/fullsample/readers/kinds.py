@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from fullsample.labels import truth
+from fullsample.core.labels import truth
+from fullsample.core.settings import Kind, Needs
+from fullsample.core.study import Study
 from fullsample.readers.meaning import mapped
-from fullsample.settings.base import Kind, Needs
-from fullsample.study import Study
 
 FRAMES = ("survey", "population", "non_participants")
 _PRECEDENCE: tuple[Kind, ...] = ("id", "label", "flag", "amount", "number", "auto")

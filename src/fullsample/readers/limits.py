@@ -1,6 +1,6 @@
 """The sizes past which an input is refused."""
 
-from fullsample.errors import InputError
+from fullsample.core.errors import InputError
 
 BYTES = 2_000_000_000
 """Of a file that is read whole, once unpacked. Streamed registers have no limit."""

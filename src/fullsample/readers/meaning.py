@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from fullsample.labels import fold, tidy
+from fullsample.core.labels import fold, tidy
 from fullsample.readers.numbers import NO_VALUE
 from fullsample.readers.table import Codebook, Table, file_name, name_key, spelt
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fullsample.errors import Faults, InputError
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.settings import Kind
+from fullsample.core.tables import Note
 from fullsample.readers.columns import BLANK, read_columns, value_labels
 from fullsample.readers.rows import banded
 from fullsample.readers.table import Table
-from fullsample.settings.base import Kind
-from fullsample.tables import Note
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
-from fullsample.errors import Faults, InputError
-from fullsample.labels import fold, in_order, span
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.labels import fold, in_order, span
 from fullsample.readers.meaning import Meaning, codes, mapped
 from fullsample.readers.table import Table, listed, name_key
 

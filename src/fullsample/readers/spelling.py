@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
-from fullsample.labels import fold, tidy, truth
+from fullsample.core.labels import fold, tidy, truth
 from fullsample.readers.meaning import distinct, mapped
 
 Names = Mapping[str, Mapping[str, str]]

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 import pyreadstat
 
+from fullsample.core.sources import Layout
 from fullsample.readers.table import Codebook, Table, places_of, spelt, typed_table
-from fullsample.settings.source import Layout
 
 _READERS: dict[str, Callable[..., Any]] = {
     ".sav": pyreadstat.read_sav,

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from fullsample.errors import Faults
+from fullsample.core.errors import Faults
+from fullsample.core.sources import Layout
 from fullsample.readers.columns import read_column, value_labels
 from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.formats import unquoted
@@ -13,7 +14,6 @@ from fullsample.readers.meaning import Meaning
 from fullsample.readers.rows import chosen
 from fullsample.readers.table import Table, listed
 from fullsample.readers.views import Connection, open_view, put
-from fullsample.settings.source import Layout
 
 
 def scan(

@@ -8,8 +8,13 @@ from functools import cache
 
 import polars as pl
 
-from fullsample.errors import Faults, InputError, SettingsError
-from fullsample.labels import fold
+from fullsample.core.errors import Faults, InputError, SettingsError
+from fullsample.core.inputs import NonParticipants, Population, Survey
+from fullsample.core.labels import fold
+from fullsample.core.settings import Kind
+from fullsample.core.study import Study
+from fullsample.core.tables import notes_table
+from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, read_column
 from fullsample.readers.counts import read_table
@@ -21,29 +26,22 @@ from fullsample.readers.rows import filtered
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
 from fullsample.readers.totals import Known
-from fullsample.settings.base import Kind
-from fullsample.settings.inputs import NonParticipants, Population, Survey
-from fullsample.settings.wave import Wave
-from fullsample.study import Study
-from fullsample.tables import notes_table
 
 Kinds = Mapping[str, list[Kind]]
 _ROLES: dict[str, Kind] = {"strata": "label", "psu": "label"}
 _ROLES |= {"weight": "number", "design_weight": "number"}
 
 
-def read_study(wave: Wave) -> Study:
+def read_study(wave: BaseWave) -> Study:
     """Raises one InputError with the faults of all the files."""
     _refuse_patterns(wave)
-    if wave.records and wave.cells and wave.cells.bands.keys() & wave.cells.outcomes:
-        raise SettingsError("With [records], give an outcome's bands under [records.outcomes].")
     faults, consent_rate = Faults(), 1.0
     read: dict[str, Reading] = {}
     if wave.survey:
         with faults.gather():
             read["survey"], consent_rate = _survey(wave, wave.survey)
     known = _labels_in_survey(wave, read.get("survey"))
-    others = {"population": None if wave.records else wave.population}
+    others = {"population": None if wave.supplied().population else wave.population}
     for name, source in {**others, "non_participants": wave.non_participants}.items():
         if source and (wanted_columns(wave, name) or not source.count_column):
             with faults.gather():
@@ -73,7 +71,7 @@ def harmonise(study: Study) -> Study:
     return replace(study, survey=frames[0], population=frames[1], non_participants=frames[2])
 
 
-def wanted_columns(wave: Wave, name: str) -> dict[str, list[Kind]]:
+def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
     """What the wave reads from one of its shared files, besides consent, count and filters."""
     source = getattr(wave, name)
     roles = {column: kind for role, kind in _ROLES.items() if (column := getattr(source, role, ""))}
@@ -81,11 +79,11 @@ def wanted_columns(wave: Wave, name: str) -> dict[str, list[Kind]]:
         roles[source.id] = "id"
     cells: dict[str, Kind] = dict.fromkeys(wave.cells.columns if wave.cells else (), "label")
     needs = [getattr(section.needs(wave), name) for section in wave.sections()]
-    derived = wave.records.derived if wave.records and name == "survey" else ()
+    derived = wave.supplied().survey if name == "survey" else ()
     return {c: kinds for c, kinds in settle([roles, cells, *needs]).items() if c not in derived}
 
 
-def _refuse_patterns(wave: Wave) -> None:
+def _refuse_patterns(wave: BaseWave) -> None:
     """Polars takes `^a$` and `*` for patterns, so cells cannot be counted under such names."""
     for name in FRAMES if wave.cells else ():
         if source := getattr(wave, name):
@@ -97,11 +95,11 @@ def _refuse_patterns(wave: Wave) -> None:
                     )
 
 
-def _ids(wave: Wave) -> list[str]:
+def _ids(wave: BaseWave) -> list[str]:
     return [wave.survey.id] if wave.survey and wave.survey.id else []
 
 
-def _survey(wave: Wave, survey: Survey) -> tuple[Reading, float]:
+def _survey(wave: BaseWave, survey: Survey) -> tuple[Reading, float]:
     kinds, faults = wanted_columns(wave, "survey"), Faults()
     table = _open(wave, "survey", survey, [*kinds, *filter(None, [survey.consent])])
     table, bands = in_bands(table, _bands(wave, kinds), faults)
@@ -125,7 +123,7 @@ def _survey(wave: Wave, survey: Survey) -> tuple[Reading, float]:
 
 
 def _others(
-    wave: Wave,
+    wave: BaseWave,
     name: str,
     source: Population | NonParticipants,
     survey: Reading | None,
@@ -148,19 +146,19 @@ def _others(
 
 
 def _open(
-    wave: Wave, name: str, source: Survey | Population | NonParticipants, columns: list[str]
+    wave: BaseWave, name: str, source: Survey | Population | NonParticipants, columns: list[str]
 ) -> Table:
     keep = wave.cells.keep if wave.cells else {}
     table = open_table(source.file, source, [*columns, *keep], name=f"[{name}] frame")
     return filtered(table, keep)
 
 
-def _bands(wave: Wave, kinds: Kinds) -> dict[str, tuple[str, ...]]:
+def _bands(wave: BaseWave, kinds: Kinds) -> dict[str, tuple[str, ...]]:
     return {c: bands for c, bands in wave.cells.bands.items() if c in kinds} if wave.cells else {}
 
 
 def _people(
-    wave: Wave,
+    wave: BaseWave,
     source: Survey | Population | NonParticipants,
     table: Table,
     kinds: Kinds,
@@ -172,7 +170,9 @@ def _people(
     for column in {roles[role]: 0 for role in ("weight", "design_weight") if role in roles}:
         with faults.gather():
             weights = read_column(table, column, "number")
-            positive = isinstance(source, Survey) and wave.correct
+            positive = isinstance(source, Survey) and any(
+                section.needs(wave).positive_weights for section in wave.sections()
+            )
             problem = "be zero or negative" if positive else "be negative"
             table.refuse(
                 column,
@@ -208,7 +208,7 @@ def _people(
     return replace(reading, names=names, numbers_as_labels=frozenset(numeric))
 
 
-def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
+def _labels_in_survey(wave: BaseWave, reading: Reading | None) -> Known:
     @cache
     def known(column: str) -> set[str]:
         if reading and reading.frame.schema.get(column) == pl.String:
@@ -228,7 +228,7 @@ def _labels_in_survey(wave: Wave, reading: Reading | None) -> Known:
     return known
 
 
-def _refuse_too_many_cells(wave: Wave, frames: list[pl.DataFrame]) -> None:
+def _refuse_too_many_cells(wave: BaseWave, frames: list[pl.DataFrame]) -> None:
     columns = wave.cells.columns if wave.cells else ()
     levels = {c: max((len(distinct(f[c])) for f in frames if c in f), default=1) for c in columns}
     if (cells := math.prod(levels.values())) > limits.CELLS:

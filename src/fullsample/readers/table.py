@@ -8,12 +8,12 @@ from typing import Self
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import fold, tidy
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold, tidy
+from fullsample.core.settings import nearest
+from fullsample.core.sources import Layout
+from fullsample.core.tables import Note
 from fullsample.readers import limits
-from fullsample.settings.base import nearest
-from fullsample.settings.source import Layout
-from fullsample.tables import Note
 
 _WHOLE_WITH_COMMA = re.compile(r"-?\d+,00?")
 

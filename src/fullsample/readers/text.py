@@ -12,10 +12,10 @@ from pathlib import Path
 import polars as pl
 from charset_normalizer import CharsetMatch, from_bytes
 
-from fullsample.errors import InputError
+from fullsample.core.errors import InputError
+from fullsample.core.sources import Layout
 from fullsample.readers import grid, limits
 from fullsample.readers.table import Table, row_list
-from fullsample.settings.source import Layout
 
 SEPARATORS = ",;\t|"
 HEAD = 1 << 20

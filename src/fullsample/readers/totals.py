@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import fold
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold
+from fullsample.core.sources import Counts
 from fullsample.readers.meaning import declared, distinct, mapped, raw
 from fullsample.readers.table import Table, listed, row_list, spelt
-from fullsample.settings.source import Counts
 
 Known = Callable[[str], set[str]]
 """The folded labels that the survey has in a column. A label that people have is no total."""

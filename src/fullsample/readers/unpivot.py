@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import fold, span
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold, span
+from fullsample.core.sources import Counts
 from fullsample.readers.meaning import raw
 from fullsample.readers.table import Table, file_name, listed, name_key
 from fullsample.readers.totals import is_total_word
-from fullsample.settings.source import Counts
 
 
 def across_column(source: Counts) -> str | None:

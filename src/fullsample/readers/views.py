@@ -10,11 +10,11 @@ from typing import Any
 import duckdb
 import polars as pl
 
-from fullsample.errors import InputError
+from fullsample.core.errors import InputError
+from fullsample.core.sources import Layout
 from fullsample.readers import grid, text
 from fullsample.readers.formats import format_of, names_in_file, open_table
 from fullsample.readers.table import Table, typed_table
-from fullsample.settings.source import Layout
 
 Connection = duckdb.DuckDBPyConnection
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from fullsample.errors import InputError
-from fullsample.labels import find
+from fullsample.core.errors import InputError
+from fullsample.core.labels import find
+from fullsample.core.settings import nearest
+from fullsample.core.sources import Layout
 from fullsample.readers import grid, limits
 from fullsample.readers.table import Table, listed
-from fullsample.settings.base import nearest
-from fullsample.settings.source import Layout
 
 
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:

@@ -9,10 +9,10 @@ from itertools import cycle, groupby
 
 from markupsafe import Markup
 
+from fullsample.core.view import Row
 from fullsample.report.axes import Axis
 from fullsample.report.formats import Format, interval, known, number, percent, shown
 from fullsample.report.parts import join
-from fullsample.report.view import Row
 
 Values = Sequence[float | None]
 _DASHES = ["none", "8 5", "2 4", "10 4 2 4"]

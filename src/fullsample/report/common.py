@@ -5,18 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from fullsample.core.view import MARKERS, Row, Section, View, withheld
 from fullsample.report.formats import count, shown
-from fullsample.report.parts import (
-    Column,
-    Section,
-    bullets,
-    details,
-    facts,
-    heading,
-    paragraph,
-    table,
-)
-from fullsample.report.view import MARKERS, Row, View, withheld
+from fullsample.report.parts import Column, bullets, details, facts, heading, paragraph, table
 
 NOTES = "When not to trust these results"
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from fullsample.report.view import View
+from fullsample.core.view import View
 
 
 def safe_name(name: str) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from fullsample.report.view import CAUTION, MARKER, NOT_APPLICABLE, Row, withheld
+from fullsample.core.view import CAUTION, MARKER, NOT_APPLICABLE, Row, withheld
 
 Format = Callable[[Any], str]
 

@@ -5,7 +5,8 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
-from fullsample.report.parts import Section, join
+from fullsample.core.view import Section
+from fullsample.report.parts import join
 
 
 def page(title: str, standfirst: str, sections: Sequence[Section], banner: str = "") -> str:

@@ -5,34 +5,13 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from fullsample.report.formats import Format, shown
-from fullsample.report.view import Row, View
-
-__all__ = [
-    "Column",
-    "Section",
-    "View",
-    "bullets",
-    "details",
-    "facts",
-    "figure",
-    "heading",
-    "paragraph",
-    "table",
-    "tiles",
-    "warning",
-]
+from fullsample.core.roles import GROUPING_COLUMNS
+from fullsample.core.table_spec import TableSpec
+from fullsample.core.view import Row
+from fullsample.report.formats import Format, count, number, shown
 
 MOST_ROWS = 300
 """A page is no place for more. The table's own file has them all."""
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Markup]
-    methods: str = ""
-    """A paragraph for the report's account of the methods, made from the settings."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +26,21 @@ class Column:
         if isinstance(self.value, str):
             return shown(row, self.value, self.style or str)
         return self.value(row)
+
+
+def columns_of(spec: TableSpec, *names: str, style: Format = number) -> list[Column]:
+    """A table's columns, headed and written as their roles say: these, or all that may leave.
+
+    `style` writes the figures that have no style of their own.
+    """
+    leaving = (n for n, role in spec.columns.items() if role.leaves_as and role.stored)
+    found = []
+    for name in names or [name for name in leaving if spec.columns[name] is not GROUPING_COLUMNS]:
+        role = spec.columns[name]
+        default = {int: count, float: style}.get(role.dtype)
+        heading = role.heading or name.replace("_", " ").capitalize()
+        found.append(Column(heading, name, role.style or default))
+    return found
 
 
 def join(blocks: Iterable[Markup]) -> Markup:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from io import BytesIO
 
+from fullsample.core.tables import Tables
 from fullsample.store.spreadsheet import csv_bytes
-from fullsample.tables import Tables
 
 
 def contents(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from fullsample.errors import SettingsError
+from fullsample.core.errors import SettingsError
 from fullsample.store import journal
 from fullsample.store.version import Version
 

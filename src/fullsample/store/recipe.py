@@ -13,12 +13,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fullsample import __version__
-from fullsample.errors import Faults, InputError
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.version import __version__
 from fullsample.store.manifest import Code, Input, Recipe, sha256
 
 if TYPE_CHECKING:
-    from fullsample.settings.wave import Wave
+    from fullsample.wave import Wave
 
 Stamps = dict[Path, tuple[int, ...] | None]
 
@@ -34,7 +34,7 @@ def recipe_again(earlier: Recipe, store: Path) -> Recipe:
 
 
 def _inputs(wave: Wave) -> dict[str, Path]:
-    from fullsample.settings.base import input_files
+    from fullsample.core.settings import input_files
 
     return dict(input_files(wave))
 

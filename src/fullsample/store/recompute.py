@@ -6,14 +6,14 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from fullsample import pipeline
-from fullsample.errors import FullsampleError, VerificationError
-from fullsample.release.basis import BASIS
-from fullsample.settings.load import validate
-from fullsample.settings.wave import Wave
+from fullsample.core.errors import FullsampleError, VerificationError
+from fullsample.core.loading import validate
+from fullsample.disclosure.basis import BASIS
 from fullsample.store.manifest import Input, sha256
 from fullsample.store.recipe import code, swap_paths
 from fullsample.store.revision import code_changes
 from fullsample.store.version import Version
+from fullsample.wave import Wave
 
 ROUNDING = 1e-9
 """The relative difference that another processor's arithmetic may make."""

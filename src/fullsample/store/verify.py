@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
-from fullsample.errors import VerificationError
+from fullsample.core.errors import VerificationError
 from fullsample.store import journal
 from fullsample.store.folders import RUN_LOG, Store
 from fullsample.store.manifest import MANIFEST, SUMS, sha256, sums

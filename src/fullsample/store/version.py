@@ -8,14 +8,15 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from fullsample.errors import SettingsError, VerificationError
+from fullsample.core.errors import SettingsError, VerificationError
 from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Manifest, sha256, sums
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from fullsample.settings.wave import Wave
-    from fullsample.tables import Tables
+    from fullsample.core.tables import Tables
+    from fullsample.core.view import View
+    from fullsample.wave import Wave
 
 SUMMARY = "summary.txt"
 
@@ -56,8 +57,8 @@ class Version:
 
     def settings(self) -> Wave:
         """The resolved settings. The input files need not exist."""
-        from fullsample.settings.load import validate
-        from fullsample.settings.wave import Wave
+        from fullsample.core.loading import validate
+        from fullsample.wave import Wave
 
         return validate(Wave, self.manifest["settings"], str(self), Path())
 
@@ -79,6 +80,17 @@ class Version:
     def tables(self, restricted: bool = False) -> Tables:
         """Every table; those with one row per person only if `restricted`."""
         return {name: self.table(name) for name in self.table_names(restricted)}
+
+    def view(self, restricted: bool = False) -> View:
+        """The settings, tables and glossary, as a report or a release is drawn from them."""
+        from fullsample.core.glossary import GLOSSARY
+        from fullsample.core.view import View
+        from fullsample.store.migrations import with_glossary
+
+        wave, tables = self.settings(), self.tables(restricted)
+        if GLOSSARY in self._tables:
+            tables[GLOSSARY] = self.table(GLOSSARY)
+        return View.of(wave, with_glossary(wave, tables))
 
     @cached_property
     def _tables(self) -> dict[str, PurePosixPath]:

@@ -4,7 +4,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
-from fullsample.errors import FullsampleError
+from fullsample.core.errors import FullsampleError
 from fullsample.store.folders import Store
 from fullsample.store.manifest import Manifest, sha256
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fullsample.errors import FullsampleError, VerificationError
-from fullsample.faults import is_failure, made_safe
+from fullsample.core.errors import FullsampleError, VerificationError
+from fullsample.core.redaction import is_failure, made_safe
 from fullsample.store import journal
 from fullsample.store.folders import Store
 from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Link, Manifest, Recipe, Run, sums

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fullsample.labels import fold
+from fullsample.core.labels import fold
+from fullsample.core.tables import Tables
+from fullsample.core.view import CAUTION, MARKER, Row
 from fullsample.report.formats import known, listed
-from fullsample.report.view import CAUTION, MARKER, Row
 from fullsample.stats.intervals import interval
-from fullsample.tables import Tables
 from fullsample.trends.definitions import Definitions, differences
 from fullsample.trends.series import Point
 

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import polars as pl
 
-from fullsample.correction.settings import Correct
-from fullsample.labels import fold, truth
+from fullsample.core.labels import fold, truth
+from fullsample.methods.correction.settings import Correct
 from fullsample.readers.rows import is_time
 from fullsample.trends.series import Point
 

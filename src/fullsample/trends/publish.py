@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fullsample.release import publish
-from fullsample.release.outputs import NO_GUARANTEE, csv_files
-from fullsample.release.policy import Policy
+from fullsample.disclosure.policy import Policy
+from fullsample.publishing import publish
+from fullsample.publishing.outputs import NO_GUARANTEE, csv_files
 from fullsample.store import Store
 from fullsample.trends.changes import trend_tables
 from fullsample.trends.report import trend_page

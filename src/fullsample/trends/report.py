@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import polars as pl
 from markupsafe import Markup
 
-from fullsample.cli.columns import aligned
+from fullsample.core.tables import Tables
+from fullsample.core.view import MARKERS, Row, Section
 from fullsample.report.charts import Series, lines
 from fullsample.report.formats import Format, group, interval, number, percent, shown
 from fullsample.report.page import page
-from fullsample.report.parts import Column, Section, details, facts, heading, paragraph, table
-from fullsample.report.view import MARKERS, Row
-from fullsample.tables import Tables
+from fullsample.report.parts import Column, details, facts, heading, paragraph, table
+from fullsample.report.text import aligned
 from fullsample.trends.series import Point
 
 MOST_GROUPS = 20

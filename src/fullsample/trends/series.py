@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from fullsample.errors import SettingsError
-from fullsample.labels import in_order
-from fullsample.settings.base import nearest
-from fullsample.settings.wave import Wave
+from fullsample.core.errors import SettingsError
+from fullsample.core.labels import in_order
+from fullsample.core.settings import nearest
 from fullsample.store import Store, Version
+from fullsample.wave import Wave
 
 
 @dataclass(frozen=True)

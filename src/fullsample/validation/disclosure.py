@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from fullsample.correction import disclosure
-from fullsample.report.view import View
+from fullsample.core.view import View
+from fullsample.methods.correction import disclosure
 from fullsample.validation.scoring import KEYS
 
 _ESTIMATES = disclosure.RULES["estimates"]

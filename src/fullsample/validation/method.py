@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from fullsample import pipeline
-from fullsample.correction.assemble import assemble
-from fullsample.correction.settings import Correct
-from fullsample.errors import FullsampleError, InputError
-from fullsample.method import Method, Plan
+from fullsample.core.errors import FullsampleError, InputError
+from fullsample.core.loading import validate
+from fullsample.core.method import Method, Plan
+from fullsample.core.study import Study
+from fullsample.core.tables import Note, Tables, notes_table
+from fullsample.core.wave import BaseWave
+from fullsample.methods.correction.assemble import assemble
+from fullsample.methods.correction.settings import Correct
 from fullsample.readers.columns import HIGH_CODES
-from fullsample.settings.load import load_wave
 from fullsample.stats.streams import stream
-from fullsample.study import Study
-from fullsample.tables import Note, Tables, notes_table
 from fullsample.validation.disclosure import RULES
 from fullsample.validation.report import report, summary
 from fullsample.validation.scoring import score
@@ -38,6 +40,7 @@ class Trial:
     vouched: dict[str, dict[str, str]]
     """Real amounts such as 999, which a simulated wave could take for codes."""
     notes: list[Note]
+    wave_type: type[BaseWave]
 
     def run(self, numbers: range) -> list[pl.DataFrame]:
         """The estimates of each wave that the correction does not refuse."""
@@ -50,7 +53,11 @@ class Trial:
             if not self.population:
                 del wave["population"]
             try:
-                found.append(pipeline.analyse(load_wave(wave), checks=False)["estimates"])
+                found.append(
+                    pipeline.analyse(
+                        validate(self.wave_type, wave, "The wave", Path()), checks=False
+                    )["estimates"]
+                )
             except FullsampleError:
                 continue
         return found
@@ -109,7 +116,8 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         population=bool(wave.population),
         vouched=vouched,
         notes=[Note(sample.name, text) for text, applies in left_out.items() if applies],
+        wave_type=type(wave),
     )
 
 
-METHOD = Method(plan, report=report, rules=RULES, summary=summary)
+METHOD = Method(plan=plan, report=report, rules=RULES, summary=summary)

@@ -2,12 +2,11 @@
 
 from markupsafe import Markup
 
-from fullsample.cli.columns import aligned
+from fullsample.core.view import Row, Section, View
 from fullsample.report.charts import Estimate, forest
 from fullsample.report.formats import group, known, number, percent, places, shown
-from fullsample.report.parts import Column, Section, details, heading, paragraph, table, warning
-from fullsample.report.view import Row, View
-from fullsample.tables import Tables
+from fullsample.report.parts import Column, details, heading, paragraph, table, warning
+from fullsample.report.text import aligned
 
 LIMIT = (
     "In these simulations non-participants answer like participants of the same cell. They show "
@@ -76,8 +75,9 @@ def _chart(title: str, rows: list[Row]) -> Markup:
     return forest(f"Bias, and where 95% of errors lie ({title})", lines, reference=0)
 
 
-def summary(tables: Tables) -> str:
+def summary(view: View) -> str:
     """The whole population, and the domains of one variable."""
+    tables = view.tables
     rows = [row for row in tables["validation"].to_dicts() if "," not in row["domain"]]
     parts = []
     for title, own in _by_figure(rows).items():

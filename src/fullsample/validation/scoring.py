@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from fullsample.labels import domain_name
+from fullsample.core.labels import domain_name
 from fullsample.simulation import Universe
 from fullsample.stats.types import Floats, Ints
 

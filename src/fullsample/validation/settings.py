@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fullsample.settings.base import MethodSettings
+from fullsample.core.settings import MethodSettings
 
 if TYPE_CHECKING:
-    from fullsample.method import Method
-    from fullsample.settings.wave import Wave
+    from fullsample.core.method import Method
+    from fullsample.core.wave import BaseWave
 
 
 class Validation(MethodSettings):
@@ -27,6 +27,6 @@ class Validation(MethodSettings):
 
         return METHOD
 
-    def check_against(self, wave: Wave) -> None:
+    def check_against(self, wave: BaseWave) -> None:
         if not wave.correct:
             raise ValueError("there is no correction to validate. Add a [[correct]] section.")

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fullsample.correction.measures import measures
-from fullsample.correction.sample import Sample, Variable
-from fullsample.errors import InputError
+from fullsample.core.errors import InputError
+from fullsample.methods.correction.measures import measures
+from fullsample.methods.correction.sample import Sample, Variable
 from fullsample.simulation import Areas, Universe
 from fullsample.stats.fits import fit, logistic
 from fullsample.stats.streams import stream

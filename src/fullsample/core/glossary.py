@@ -1,0 +1,83 @@
+"""The parts behind the names in a set of tables.
+
+A table holds a domain, a statistic or a note as text. Whatever writes that text also records its
+parts here, and the glossary is stored with the tables, so that no reader has to take text apart.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+
+from fullsample.core.domain import EVERYONE, Domain
+from fullsample.core.statistic import Statistic
+
+GLOSSARY = "glossary"
+"""The table's name. It is stored under `restricted/`, and is never released."""
+_SCHEMA = dict.fromkeys(("kind", "about", "name", "parts"), pl.String)
+
+Entry = tuple[str, str, str, str]
+"""The kind of thing, the variable or subject that it is about, its name, and its parts as JSON."""
+
+
+@dataclass(frozen=True)
+class ReleasedNote:
+    """What a release needs to know of a note."""
+
+    code: str
+    text: str
+    """Its wording with nothing that came from the data."""
+    subject: str
+    """Without the domain."""
+    domain: str | None = None
+    """The name of the domain whose answers it describes."""
+
+
+@lru_cache(maxsize=16_384)
+def domain_entry(domain: Domain) -> Entry:
+    return "domain", "", domain.name, json.dumps(domain.levels)
+
+
+def statistic_entry(variable: str, statistic: Statistic) -> Entry:
+    return "statistic", variable, statistic.name, json.dumps(vars(statistic))
+
+
+def note_entry(subject: str, text: str, released: ReleasedNote) -> Entry:
+    return "note", subject, text, json.dumps(vars(released))
+
+
+def glossary_table(entries: Iterable[Entry]) -> dict[str, pl.DataFrame]:
+    return {GLOSSARY: pl.DataFrame(list(dict.fromkeys(entries)), _SCHEMA, orient="row")}
+
+
+class Glossary:
+    """Looks names up. A name that was never recorded is a fault of ours, and raises KeyError."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._parts = {(kind, about, name): parts for kind, about, name, parts in entries}
+        self._domains = {EVERYONE.name: EVERYONE}
+
+    def extended(self, table: pl.DataFrame | None) -> Glossary:
+        """This glossary, and the entries of a `GLOSSARY` table."""
+        if table is None:
+            return self
+        return Glossary([*((*key, parts) for key, parts in self._parts.items()), *table.rows()])
+
+    def domain(self, name: str) -> Domain:
+        if name not in self._domains:
+            self._domains[name] = Domain(tuple(map(tuple, self._look_up("domain", "", name))))
+        return self._domains[name]
+
+    def statistic(self, variable: str, name: str) -> Statistic:
+        return Statistic(**self._look_up("statistic", variable, name))
+
+    def note(self, subject: str, text: str) -> ReleasedNote:
+        return ReleasedNote(**self._look_up("note", subject, text))
+
+    def _look_up(self, kind: str, about: str, name: str) -> Any:
+        return json.loads(self._parts[kind, about, name])

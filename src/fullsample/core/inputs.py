@@ -1,0 +1,102 @@
+"""The sections that describe the wave's shared files."""
+
+import math
+from itertools import pairwise
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fullsample.core.labels import span
+from fullsample.core.settings import Settings
+from fullsample.core.sources import Counts, Labels, Source
+
+
+class Survey(Source):
+    """One row per participant."""
+
+    id: str | None = None
+    """Identifies a participant. Needed for linkage."""
+    weight: str | None = None
+    """The published weight. Without it everyone counts equally."""
+    design_weight: str | None = None
+    """The weight before any calibration, for the methods that need that."""
+    consent: str | None = None
+    """Consent to linkage. Rows without it are dropped, and give the consent rate."""
+    strata: str | None = None
+    """The sampling stratum."""
+    psu: str | None = None
+    """The primary sampling unit, read as nested in the stratum."""
+    lonely_psu: Literal["certainty", "adjust", "average"] | None = None
+    """The rule for a stratum of one cluster, as in R's survey. Without one it is refused."""
+    response_rate: float | None = None
+    """The share of those invited who responded."""
+    consent_rate: float | None = None
+    """The share of respondents who consented, where the file holds consenters only."""
+
+    @field_validator("response_rate", "consent_rate")
+    @classmethod
+    def _is_a_share(cls, rate: float | None) -> float | None:
+        if rate is not None and not 0 < rate <= 1:
+            hint = f" For {rate:g}%, write {rate / 100:g}." if 1 < rate <= 100 else ""
+            raise ValueError(f"give a share above 0 and at most 1.{hint}")
+        return rate
+
+    @model_validator(mode="after")
+    def _consent_counts_once(self) -> Self:
+        if self.consent and self.consent_rate is not None:
+            raise ValueError("give consent or consent_rate, not both: the column gives the rate.")
+        return self
+
+
+class Population(Counts):
+    """The whole population, participants included."""
+
+    weight: str | None = None
+    """Where the file is a benchmark survey, its weight."""
+    id: str | None = None
+    """With [records]: identifies a person."""
+    birth_date: str | None = None
+    """With [records]: gives age at baseline."""
+
+
+class NonParticipants(Counts):
+    """The people who were invited and did not take part, where a register names them."""
+
+    weight: str | None = None
+    """The design weight, on the scale of the survey's `design_weight`."""
+
+
+class Cells(Settings):
+    """The variables known for participants and for the population alike."""
+
+    demographics: tuple[str, ...]
+    """Categories such as sex, age group and deprivation."""
+    outcomes: tuple[str, ...] = ()
+    """Linked outcomes such as harm and death."""
+    bands: dict[str, Labels] = Field({})
+    """Bands to group single years or narrower bands into, in every file:
+    `{ age_group = ["20-44", "45-64"] }`. People outside them are left out of every file."""
+    keep: dict[str, Labels] = Field({})
+    """Labels or ranges to keep, in survey and population alike: `{ age = "20-64" }`."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.demographics + self.outcomes
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if not self.demographics:
+            raise ValueError("name at least one demographic.")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("name each column once.")
+        for column, bands in self.bands.items():
+            if column not in self.columns:
+                raise ValueError(f"bands: '{column}' is not one of the demographics or outcomes.")
+            spans = sorted(ends for band in bands if (ends := span(band)))
+            if not bands or len(spans) < len(bands):
+                raise ValueError(f'bands.{column}: write each band like "20-24" or "65+".')
+            if any(one[1] + 1 != following[0] for one, following in pairwise(spans)):
+                raise ValueError(f"bands.{column}: start each band just after the last one ends.")
+            if column in self.outcomes and (spans[0][0], spans[-1][1]) != (0, math.inf):
+                raise ValueError(f'bands.{column}: leave nobody out, as in ["0", "1-2", "3+"].')
+        return self

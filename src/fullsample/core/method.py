@@ -1,0 +1,65 @@
+"""The shape that every method has. The pipeline, report and release know nothing else of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fullsample.core.rules import Rule
+from fullsample.core.study import Study
+from fullsample.core.table_spec import TableSpec
+from fullsample.core.tables import Tables
+from fullsample.core.view import Section, View
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work that changes the study before any method plans, as linkage does."""
+
+    name: str
+    """A verb, which names its task and its line of progress."""
+    run: Callable[[Study], Study]
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """One section's work. Units may run in any order, on threads or on other machines.
+
+    So they must pickle (a `partial` of a module's function does) and change nothing they share.
+    Their names reach Prefect's database: make them from settings, never from data.
+    """
+
+    name: str
+    estimates: Mapping[str, Callable[[Any], Tables]]
+    """Each gets what `gather` returned."""
+    batches: Sequence[Callable[[], Any]] = ()
+    """Work that the estimates share, such as imputations."""
+    gather: Callable[[list[Any]], Any] = list
+    """Gets the batches' results, in order. With no batches the estimates get None."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    tables: Sequence[TableSpec] = ()
+    """All that it writes. Where two rows cannot both be released, the earlier table's is."""
+    step: Step | None = None
+    plan: Callable[[Study], Sequence[Plan]] = lambda study: ()
+    """Refuses input on which the method is undefined, and splits the work into units."""
+    report: Callable[[View], Sequence[Section]] | None = None
+    """Draws from tables and settings alone, so that a release can redraw from cleared figures.
+    Without it, the report shows each table as its `TableSpec` describes it."""
+    files: Callable[[View], Mapping[str, str]] = lambda view: {}
+    """Text files to keep beside the report, such as pictures, by file name."""
+    for_release: Callable[[View, int], Tables] = lambda view, threshold: {}
+    """Given the smallest count that may leave, remakes tables for their rules to be applied to."""
+    summary: Callable[[View], str] = lambda view: ""
+    """The headline results as plain text, for the terminal."""
+    rules: Mapping[str, Rule] = field(default_factory=dict)  # TRANSITIONAL: use `tables`
+    restricted: frozenset[str] = frozenset()  # TRANSITIONAL: use `tables`
+
+    def __post_init__(self) -> None:  # TRANSITIONAL
+        rules = {spec.name: spec.rule for spec in self.tables if spec.rule}
+        object.__setattr__(self, "rules", {**rules, **self.rules})
+        restricted = {spec.name for spec in self.tables if spec.restricted}
+        object.__setattr__(self, "restricted", self.restricted | restricted)

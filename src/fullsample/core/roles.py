@@ -1,0 +1,88 @@
+"""What a column of a result table is for. Its role decides how it is released and drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack
+
+Style = Callable[[Any], str]
+
+
+@dataclass(frozen=True)
+class Role:
+    dtype: Any
+    """`str`, `float`, `int`, `bool` or a Polars type."""
+    leaves_as: Literal["label", "figure", "count"] | None
+    """A label always leaves. A row's figures and counts leave together or not at all, and counts
+    are rounded. With None the column stays inside."""
+    tests: Literal["denominator", "numerator", "floor", "dominance", "parameters"] | None = None
+    """The part that it plays in the disclosure rules."""
+    heading: str | None = None
+    """In a report. The default is made from the column's name."""
+    style: Style | None = None
+    """How a report writes its numbers. The default follows from the role."""
+    stored: bool = True
+    """False for a column that is made only on the way to a release."""
+
+
+class Options(TypedDict, total=False):
+    dtype: Any
+    heading: str
+    style: Style
+    stored: bool
+
+
+def _role(defaults: dict[str, Any], options: Options) -> Role:
+    return Role(**{**defaults, **options})
+
+
+def label(**options: Unpack[Options]) -> Role:
+    """A name, a category, a setting, a `Domain` or a `Statistic`: never a figure from the data."""
+    return _role({"dtype": str, "leaves_as": "label"}, options)
+
+
+def figure(**options: Unpack[Options]) -> Role:
+    """Anything computed from people's records."""
+    return _role({"dtype": float, "leaves_as": "figure"}, options)
+
+
+def count(**options: Unpack[Options]) -> Role:
+    """A number of people. It must reach the threshold, and is released rounded."""
+    return _role({"dtype": int, "leaves_as": "count"}, options)
+
+
+def denominator(*, released: bool = True, **options: Unpack[Options]) -> Role:
+    """The real people behind a row: never weights or synthetic records.
+
+    Where it is null or under the threshold, the row is withheld.
+    """
+    leaves_as = "count" if released else None
+    return _role({"dtype": int, "leaves_as": leaves_as, "tests": "denominator"}, options)
+
+
+def numerator(**options: Unpack[Options]) -> Role:
+    """The real people who have the trait, or null. They and the rest must reach the threshold."""
+    return _role({"dtype": int, "leaves_as": None, "tests": "numerator"}, options)
+
+
+def floor(**options: Unpack[Options]) -> Role:
+    """Another count of real people behind a row, or null. It must reach the threshold."""
+    return _role({"dtype": int, "leaves_as": None, "tests": "floor"}, options)
+
+
+def dominance(**options: Unpack[Options]) -> Role:
+    """The share of a total that its two largest contributors make, or null."""
+    return _role({"dtype": float, "leaves_as": None, "tests": "dominance"}, options)
+
+
+def parameters(**options: Unpack[Options]) -> Role:
+    """How many parameters a model fitted. It must leave enough degrees of freedom."""
+    return _role({"dtype": int, "leaves_as": None, "tests": "parameters"}, options)
+
+
+def internal(dtype: Any = float, **options: Any) -> Role:
+    """A column for use inside the safe haven alone."""
+    return Role(dtype, None, **options)
+
+
+GROUPING_COLUMNS = Role(str, "label")
+"""Marks the place of one column for each variable that the rows' `domain` is grouped by."""

@@ -1,0 +1,117 @@
+"""What every section of the wave file has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+if TYPE_CHECKING:
+    from fullsample.core.method import Method
+    from fullsample.core.wave import BaseWave
+
+Kind = Literal["id", "label", "number", "amount", "flag", "auto"]
+"""How a column is read.
+
+id: text, zeros kept. label: a category, as text. number: Float64. amount: Float64, zero or more.
+flag: yes or no, as Float64 1 or 0. auto: a number if every value is one and the column is not
+declared categorical, else a label. Any of them may hold nulls.
+"""
+
+
+def _as_label(value: object) -> object:
+    if isinstance(value, bool):
+        return str(int(value))
+    return f"{value:.15g}" if isinstance(value, int | float) else value
+
+
+Label = Annotated[str, BeforeValidator(_as_label)]
+"""A category as a wave file gives it: `harm = 1` and `harm = "1"` are the same."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A hint naming the known word most like `word`, or else all of them."""
+    words = list(known)
+    close = get_close_matches(word, words, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(words)}."
+
+
+class Settings(BaseModel):
+    """Frozen settings that refuse unknown keys. A field's docstring is its manual entry."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            if unknown := [str(key) for key in given if key not in known]:
+                hints = (f"unknown key '{key}'. {nearest(key, known)}" for key in unknown)
+                raise ValueError(" ".join(hints))
+        return given
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The columns that a section wants from the wave's shared files."""
+
+    survey: Mapping[str, Kind] = field(default_factory=dict)
+    population: Mapping[str, Kind] = field(default_factory=dict)
+    non_participants: Mapping[str, Kind] = field(default_factory=dict)
+    positive_weights: bool = False
+    """Whether a participant whose weight is zero must be refused."""
+
+
+@dataclass(frozen=True)
+class Supplies:
+    """What a section's step makes, so that the reader does not look for it in the files."""
+
+    survey: frozenset[str] = frozenset()
+    """Columns of the survey."""
+    population: bool = False
+    """The step reads and counts the population itself."""
+
+    def __add__(self, other: Supplies) -> Supplies:
+        return Supplies(self.survey | other.survey, self.population or other.population)
+
+
+class MethodSettings(Settings):
+    """A section that makes tables. A field of this type on `Wave` adds its method to a run."""
+
+    @staticmethod
+    def implementation() -> Method:
+        """Import and return the method; a function, so that reading settings stays quick."""
+        raise NotImplementedError
+
+    def needs(self, wave: BaseWave) -> Needs:
+        """The columns that it reads from the shared files."""
+        return Needs()
+
+    def supplies(self, wave: BaseWave) -> Supplies:
+        """What its step adds to the study."""
+        return Supplies()
+
+    def check_against(self, wave: BaseWave) -> None:
+        """Raise ValueError if this section does not fit the rest of the wave."""
+
+
+def input_files(value: object, key: str = "") -> Iterator[tuple[str, Path]]:
+    """Every file that the settings name, with its dotted key."""
+    if isinstance(value, Path):
+        yield key, value
+    elif isinstance(value, BaseModel | Mapping | tuple):
+        parts = enumerate(value) if isinstance(value, tuple) else dict(value).items()
+        for name, part in parts:
+            yield from input_files(part, f"{key}.{name}" if key else str(name))

@@ -1,0 +1,140 @@
+"""Where a table comes from, and how to read it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
+
+from fullsample.core.settings import Label, Settings
+
+
+def _locate(value: object, info: ValidationInfo) -> object:
+    if isinstance(value, str | Path):
+        return ((info.context or {}).get("folder", Path()) / value).absolute()
+    if hasattr(type(value), "columns"):
+        return value
+    raise ValueError("give a path, or a Polars or pandas frame.")
+
+
+File = Annotated[
+    Any,
+    PlainValidator(_locate),
+    PlainSerializer(lambda v: str(v) if isinstance(v, Path) else "<frame>", when_used="json"),
+]
+"""A path, resolved against the wave file's folder, or a Polars or pandas frame."""
+
+
+Labels = Annotated[
+    tuple[Label, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else (v,))
+]
+"""One label, or a list of them."""
+
+Codes = Annotated[
+    dict[str, Label],
+    BeforeValidator(lambda v: {str(k): v[k] for k in v} if isinstance(v, Mapping) else v),
+]
+
+
+class Layout(Settings):
+    """How a file is laid out and what its codes mean."""
+
+    categorical: tuple[str, ...] = ()
+    """Columns of numeric codes that are categories. Text always is."""
+    columns: dict[str, str] = Field({})
+    """The file's name for a column, where it is not the wave's: `{ weight = "int19wt" }`."""
+    sheet: str | None = None
+    """The worksheet. Needed only where several hold the columns."""
+    fixed_width: dict[str, tuple[PositiveInt, PositiveInt]] = Field({})
+    """For a file without separators or header, each column's first and last position, counted
+    from 1: `{ id = [1, 6], sex = [7, 7] }`."""
+    catalog: File | None = None
+    """For a SAS file, the `.sas7bcat` file that holds its value labels."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only where the file leaves it open, as `1,234` does."""
+    date_format: str | None = None
+    """How dates are written, such as `"%d/%m/%Y"`. Needed only where the file leaves it open."""
+    last_year: int | None = Field(None, ge=1950, le=2200)
+    """With `%y` in `date_format`: the latest year that a two-digit year can mean."""
+    missing: dict[str, Labels] = Field({})
+    """Codes that mean no answer, by column: `{ units = [-9, -8] }`."""
+    recode: dict[str, Codes] = Field({})
+    """New values for old, by column: `{ units = { "-1" = 0 }, sex = { 1 = "m", 2 = "f" } }`.
+    A category's recoding must cover all its labels."""
+    deciles: tuple[str, ...] = ()
+    """Columns of deciles, 1 to 10, to be paired into quintiles."""
+    reverse: dict[str, tuple[int, int]] = Field({})
+    """Scales to turn round, each with its two ends: `{ deprivation = [1, 5] }`. Applied after
+    `recode` and `deciles`."""
+    keep: dict[str, Labels] = Field({})
+    """Read only the rows with these labels or ranges: `{ year = 2003, age = "20-64" }`."""
+    drop: dict[str, Labels] = Field({})
+    """Leave out the rows with these labels or ranges."""
+
+    def declared_columns(self) -> list[str]:
+        """The columns that these settings speak of. The file must have them all."""
+        meanings = (self.missing, self.recode, self.deciles, self.reverse, self.keep, self.drop)
+        return [column for each in (self.categorical, *meanings) for column in each]
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        for key, ends in (("fixed_width", self.fixed_width), ("reverse", self.reverse)):
+            if wrong := [column for column, (first, last) in ends.items() if first > last]:
+                raise ValueError(f"{key}.{wrong[0]}: give the lower number first.")
+        if (spelling := self.date_format) is not None:
+            if not all(re.search(f"%[{part}]", spelling) for part in ("de", "mbB", "Yy")):
+                raise ValueError('date_format needs a day, a month and a year, as in "%d/%m/%Y".')
+            if "%y" in spelling and self.last_year is None:
+                raise ValueError("a two-digit year (%y) leaves the century open. Add last_year.")
+        return self
+
+
+class Source(Layout):
+    """One input table."""
+
+    file: File
+    """The file, relative to the wave file."""
+
+
+class Counts(Source):
+    """People, one to a row or counted in a table."""
+
+    count: str | None = None
+    """The number of people in a row. Without it each row is one person."""
+    across: str | dict[str, Labels] | None = None
+    """A variable whose labels head the columns of counts: `"age_group"` for ages or years, or
+    `{ sex = ["Males", "Females"] }`."""
+    blocks: dict[str, Labels] = Field({}, max_length=1)
+    """A variable whose labels each head a block of rows, in or above a repeated header:
+    `{ sex = ["Persons", "Males", "Females"] }`."""
+    totals: dict[str, Labels] = Field({})
+    """Labels that are totals, by column: `{ area = "Scotland" }`. They are checked, never added
+    in. `All ages`, `Persons`, `Total` and the like need no entry; `[]` says there is none."""
+    sum_over: tuple[str, ...] = ()
+    """Columns that the wave does not use and whose rows are to be added up."""
+    totals_tolerance: float = Field(0.01, ge=0, le=1)
+    """The share by which a table's parts may differ from its totals."""
+
+    @property
+    def count_column(self) -> str | None:
+        return self.count or ("count" if self.across else None)
+
+    def declared_columns(self) -> list[str]:
+        return [*super().declared_columns(), *self.totals, *self.sum_over]
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        if isinstance(self.across, dict) and len(self.across) != 1:
+            raise ValueError("across names one variable.")
+        if (self.totals or self.sum_over) and not self.count_column:
+            raise ValueError("totals and sum_over are for a table of counts. Add count or across.")
+        return self

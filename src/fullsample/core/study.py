@@ -1,0 +1,79 @@
+"""A wave's data in memory: what the steps hand on, and what every method starts from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.errors import InputError
+from fullsample.core.tables import Tables, merge
+from fullsample.core.wave import BaseWave
+from fullsample.stats.design import Design
+from fullsample.stats.types import Floats, Ints
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """Frames hold the columns that the sections need, under the wave file's own names.
+
+    Labels are text, spelt alike in every frame; numbers are Float64. A frame that the wave does
+    not have is empty. No frame holds a name, birth date, postcode or national number.
+    """
+
+    wave: BaseWave
+    survey: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """One row per consenting participant. After linkage, the outcomes are those of the best link,
+    and null where there is none."""
+    population: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """People, or counts in the column that `population_count` names."""
+    population_count: str | None = None
+    non_participants: pl.DataFrame = field(default_factory=pl.DataFrame)
+    numbers_as_labels: frozenset[str] = frozenset()
+    """Columns of numbers that one section holds as labels. See `readers.kinds.as_needed`."""
+    consent_rate: float = 1.0
+    candidates: pl.DataFrame | None = None
+    """Where links are uncertain, one row per person that a respondent may be: `respondent` (the
+    survey's id), `person` (an integer, null for "has no events"), `probability`, and a struct
+    `outcomes` of that person's labels. The probability left over is that of no link."""
+    cells: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """See `fullsample.readers.cells.count_cells`."""
+    tables: Tables = field(default_factory=dict)
+    """Results of the steps so far."""
+
+    def with_tables(self, *parts: Mapping[str, pl.DataFrame]) -> Self:
+        return replace(self, tables=merge([self.tables, *parts]))
+
+    def design(self, rows: pl.DataFrame, person: Ints | None = None) -> Design:  # TRANSITIONAL
+        """The sampling design of these survey rows. Rows with one `person` code are one person."""
+        survey = self.wave.survey
+        assert survey is not None
+        stratum = codes(rows[survey.strata]) if survey.strata else None
+        psu = codes(rows[survey.psu]) if survey.psu else person
+        design = Design.of(len(rows), stratum, psu, survey.lonely_psu)
+        if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.size == 1)):
+            if not survey.strata:
+                raise InputError("The survey has one cluster, so it has no sampling error.")
+            names = ", ".join(rows[survey.strata].unique().sort().gather(lonely[:20]))
+            raise InputError(
+                f"Survey column '{survey.strata}': only one cluster in stratum {names}. Merge "
+                'strata, or set lonely_psu = "certainty", "adjust" or "average" under [survey].'
+            )
+        return design
+
+
+def codes(labels: pl.Series) -> Ints:
+    """0, 1, ... in the labels' sorted order."""
+    return labels.rank("dense").to_numpy().astype(np.intp) - 1
+
+
+def places(labels: pl.Series, levels: Sequence[str]) -> Ints:
+    """Each label's place in `levels`, or -1."""
+    found = labels.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
+    return np.asarray(np.nan_to_num(found, nan=-1), np.intp)
+
+
+def weights(rows: pl.DataFrame, column: str | None) -> Floats:
+    """The column as an array, or ones where the wave names no column."""
+    return rows[column].to_numpy() if column else np.ones(len(rows))

@@ -1,0 +1,1 @@
+"""Statistical disclosure control: which rows of a version's tables may be released."""

@@ -1,0 +1,76 @@
+"""A safe haven's disclosure rules."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fullsample.core.errors import SettingsError
+from fullsample.core.loading import read_toml, validate
+from fullsample.core.settings import Settings
+
+_NO_RELIABILITY_RULE = {"withhold_below": 0, "caution_below": 0}
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "opensafely": {"threshold": 8, **_NO_RELIABILITY_RULE},
+    "acro": _NO_RELIABILITY_RULE,
+}
+
+
+class Policy(Settings):
+    """A policy file: a preset, and any of its values that the safe haven sets otherwise."""
+
+    preset: Literal["standard", "opensafely", "acro"] = "standard"
+    threshold: int = Field(10, ge=3, le=1000)
+    """The fewest real people on whom a figure, a share's numerator or its complement may rest."""
+    round_to: int = Field(5, ge=1, le=1000)
+    """Counts of people are rounded to the nearest multiple of this."""
+    dominance: float = Field(0.9, gt=0, le=1)
+    """The two largest contributors must make less than this share of a total."""
+    degrees_of_freedom: int = Field(10, ge=0)
+    """The fewest that a fitted model must leave."""
+    withhold_below: int = Field(30, ge=0)
+    """An estimate from fewer participants is withheld as unreliable."""
+    caution_below: int = Field(50, ge=0)
+    """An estimate from fewer participants is marked as of low reliability."""
+    stop_on_warnings: bool = False
+    """Refuse to release a version with a warning among its notes or checks."""
+
+    @model_validator(mode="after")
+    def _rounding_never_gives_zero(self) -> Self:
+        if self.round_to > 2 * self.threshold:
+            raise ValueError("round_to may be at most twice threshold, or a count could show as 0.")
+        return self
+
+    def in_words(self) -> list[str]:
+        said = [
+            f"A figure is withheld if it rests on fewer than {self.threshold} real people, zero "
+            "included. For a share, the numerator and the rest must each reach that number.",
+            "An amount is withheld if its two largest contributors make "
+            f"{self.dominance:.0%} or more of it.",
+            f"A model is withheld if it leaves fewer than {self.degrees_of_freedom} degrees of "
+            "freedom.",
+            f"A quantile is rounded until {self.threshold} participants share its value; the "
+            "column rounded_to gives the step.",
+            "Further figures are withheld where sums and differences of the others would give "
+            "those away. Every scenario has the same pattern.",
+        ]
+        if self.round_to > 1:
+            said.append(f"Counts are rounded to the nearest {self.round_to}, and may not add up.")
+        if self.withhold_below:
+            said.append(f"Estimates from under {self.withhold_below} participants are withheld.")
+        if self.caution_below:
+            said.append(f"Estimates from under {self.caution_below} participants are marked.")
+        return said
+
+
+def load_policy(source: str | Path) -> Policy:
+    """A policy file, or a preset by its name."""
+    path = Path(source)
+    if path.is_file():
+        given = read_toml(path)
+    elif str(source).lower() in PRESETS:
+        given = {"preset": str(source).lower()}
+    else:
+        raise SettingsError(f"'{source}' is not a policy file or a preset ({', '.join(PRESETS)}).")
+    return validate(Policy, PRESETS.get(str(given.get("preset")), {}) | given, str(path), Path())

@@ -1,0 +1,72 @@
+"""A quantile and its limits are each one person's answer, so they leave only when rounded."""
+
+import math
+from itertools import count
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.rules import Margins
+from fullsample.core.view import Row
+from fullsample.disclosure.claims import claims
+from fullsample.disclosure.crowd import Crowd
+from fullsample.stats.types import Floats
+
+_KEYS = ["variable", "statistic", "domain"]
+_UNSHIFTED = ("weighted", "raked", "MAR")
+
+
+def rounded_quantiles(table: pl.DataFrame, people: pl.DataFrame, threshold: int) -> pl.DataFrame:
+    """Adds `rounded_to`, one step for every scenario, and `[beyond]`: the fewest participants at
+    or outside either limit, since a limit may be the largest answer of all."""
+    own = table.filter(
+        pl.col("statistic").str.starts_with("quantile_"), pl.col("scenario").is_in(_UNSHIFTED)
+    )
+    asked = own.group_by(_KEYS).agg(
+        pl.col("estimate").drop_nulls(), pl.min("lower"), pl.max("upper")
+    )
+    found = []
+    for (variable,), part in asked.group_by("variable"):
+        made = [each[0] for each in claims("", part, Margins(), people.columns)]
+        crowd = Crowd(people, variable, made)
+        for row, claim in zip(part.iter_rows(named=True), made, strict=True):
+            answers = crowd.members(claim)[variable].to_numpy() if claim.levels is not None else []
+            figures = _protect(np.asarray(answers), row, threshold)
+            found.append((*(row[key] for key in _KEYS), *figures))
+    schema = dict.fromkeys(_KEYS, pl.String) | {"rounded_to": pl.Float64, "[beyond]": pl.Int64}
+    table = table.join(
+        pl.DataFrame(found, schema, orient="row"), _KEYS, "left", maintain_order="left"
+    )
+    step = pl.col("rounded_to")
+    rounded = {
+        "estimate": (pl.col("estimate") / step).round() * step,
+        "lower": (pl.col("lower") / step + 1e-9).floor() * step,
+        "upper": (pl.col("upper") / step - 1e-9).ceil() * step,
+        # The errors are multiples of the distance between the limits.
+        **{name: pl.col(name).round_sig_figs(2) for name in ("se", "se_rubin", "mc_error")},
+    }
+    return table.with_columns(
+        pl.when(step.is_null()).then(name).otherwise(value).alias(name)
+        for name, value in rounded.items()
+    )
+
+
+def _protect(answers: Floats, row: Row, threshold: int) -> tuple[float | None, int]:
+    if len(answers) < threshold or not row["estimate"]:
+        return None, 0
+    outside = [len(answers)]
+    if row["lower"] is not None and row["upper"] is not None:
+        outside = [(answers <= row["lower"]).sum(), (answers >= row["upper"]).sum()]
+    return _step(answers, np.array(row["estimate"]), threshold), int(min(outside))
+
+
+def _step(answers: Floats, quantiles: Floats, threshold: int) -> float:
+    """The finest round step at which each quantile is the rounded answer of enough people."""
+    finest = math.floor(math.log10(np.abs(quantiles).max() or np.abs(answers).max() or 1)) - 2
+    steps = (factor * 10.0**power for power in count(finest) for factor in (1, 2, 5))
+    return next(
+        step
+        for step in steps
+        if (np.round(answers / step) == np.round(quantiles / step)[:, None]).sum(axis=1).min()
+        >= threshold
+    )

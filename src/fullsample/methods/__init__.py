@@ -1,0 +1,1 @@
+"""The methods, one to a subpackage. None imports another."""

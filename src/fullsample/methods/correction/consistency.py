@@ -1,0 +1,141 @@
+"""Whether a [[correct]] section makes sense, alone and in its wave. Each raises ValueError."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from fullsample.core.settings import nearest
+from fullsample.methods.correction.settings import BASELINES, PAPER, Correct
+
+if TYPE_CHECKING:
+    from fullsample.core.wave import BaseWave
+
+
+def _refuse(condition: object, message: str) -> None:
+    if condition:
+        raise ValueError(message)
+
+
+def _among(key: str, given: Iterable[str], known: Sequence[str], what: str) -> None:
+    for name in given:
+        hint = nearest(name, known) if known else ""
+        _refuse(name not in known, f"{key}: '{name}' is not {what}. {hint}")
+
+
+def check_section(section: Correct) -> None:
+    own = [custom.name for custom in section.custom]
+    taken = [*BASELINES, *PAPER, *own]
+    _refuse(len(set(taken)) < len(taken), "give each custom scenario a new name of its own.")
+    if isinstance(section.scenarios, tuple):
+        _among("scenarios", section.scenarios, taken, "a scenario")
+    _among("headline", [section.headline], section.scenario_names, "a scenario of this section")
+    _among("export", section.export, section.scenario_names[1:], "a scenario of this section")
+
+    named = section.built_in[1:]
+    late = "late" in section.sources
+    _refuse(late and not section.calls, "MNAR1 and MNAR2 need `calls`, the number of calls made.")
+    about_amounts = [name for name in named if name not in ("MNAR1M", "MNAR2M")]
+    if section.kind != "amount":
+        _refuse(about_amounts, f'{", ".join(about_amounts)} need kind = "amount".')
+        _refuse(any(c.all_positive for c in section.custom), 'all_positive needs kind = "amount".')
+        _refuse(section.method == "paper", 'method = "paper" needs kind = "amount".')
+    _refuse(section.yes and section.kind != "binary", '`yes` needs kind = "binary".')
+    _refuse(
+        section.discrete and (section.above or section.quantiles),
+        "`above` and `quantiles` need an amount or a continuous variable.",
+    )
+    _refuse(section.standard != "population" and not section.standardise, "add `standardise`.")
+
+    tilted = any(custom.odds_ratio for custom in section.custom)
+    _refuse(
+        section.method == "paper" and (tilted or section.group or section.covariates),
+        'odds_ratio, group and covariates need method = "recommended".',
+    )
+    shifts = [s for c in section.custom for s in c.shifts]
+    shifts += [s for tipping in section.tipping for s in tipping.shifts]
+    if section.kind == "category":
+        _refuse(any(s.level is None for s in shifts), "give each shift of a category a `level`.")
+        _refuse(any(not t.shifts for t in section.tipping), "tipping needs shifts for a category.")
+        _refuse(
+            tilted or section.association or any(c.calibrate for c in section.custom),
+            "a category has no units, so no odds_ratio, calibrate or association. Correct one of "
+            'its levels with kind = "binary" and `yes`.',
+        )
+    else:
+        _refuse(any(s.level is not None for s in shifts), '`level` needs kind = "category".')
+
+
+def check_wave(section: Correct, wave: BaseWave) -> None:
+    if wave.survey is None or wave.cells is None:
+        raise ValueError("add [survey] and [cells].")
+    survey, cells, register = wave.survey, wave.cells, wave.non_participants
+    _refuse(
+        wave.population and wave.population.weight,
+        "the population must be counted, not a weighted benchmark survey. Give `count`.",
+    )
+    if register:
+        _refuse(
+            bool(survey.design_weight) != bool(register.weight),
+            "give both design_weight under [survey] and weight under [non_participants], or "
+            "neither for a sample drawn with equal chances.",
+        )
+        _refuse(
+            not (wave.population or register.weight)
+            and (section.totals or any(c.calibrate and c.calibrate.total for c in section.custom)),
+            "a total needs the population's size. Add [population], or design weights.",
+        )
+        _refuse(section.method == "paper", '[non_participants] needs method = "recommended".')
+    else:
+        _refuse(not wave.population, "add [population], or [non_participants].")
+        _refuse(survey.response_rate is None, "add response_rate under [survey].")
+        _refuse(section.covariates, "covariates need [non_participants]. List them in [cells].")
+    _refuse(
+        "raked" in section.export and not survey.id,
+        "exported weights need id under [survey], so that they can be joined to the survey.",
+    )
+    _refuse(
+        sum(other.variable == section.variable for other in wave.correct) > 1,
+        "the variable has two sections. Merge them.",
+    )
+    _refuse(
+        section.variable in cells.columns and not section.discrete,
+        'it is a cell variable, so give kind = "binary" or "category".',
+    )
+    _among("within", section.within, cells.demographics, "a demographic in [cells]")
+    _among("standardise", filter(None, [section.standardise]), cells.demographics, "a demographic")
+    _among("harm", filter(None, [section.harm]), cells.outcomes, "an outcome in [cells]")
+    _refuse(
+        not cells.outcomes and "harmed" in section.sources,
+        "MNAR3 to MNAR5 need an outcome in [cells].",
+    )
+    places = [s.where for c in section.custom for s in c.shifts]
+    places += [where for t in section.tipping for where in (t.where, *(s.where for s in t.shifts))]
+    places += [where for c in section.compare for where in (c.where, c.reference)]
+    _among("where", (key for where in places for key in where), cells.columns, "in [cells]")
+
+    group = section.companions(wave)
+    for key in ("within", "harm", "imputations", "covariates"):
+        same = all(getattr(other, key) == getattr(section, key) for other in group)
+        _refuse(not same, f"give every variable of group '{section.group}' the same `{key}`.")
+    _refuse(
+        any(not other.group and other.variable == section.group for other in wave.correct),
+        f"group '{section.group}' has the name of a variable outside it. Rename the group.",
+    )
+    for name in (*section.covariates, section.calls):
+        _refuse(name in cells.columns, f"'{name}' is in [cells], so it cannot be a number too.")
+    for other in group:
+        _refuse(other.variable in section.covariates, f"take '{other.variable}' out of covariates.")
+    others = [other for other in group if other is not section]
+    _among(
+        "by",
+        (column for columns in section.by for column in columns),
+        [*cells.columns, *(other.variable for other in others if other.discrete)],
+        "in [cells], nor a binary or category variable corrected in the same `group`",
+    )
+    _among(
+        "terms",
+        (column for association in section.association for column in association.columns),
+        [*cells.columns, *section.covariates, *(other.variable for other in others)],
+        "in [cells], nor a covariate, nor corrected in the same `group`",
+    )

@@ -1,0 +1,112 @@
+"""Tipping points, comparisons between groups and regressions."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from fullsample.core.view import Row, Section, View, withheld
+from fullsample.methods.correction.report import words
+from fullsample.methods.correction.report.results import (
+    Result,
+    by_variable,
+    first_open,
+    side_by_side,
+)
+from fullsample.methods.correction.settings import Correct
+from fullsample.report.charts import Series, lines
+from fullsample.report.formats import Format, group, known, number, percent, shown
+from fullsample.report.parts import paragraph
+
+_LIMITS = {"estimate": "The estimate", "lower": "Its lower limit", "upper": "Its upper limit"}
+
+
+def tipping(view: View) -> Section:
+    parts = []
+    for section in view.wave.correct:
+        points = view.rows("tipping", variable=section.variable)
+        curves = view.rows("tipping_curve", variable=section.variable)
+        asked = len(section.tipping)
+        for place, settings in enumerate(section.tipping if points else ()):
+            own, curve = (r[place * len(r) // asked :][: len(r) // asked] for r in (points, curves))
+            unit = "log odds" if section.discrete else section.unit or "the variable's own units"
+            scale = "in multiples of the stated shifts" if settings.shifts else f"in {unit}"
+            title = f"{words.title(section, settings.statistic)} ({group(own[0]['domain'])})"
+            parts.append((title, _tipping(section, own, curve, scale)))
+    return Section("How wrong would we have to be?", first_open(parts))
+
+
+def _tipping(
+    section: Correct, points: Sequence[Row], curve: Sequence[Row], scale: str
+) -> list[Markup]:
+    first = points[0]
+    if withheld(first):
+        return [paragraph(f"Withheld {shown(first, 'multiple')}.")]
+    style = words.style(section, first["statistic"])
+    said = " ".join(
+        f"{_LIMITS[row['limit']]} reaches {style(row['threshold'])} at a shift of "
+        f"{number(row['multiple'])}."
+        if known(row["multiple"])
+        else f"{_LIMITS[row['limit']]} does not reach {style(row['threshold'])} at any shift tried."
+        for row in points
+    )
+    x, y, lower, upper = ([row[key] for row in curve] for key in ("multiple", *_LIMITS))
+    chart = lines(
+        "The estimate and its 95% interval as the shift grows. The dashed line is the threshold.",
+        said,
+        [Series("Estimate", x, y, lower, upper)],
+        f"Shift from MAR given to non-participants ({scale})",
+        words.title(section, first["statistic"]),
+        style,
+        level=first["threshold"],
+    )
+    suppose = f"Suppose that non-participants lie some way from what MAR assumes ({scale})."
+    return [paragraph(f"{suppose} {said}"), chart]
+
+
+def contrasts(view: View) -> Section:
+    parts = []
+    for section in view.wave.correct:
+        rows = view.rows("contrasts", variable=section.variable)
+        for statistic in dict.fromkeys(row["statistic"] for row in rows):
+            style = words.style(section, statistic)
+            own = [row for row in rows if row["statistic"] == statistic]
+            blocks = [
+                _beside(section, caption, "Comparison", named, form)
+                for kind, caption, form in [
+                    ("difference", "Differences", _points if style is percent else style),
+                    ("ratio", "Ratios", number),
+                ]
+                if (named := [(_pair(row), row) for row in own if row["contrast"] == kind])
+            ]
+            parts.append((section, words.title(section, statistic), blocks))
+    return Section("Differences between groups", by_variable(parts))
+
+
+def _pair(row: Row) -> str:
+    return f"{group(row['domain'])} against {group(row['reference'])}"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:.1f} points"
+
+
+def associations(view: View) -> Section:
+    parts = []
+    for section in view.wave.correct:
+        rows = view.rows("associations", variable=section.variable)
+        for model in dict.fromkeys(row["model"] for row in rows):
+            named = [(row["term"], row) for row in rows if row["model"] == model]
+            caption = "Log odds ratios" if section.discrete else "Linear regression coefficients"
+            blocks = [_beside(section, caption, "Term", named, number)]
+            parts.append((f"{words.name(section)}: {model}", blocks))
+    return Section("Associations", first_open(parts))
+
+
+def _beside(
+    section: Correct, caption: str, what: str, named: Sequence[tuple[str, Row]], style: Format
+) -> Markup:
+    """The usual figure beside the corrected one, as the other tables have them."""
+    results: dict[str, Result] = {}
+    for name, row in named:
+        results.setdefault(name, Result(section, "", "", {}, style)).rows[row["scenario"]] = row
+    return side_by_side(caption, what, list(results.items()))

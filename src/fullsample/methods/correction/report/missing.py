@@ -1,0 +1,112 @@
+"""Who did not take part, and what answers they were given."""
+
+from markupsafe import Markup
+
+from fullsample.core.view import Row, Section, View
+from fullsample.methods.correction.report import words
+from fullsample.methods.correction.report.results import first_open
+from fullsample.report.charts import bars
+from fullsample.report.formats import count, group, known, percent, places, shown
+from fullsample.report.parts import Column, details, paragraph, table, tiles
+
+MOST_STRATA = 4
+_GROUP = Column("Group", lambda row: group(row["domain"]))
+
+
+def who(view: View) -> Section:
+    absent = "Non-participants" if view.wave.non_participants else "Non-participants (inferred)"
+    sources = {"Participants": "participants_share", absent: "non_participants_share"}
+    if view.wave.population:
+        sources["Population"] = "population"
+    analyses = dict.fromkeys(row["analysis"] for row in view.rows("composition"))
+    parts = [(name, _analysis(view, name, sources)) for name in analyses]
+    if not parts:
+        return Section("Who is missing", [])
+    said = (
+        "Where participants fall short of the population, the people who did not take part make "
+        "up the difference. The more the two differ, the more the correction matters."
+    )
+    others = (details(f"The same for {name}", *blocks) for name, blocks in parts[1:])
+    return Section("Who is missing", [paragraph(said), *parts[0][1], *others])
+
+
+def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
+    rows = view.rows("composition", analysis=name)
+    strata = ["all", *[row["domain"] for row in view.rows("repair", analysis=name)][:MOST_STRATA]]
+    outcomes = [row for row in rows if row["measure"] != "people" and row["domain"] in strata]
+    caption = "Share with each linked outcome"
+    if not outcomes:
+        outcomes, caption = [row for row in rows if row["domain"] != "all"][:12], "Share of people"
+    labelled = [row | {"label": _label(row)} for row in outcomes]
+    columns = [
+        _GROUP,
+        *(Column(source, key, percent) for source, key in sources.items()),
+        Column("Both together", "total_share", percent),
+    ]
+    blocks = [_flow(view, name), bars(caption, labelled, "label", sources)]
+    for measure in dict.fromkeys(row["measure"] for row in rows):
+        title = (
+            "Each group's share of people"
+            if measure == "people"
+            else f"Share with {_measure(measure)}"
+        )
+        own = [row for row in rows if row["measure"] == measure]
+        blocks.append(details(title, table("By group", own, columns)))
+    repair = [
+        _GROUP,
+        Column("Non-participants", "non_participants", count),
+        Column("Cells that came out negative", "negative_cells", places(1)),
+        *([] if view.cleared else [Column("People moved", "moved", places(1))]),
+        Column("Gap left to the population", "remaining_gap", lambda gap: f"{gap:.2%}"),
+    ]
+    fit = table("Averages over the imputations", view.rows("repair", analysis=name), repair)
+    return [*blocks, details("How closely the population was matched", fit) if fit else fit]
+
+
+def _flow(view: View, name: str) -> Markup:
+    survey, steps = view.wave.survey, []
+    if survey and survey.response_rate:
+        steps.append(("Responded", percent(survey.response_rate), "of those invited"))
+    if survey and survey.consent_rate:
+        steps.append(("Consented to linkage", percent(survey.consent_rate), "of respondents"))
+    for row in view.rows("composition", analysis=name, domain="all", measure="people"):
+        steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
+    absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
+    if absent and all(map(known, absent)):
+        steps.append(("Non-participants", count(sum(absent)), "inferred, and given answers"))
+    return tiles(steps)
+
+
+def _measure(measure: str) -> str:
+    """`harm=1` reads as `harm`."""
+    return group(measure.removesuffix("=1"))
+
+
+def _label(row: Row) -> str:
+    if row["measure"] == "people":
+        return group(row["domain"])
+    return f"{_measure(row['measure'])} ({group(row['domain'])})"
+
+
+def distributions(view: View) -> Section:
+    series = {"Participants, observed": "observed", "Non-participants, imputed (MAR)": "imputed"}
+    parts = []
+    for section in view.wave.correct:
+        rows = view.rows("distributions", variable=section.variable)
+        domains = list(dict.fromkeys(row["domain"] for row in rows))
+        if section.kind == "binary":
+            rows = [row | {"bin": "Yes" if row["bin"] == "1" else "No"} for row in rows]
+        charts = [
+            bars(group(domain), [row for row in rows if row["domain"] == domain], "bin", series)
+            for domain in domains[:MOST_STRATA]
+        ]
+        if len(domains) > MOST_STRATA:
+            charts.append(paragraph("The table 'distributions' has the other groups."))
+        unit = f", in {section.unit}" if section.unit else ""
+        parts.append((words.name(section) + unit, charts))
+    said = paragraph(
+        "Imputed answers should look like real ones, and differ only as far as the people who are "
+        "missing differ in what is known about them."
+    )
+    blocks = first_open(parts)
+    return Section("Observed and imputed answers", [said, *blocks] if blocks else [])

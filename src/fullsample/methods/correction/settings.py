@@ -1,0 +1,231 @@
+"""The [[correct]] sections of the wave file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from fullsample.core.settings import Kind, Label, MethodSettings, Needs, Settings
+
+if TYPE_CHECKING:
+    from fullsample.core.method import Method
+    from fullsample.core.wave import BaseWave
+
+
+class Named(NamedTuple):
+    """One of the paper's scenarios: a multiple of the late gap or of the harmed mean."""
+
+    source: Literal["late", "harmed"]
+    multiple: int
+    all_positive: bool
+
+
+_ROWS = {1: ("late", 1), 2: ("late", 2), 3: ("harmed", 1), 4: ("harmed", 3), 5: ("harmed", 5)}
+MNAR = {
+    f"MNAR{number}{status}": Named._make((*row, status == "UB"))
+    for status in ("M", "UB")
+    for number, row in _ROWS.items()
+}
+PAPER = ("MAR", *MNAR)
+BASELINES = ("weighted", "raked")
+Where = dict[str, Label]
+
+
+class Shift(Settings):
+    """How far some non-participants lie from participants of the same cell."""
+
+    where: Where = Field(default_factory=dict)
+    """The cells it applies to. Shifts that overlap add up."""
+    delta: float
+    """In the variable's own units, or on the log odds for a binary or category variable."""
+    level: Label | None = None
+    """For a category variable, the level whose log odds move."""
+    sd: float = Field(0, ge=0)
+    """The standard deviation of a normal prior on delta. A scenario's shifts move together."""
+
+
+class Calibration(Settings):
+    """An outside figure, such as sales, that fixes the size of a scenario's shifts."""
+
+    mean: float | None = None
+    """The outside figure per person, in the variable's units and the survey's age range."""
+    total: float | None = None
+    """The same, as a population total."""
+    share: float = Field(gt=0, le=1)
+    """The part of the gap between MAR and that figure that is blamed on non-participation."""
+
+    @model_validator(mode="after")
+    def _one_figure(self) -> Self:
+        if (self.mean is None) == (self.total is None):
+            raise ValueError("give either mean or total.")
+        return self
+
+
+class Custom(Settings):
+    """A scenario of your own."""
+
+    name: str = Field(min_length=1, max_length=100)
+    """Its name in the results."""
+    shifts: tuple[Shift, ...] = ()
+    """Added to non-participants' imputed answers. An amount moves only if above zero."""
+    all_positive: bool = False
+    """Every non-participant has an amount above zero."""
+    calibrate: Calibration | None = None
+    """Scales the shifts (by default 1 for everybody) until the mean meets an outside figure."""
+    odds_ratio: float | None = Field(None, gt=0)
+    """In place of shifts: the odds ratio of taking part, per unit of the answer."""
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        if self.odds_ratio and (self.shifts or self.calibrate or self.all_positive):
+            raise ValueError("odds_ratio cannot be combined with shifts. Use two scenarios.")
+        return self
+
+
+class Tipping(Settings):
+    """Asks how large a shift would take an estimate to a threshold."""
+
+    threshold: float
+    """The value at which a conclusion would change."""
+    statistic: str = "mean"
+    """`mean`, or a share such as `above_14`."""
+    where: Where = Field(default_factory=dict)
+    """The domain. By default the whole population."""
+    shifts: tuple[Shift, ...] = ()
+    """The direction, of which multiples are tried. By default 1 for everybody."""
+
+
+class Comparison(Settings):
+    """The difference and the ratio between two groups of cells."""
+
+    where: Where
+    """The group of interest."""
+    reference: Where
+    """The group it is compared with."""
+
+
+class Association(Settings):
+    """A regression of this variable: logistic if it is binary, otherwise linear."""
+
+    terms: tuple[str, ...] = Field(min_length=1, max_length=30)
+    """Cell variables, covariates or variables of the same group; "a:b" is a product."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for term in self.terms for column in term.split(":")]
+
+
+class Correct(MethodSettings):
+    """One answer to correct for non-participation."""
+
+    variable: str
+    """The survey's column."""
+    label: str | None = None
+    """What the report calls it, such as "Weekly alcohol"."""
+    unit: str | None = None
+    """Its unit in the report, such as "units"."""
+    kind: Literal["amount", "binary", "category", "continuous"] = "amount"
+    """An amount is zero or more, with zeros modelled apart."""
+    yes: tuple[Label, ...] = ()
+    """For a binary variable that is not coded 1/0 or yes/no: the labels that count."""
+    definition: str | None = None
+    """Names this version of the question. A trend marks a break where it changes."""
+    within: tuple[str, ...] = ()
+    """Demographics for which models and shifts are separate."""
+    harm: str | None = None
+    """The outcome by which donors and shifts differ. The default is the first."""
+    by: tuple[tuple[str, ...], ...] = Field((), max_length=50)
+    """Domains: cell variables, or binary and category variables of the same group."""
+    above: tuple[float, ...] = Field((), max_length=50)
+    """Also report the share above each value."""
+    quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field((), max_length=50)
+    """Also report these quantiles, with Woodruff intervals."""
+    totals: bool = False
+    """Also report population totals."""
+    standardise: str | None = None
+    """Also report figures standardised over this demographic, usually the age group."""
+    standard: Literal["population", "esp2013"] | dict[str, Annotated[float, Field(gt=0)]] = (
+        "population"
+    )
+    """The wave's own population, the 2013 European standard, or a weight for each label."""
+    imputations: int = Field(70, ge=2, le=2000)
+    """More of them shrink the Monte Carlo error."""
+    method: Literal["recommended", "paper"] = "recommended"
+    """`paper` follows the published method to the letter, at the cost of more bias."""
+    calls: str | None = None
+    """The number of calls before a response. Makes the late-respondent scenarios possible."""
+    scenarios: Literal["paper"] | tuple[str, ...] | None = None
+    """Names, or "paper" for all eleven. By default MAR, and MNAR1M and MNAR2M given calls."""
+    custom: tuple[Custom, ...] = Field((), max_length=100)
+    """Scenarios of your own."""
+    headline: str = "MAR"
+    """The scenario that the report gives as the corrected figure."""
+    group: str | None = None
+    """Variables with one group name are imputed together, keeping their relations."""
+    covariates: tuple[str, ...] = ()
+    """With [non_participants]: numeric predictors that both files hold."""
+    compare: tuple[Comparison, ...] = Field((), max_length=100)
+    """Pairs of groups to compare."""
+    association: tuple[Association, ...] = Field((), max_length=20)
+    """Regressions of this variable, pooled over the completed data."""
+    tipping: tuple[Tipping, ...] = Field((), max_length=20)
+    """Thresholds for which to find the tipping point."""
+    export: tuple[str, ...] = ()
+    """Scenarios whose completed data go to `restricted/`; `raked` exports the raked weights."""
+
+    @staticmethod
+    def implementation() -> Method:
+        from fullsample.methods.correction.method import METHOD
+
+        return METHOD
+
+    @property
+    def discrete(self) -> bool:
+        return self.kind in ("binary", "category")
+
+    @property
+    def built_in(self) -> tuple[str, ...]:
+        """The named scenarios to run. MAR is always among them."""
+        asked = PAPER if self.scenarios == "paper" else self.scenarios
+        if asked is None:
+            asked = ("MNAR1M", "MNAR2M") if self.calls else ()
+        return tuple(name for name in PAPER if name == "MAR" or name in asked)
+
+    @property
+    def sources(self) -> set[str]:
+        """Which of "late" and "harmed" those scenarios draw on."""
+        return {MNAR[name].source for name in self.built_in[1:]}
+
+    @property
+    def scenario_names(self) -> tuple[str, ...]:
+        return (*BASELINES, *self.built_in, *(custom.name for custom in self.custom))
+
+    def companions(self, wave: BaseWave) -> list[Correct]:
+        """The sections imputed together with this one, itself included."""
+        return [c for c in wave.correct if c is self or (self.group and c.group == self.group)]
+
+    def needs(self, wave: BaseWave) -> Needs:
+        kinds: dict[str, Kind] = {"amount": "amount", "continuous": "number", "binary": "flag"}
+        known: dict[str, Kind] = dict.fromkeys(self.covariates, "number")
+        survey = dict(known)
+        if self.calls:
+            survey[self.calls] = "amount"
+        if not (wave.cells and self.variable in wave.cells.columns):
+            survey[self.variable] = "label" if self.yes else kinds.get(self.kind, "label")
+        return Needs(survey=survey, non_participants=known, positive_weights=True)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        from fullsample.methods.correction.consistency import check_section
+
+        check_section(self)
+        return self
+
+    def check_against(self, wave: BaseWave) -> None:
+        from fullsample.methods.correction.consistency import check_wave
+
+        try:
+            check_wave(self, wave)
+        except ValueError as error:
+            raise ValueError(f"[[correct]] '{self.variable}': {error}") from None

@@ -1,0 +1,191 @@
+"""Read a section's people and count them by their answers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from fullsample.core import database
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.labels import find, fold
+from fullsample.core.sources import Layout
+from fullsample.methods.event_graphs.settings import STUDY, EventGraph, PooledStudy, columns
+from fullsample.methods.event_graphs.tree import (
+    MISSING,
+    MOST_SITUATIONS,
+    UNRECORDED,
+    Condition,
+    Trail,
+    too_large,
+)
+from fullsample.readers import column_names, read
+
+MOST_LABELS = 50
+MOST_PEOPLE = 10**10
+
+
+@dataclass(frozen=True, repr=False)
+class Counts:
+    """`cells` holds the labels of `variables` in c0, c1, ..., null where one does not apply."""
+
+    variables: tuple[str, ...]
+    cells: pl.DataFrame
+
+    def column(self, variable: str) -> pl.Series:
+        return self.cells[f"c{self.variables.index(variable)}"]
+
+    def labels(self, variable: str) -> list[str]:
+        return sorted(self.column(variable).filter(self.cells["people"] > 0).drop_nulls().unique())
+
+    def paths(self, variables: Sequence[str]) -> list[Trail]:
+        """The same people, counted by these variables alone."""
+        labels = [self.column(variable) for variable in variables]
+        _refuse_too_large(labels, map(pl.Series.is_not_null, labels))
+        cells = _count(labels, self.cells["people"])
+        return [
+            ({v: label for v, label in zip(variables, row, strict=True) if label}, people)
+            for *row, people in cells.iter_rows()
+        ]
+
+    def relabelled(self, variable: str, labels: Mapping[str, str]) -> "Counts":
+        return Counts(
+            self.variables, self.cells.with_columns(self.column(variable).replace(labels))
+        )
+
+    def unrecorded(self) -> list[Condition]:
+        """What pooling rules out: a study recorded a variable for all its people or for none."""
+        rules: list[Condition] = []
+        for study in self.labels(STUDY):
+            own = Counts(self.variables, self.cells.filter(self.column(STUDY) == study))
+            for variable in self.variables:
+                labels, seen = set(self.labels(variable)), own.labels(variable)
+                if seen == [UNRECORDED]:
+                    rules.append({STUDY: {study}, variable: labels - {UNRECORDED}})
+                elif UNRECORDED in labels and UNRECORDED not in seen:
+                    rules.append({STUDY: {study}, variable: {UNRECORDED}})
+        return rules
+
+
+def by_source(sections: Sequence[EventGraph]) -> list[list[EventGraph]]:
+    """The sections, grouped by the people they count."""
+    groups = defaultdict(list)
+    for section in sections:
+        origins = [
+            (
+                each.file if isinstance(each.file, Path) else id(each.file),
+                each.model_dump_json(include={*Layout.model_fields, "count"}),
+            )
+            for each in section.studies or [section]
+        ]
+        groups[*origins, *(study.name for study in section.studies)].append(section)
+    return list(groups.values())
+
+
+def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[Counts]:
+    """Count the people of one source. Every section gets the same cells, in the same order, so
+    that a release can check their graphs against each other."""
+    first = sections[0]
+    variables = {variable for section in sections for variable in section.variables}
+    names = sorted({*variables, *(c for each in sections for c in each.missing_reasons.values())})
+    faults, parts = Faults(), []
+    if first.reads_survey:
+        parts.append(_count_rows(survey, names, first.count, first))
+    elif first.file is not None:
+        rows = read(first.file, first, columns(names, first.count))
+        parts.append(_count_rows(rows, names, first.count, first))
+    for study in first.studies:
+        with faults.gather():
+            rows = _study_rows(study, names, variables)
+            parts.append(_count_rows(rows, names, study.count, first))
+    faults.raise_any()
+    cells = pl.concat(parts)
+    if cells.is_empty():
+        raise InputError("there are no people to count. Check the file and its filters.")
+    raw = {name: cells[:, i] for i, name in enumerate(names)}
+    return [_labelled(section, raw, cells["people"]) for section in sections]
+
+
+def _study_rows(study: PooledStudy, names: Sequence[str], variables: set[str]) -> pl.DataFrame:
+    wanted = [name for name in names if name != STUDY]
+    header = column_names(study.file, study, wanted)
+    absent = [name for name in wanted if name not in study.columns and not find(name, header)]
+    if absent == wanted:
+        raise InputError(f"study '{study.name}' has none of the variables. Check its file.")
+    rows = read(study.file, study, columns((n for n in wanted if n not in absent), study.count))
+    added = {name: UNRECORDED if name in variables else None for name in absent}
+    added[STUDY] = study.name
+    return rows.with_columns(pl.lit(label, pl.String).alias(name) for name, label in added.items())
+
+
+def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Series) -> Counts:
+    found = {}
+    for i, name in enumerate(section.variables):
+        why = section.missing_reasons.get(name)
+        reasons = _one_spelling(why, raw[why], section.skip) if why else None
+        column = _with_missing(name, _one_spelling(name, raw[name], section.skip), reasons)
+        found[f"c{i}"] = column.replace(section.skip, None)
+    return Counts(section.variables, pl.DataFrame({**found, "people": people}))
+
+
+def _count_rows(
+    rows: pl.DataFrame, names: Sequence[str], count: str | None, section: EventGraph
+) -> pl.DataFrame:
+    people = rows.get_column(count) if count else pl.ones(len(rows), eager=True)
+    if len(bad := ((people < 0) | (people != people.round())).fill_null(True).arg_true()):
+        raise InputError(
+            f"column '{count}' is empty, negative or fractional in {len(bad):,} of its rows, first "
+            f"in row {bad[0] + 1} of the data. Give whole numbers of people, never survey weights."
+        )
+    if people.sum() > MOST_PEOPLE:
+        raise InputError(f"column '{count}' sums to over {MOST_PEOPLE:,}. Give numbers of people.")
+    if not section.subsets:  # Counting every path of a vast tree would take seconds.
+        labels = [rows.get_column(name) for name in section.variables]
+        _refuse_too_large(labels, (_applies(each, section.skip) & (people > 0) for each in labels))
+    return _count([rows.get_column(name) for name in names], people.cast(pl.Int64))
+
+
+def _applies(labels: pl.Series, skip: str) -> pl.Series:
+    spellings = [x for x in labels.drop_nulls().unique() if fold(x) == fold(skip)]
+    return ~labels.is_in(spellings).fill_null(fold(skip) == MISSING)
+
+
+def _refuse_too_large(labels: Sequence[pl.Series], asked: Iterable[pl.Series]) -> None:
+    """A variable's situations are the distinct earlier answers of the rows that are `asked` it."""
+    if len(labels[0]) <= MOST_SITUATIONS:
+        return
+    path = pl.zeros(len(labels[0]), pl.UInt64, eager=True)
+    for column, rows in zip(labels, asked, strict=True):
+        if path.filter(rows).n_unique() > MOST_SITUATIONS:
+            raise too_large()
+        path = pl.DataFrame({"path": path, "label": column}).hash_rows()
+
+
+def _count(labels: Sequence[pl.Series], people: pl.Series) -> pl.DataFrame:
+    answers = {f"c{i}": column for i, column in enumerate(labels)} | {"people": people}
+    return database.query("event_graphs/count_paths", {"answers": pl.DataFrame(answers)})
+
+
+def _one_spelling(name: str, column: pl.Series, skip: str) -> pl.Series:
+    """Pooled files may spell a label differently, and any file may so spell the special ones."""
+    labels = column.drop_nulls().unique().sort()
+    if len(labels) > MOST_LABELS:
+        raise InputError(
+            f"column '{name}' is past the limit of {MOST_LABELS} labels. Group its values."
+        )
+    spelling = {fold(label): label for label in (MISSING, UNRECORDED, skip)}
+    changes = {label: spelling.setdefault(fold(label), label) for label in labels}
+    return column.replace(changes) if any(a != b for a, b in changes.items()) else column
+
+
+def _with_missing(name: str, column: pl.Series, reasons: pl.Series | None) -> pl.Series:
+    if column.has_nulls() and (column == MISSING).any():
+        raise InputError(
+            f"column '{name}' has both empty values and the label '{MISSING}', which is the name "
+            "of their edge. Recode that label, or declare it a missing code."
+        )
+    column = column.fill_null(MISSING)
+    if reasons is None:
+        return column
+    return (f"{MISSING}: " + reasons).zip_with((column == MISSING) & reasons.is_not_null(), column)

@@ -1,0 +1,115 @@
+"""What a graph says, in sentences and tables for the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from fullsample.core.labels import find
+from fullsample.core.view import Row, View
+from fullsample.report import parts
+from fullsample.report.formats import count, group, interval, known, listed, percent, shown
+from fullsample.report.parts import Column
+
+_PEOPLE = Column("People", "people", count)
+_SHARE = Column("With the outcome", "share", percent)
+
+
+def stages_in_words(view: View, fit: Row) -> Iterator[Markup]:
+    """The last variable's stages in the open, ranked; the earlier ones folded away."""
+    [section] = (each for each in view.wave.event_graph if each.name == fit["section"])
+    chances, sentences = defaultdict(list), defaultdict(list)
+    for row in view.rows("event_probabilities", name=fit["name"]):
+        chances[row["stage"]].append(row)
+    for row in view.rows("event_stages", name=fit["name"]):
+        answers, named = chances[row["stage"]], section.outcome.get(row["variable"], ())
+        if len(answers) == 2:  # the other chance follows
+            answers = [each for each in answers if find(each["label"], named)] or answers
+        who = "For everyone asked" if row["who"] == "everyone" else f"Where {row['who']}"
+        sentences[row["variable"]].append(
+            f"{who} (stage {row['stage']}, {shown(row, 'people', count)} people), "
+            f"{row['variable']} is {listed([_chance(answer) for answer in answers])}."
+        )
+    *earlier, (variable, last) = sentences.items()
+    yield parts.paragraph(f"The stages of {variable}, as estimates with 95% credible intervals:")
+    yield parts.bullets(last)
+    if earlier:
+        bullets = parts.bullets(sentence for _, each in earlier for sentence in each)
+        yield parts.details("The stages of the earlier variables", bullets)
+
+
+def _chance(row: Row) -> str:
+    limits = f" ({interval(row, percent)})" if known(row.get("lower")) else ""
+    return f"“{row['label']}” for {shown(row, 'probability', percent)}{limits}"
+
+
+def blocks(view: View, main: Row, others: Sequence[Row]) -> Iterator[Markup]:
+    """The adaptations that the section asked for."""
+
+    def rows(table: str) -> list[Row]:
+        return [row for fit in (main, *others) for row in view.rows(table, name=fit["name"])]
+
+    def yes_or_no(key: str, heading: str) -> Column:
+        return Column(heading, lambda row: {True: "yes", False: "no", None: "[z]"}[row[key]])
+
+    if readings := rows("event_missingness"):
+        yield parts.heading("Missing answers")
+        yield parts.bullets(f"{row['variable']}: {row['reading']}." for row in readings)
+        yield parts.paragraph(
+            "These are hints. Observed data cannot tell answers missing at random (MAR) from "
+            "those missing not at random (MNAR). MCAR is missing completely at random."
+        )
+    if hints := rows("event_missing_edges"):
+        columns = [Column("Position", "position"), Column("Variable", "variable")]
+        columns += [Column("Edge", "label"), _PEOPLE, _SHARE]
+        columns.append(Column("Leads to the same position as", lambda row: row["joins"] or "none"))
+        if "beside_observed" in hints[0]:
+            columns.append(Column("Beside the observed answers' shares", "beside_observed"))
+        yield parts.details(
+            "Where the missing edges lead", parts.table("Missing edges", hints, columns)
+        )
+    level, share = Column("Level", "level"), Column("Share", "share", percent)
+    stage = Column("Stage", "stage")
+    yield parts.table(
+        "Severity at each position",
+        rows("event_severity"),
+        [Column("Position", "position"), level, _PEOPLE, share],
+    )
+    yield parts.table(
+        "Missing answers by severity",
+        rows("event_missing_by_severity"),
+        [Column("Variable", "variable"), level, _PEOPLE, Column("Missing", "share", percent)],
+    )
+    yield parts.table(
+        "Routes of collection. A route that ends in another stage than most people do may bring "
+        "bias; that is no reason to choose it",
+        rows("event_routes"),
+        [
+            Column("Route", lambda row: group(row["route"])),
+            *(_PEOPLE, _SHARE, stage, yes_or_no("possible_bias", "Possible bias")),
+        ],
+    )
+    yield parts.table(
+        "The groups compared on each path",
+        rows("event_groups"),
+        [
+            Column("Path", lambda row: group(row["path"])),
+            Column("Group", "group"),
+            *(_PEOPLE, _SHARE, stage, yes_or_no("same_stage", "Groups share a stage")),
+        ],
+    )
+    yield parts.table(
+        "The variables that matter in each subset. The graph above holds these",
+        rows("event_subsets"),
+        [Column("Variable", "variable"), Column("Subset", "subset"), yes_or_no("kept", "Kept")],
+    )
+    fits = rows("event_sensitivity")
+    columns = [
+        Column("Prior", "prior"),
+        Column("Equivalent sample size", "equivalent_sample_size", "{:g}".format),
+        Column("Stages", "stages", count),
+        yes_or_no("same_stages", "Same stages as above"),
+    ]
+    if fits and "changed_stages" in fits[0]:
+        columns.append(Column("Stages that change", lambda row: row["changed_stages"] or "none"))
+    yield parts.table("The graph under other priors", fits, columns)

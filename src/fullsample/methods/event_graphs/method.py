@@ -1,0 +1,52 @@
+"""Chain event graphs as a method of the wave."""
+
+from functools import partial
+
+import polars as pl
+
+from fullsample.core.errors import Faults
+from fullsample.core.method import Method, Plan
+from fullsample.core.study import Study
+from fullsample.core.tables import Tables, merge, notes_table
+from fullsample.methods.event_graphs import disclosure, report
+from fullsample.methods.event_graphs.analysis import Analysis, about
+from fullsample.methods.event_graphs.counts import by_source, count_people
+from fullsample.methods.event_graphs.notes import search_notes, section_notes
+
+
+def plan(study: Study) -> list[Plan]:
+    faults, plans, survey = Faults(), {}, study.wave.survey
+    for sections in by_source(study.wave.event_graph):
+        source, counted = sections[0].name, []
+        weighted = bool(survey and survey.weight and sections[0].reads_survey)
+        with faults.gather(), about(source):
+            counted = count_people(sections, study.survey)
+        for section, counts in zip(sections, counted, strict=False):
+            with faults.gather():
+                work = partial(_estimate, Analysis.of(section, counts), source, weighted)
+                plans[section.name] = Plan(f"event graph {section.name}", {"fit": work})
+    faults.raise_any()
+    return [plans[section.name] for section in study.wave.event_graph]
+
+
+def _estimate(analysis: Analysis, source: str, weighted: bool, _: None) -> Tables:
+    model, graphs = analysis.model, analysis.fit()
+    notes = list(section_notes(model, graphs[model.section.name], weighted))
+    for name, graph in graphs.items():
+        notes += search_notes(name, analysis.model_of(name), graph)
+    cells = model.counts.cells.select(
+        pl.lit(model.section.name).alias("section"), pl.lit(source).alias("source"), pl.all()
+    )
+    parts = analysis.counted(graphs), analysis.judged(graphs), {"event_cells": cells}
+    return merge([*parts, notes_table("event_graph", notes)])
+
+
+METHOD = Method(
+    plan=plan,
+    report=report.sections,
+    files=report.files,
+    rules=disclosure.RULES,
+    for_release=disclosure.for_release,
+    restricted=frozenset({"event_cells"}),
+    summary=report.summary,
+)

@@ -1,0 +1,135 @@
+"""The event graphs' part of the report, and their picture files."""
+
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from fullsample.core.view import Row, Section, View
+from fullsample.methods.event_graphs import findings
+from fullsample.methods.event_graphs.pictures.canvas import Canvas
+from fullsample.methods.event_graphs.pictures.content import Content
+from fullsample.methods.event_graphs.pictures.dot import dot
+from fullsample.methods.event_graphs.pictures.ordinal import Ordinal
+from fullsample.methods.event_graphs.pictures.staged_tree import draw_tree
+from fullsample.report import parts
+from fullsample.report.formats import count, known, percent, places, shown
+
+MOST_POSITIONS, MOST_SITUATIONS = 150, 300
+"""Nobody could read a larger picture. Its DOT file is still written."""
+
+_SEARCHES = {
+    "ahc": "Bayesian agglomerative hierarchical clustering",
+    "refined": "Bayesian agglomerative clustering, refined by moving single situations",
+    "parsimonious": "Bayesian agglomerative clustering with a Chinese-restaurant prior",
+}
+
+
+def pictures(content: Content) -> dict[str, Canvas]:
+    found = {}
+    if len(content.graph) <= MOST_POSITIONS + 1:
+        found["graph"] = Ordinal(content, grid=False).draw()
+        if any(vertex.share is not None for vertex in content.graph.values()):
+            found["grid"] = Ordinal(content, grid=True).draw()
+    if len(content.tree) <= MOST_SITUATIONS:
+        found["tree"] = draw_tree(content)
+    return found
+
+
+def files(view: View) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for fit in view.rows("event_graphs"):
+        content = Content.of(view, fit)
+        texts = {f"{kind}.svg": canvas.svg() for kind, canvas in pictures(content).items()}
+        texts["graph.dot"] = dot(content, ordinal=True)
+        texts["tree.dot"] = dot(content, ordinal=False)
+        stem = content.name.replace(": ", "-").replace(" ", "-")
+        if f"{stem}-tree.dot" in found:
+            stem += f"-{len(found)}"
+        found |= {f"{stem}-{ending}": text for ending, text in texts.items()}
+    return found
+
+
+def sections(view: View) -> list[Section]:
+    found = []
+    for section in view.wave.event_graph:
+        main, *others = view.rows("event_graphs", section=section.name)
+        blocks = [*_opening(view, main), *_graph(view, main), *findings.blocks(view, main, others)]
+        blocks += (parts.details(f"Graph “{fit['name']}”", *_graph(view, fit)) for fit in others)
+        found.append(Section(f"Event graph: {section.name}", blocks, _methods(main)))
+    return found
+
+
+def _opening(view: View, fit: Row) -> Iterator[Markup]:
+    yield parts.paragraph(
+        f"The graph follows people through {fit['variables']}. Paths after which the next answer "
+        "has the same chances form a stage; paths that stay alike to the end meet in a position. "
+        "It shows associations, not causes."
+    )
+    stages = view.rows("event_stages", name=fit["name"])
+    last = [s for s in stages if s["variable"] == stages[-1]["variable"]]
+    if known(fit.get("share")):
+        tiles = [("Everyone", fit, f"({fit['outcome']})")]
+        if len(last) > 1 and all(known(stage.get("share")) for stage in last):
+            last.sort(key=lambda stage: stage["share"])
+            ends = {"Highest stage": last[-1], "Lowest stage": last[0]}
+            tiles += [(title, stage, f"in {stage['stage']}") for title, stage in ends.items()]
+        yield parts.tiles(
+            (
+                title,
+                percent(row["share"]),
+                f"of {count(row['people'])} people {words}",
+            )
+            for title, row, words in tiles
+        )
+    if view.cleared:
+        yield parts.paragraph(
+            "Paths that few people or none took are cut off here, and left out of the later "
+            "stages. So figures and the numbering can differ from those of the full results."
+        )
+
+
+def _graph(view: View, fit: Row) -> Iterator[Markup]:
+    drawn = pictures(Content.of(view, fit))
+    size = _size(fit)
+
+    def figure(canvas: Canvas) -> Markup:
+        style = "max-width:max(100%,40rem);height:auto" if canvas.width < 1350 else ""
+        words = f"{canvas.title}. {size}. The stages are listed in words beside it."
+        return parts.figure(canvas.svg(style), canvas.title, words)
+
+    if "graph" in drawn:
+        yield figure(drawn["graph"])
+    else:
+        yield parts.warning(f"The graph is too large to draw: {size}. Split it with subsets.")
+    yield from findings.stages_in_words(view, fit)
+    for kind, title in (("grid", "The graph on a grid"), ("tree", "The staged tree")):
+        if kind in drawn:
+            yield parts.details(title, figure(drawn[kind]))
+    facts = {"Size": size, "Search": f"{fit['search']}: {_SEARCHES[fit['search']]}"}
+    facts["Equivalent sample size"] = f"{fit['equivalent_sample_size']:g}"
+    if "log_score" in fit:
+        facts["Log marginal likelihood"] = shown(fit, "log_score", places(2))
+    yield parts.facts(facts.items())
+
+
+def _size(fit: Row) -> str:
+    return ", ".join(f"{fit[key]:,} {key}" for key in ("situations", "stages", "positions"))
+
+
+def _methods(fit: Row) -> str:
+    zeros = "kept" if fit["zeros"] == "fill" else "left out"
+    return (
+        f"A chain event graph (Keeble et al. 2017) was fitted to {fit['variables']}, "
+        f"with a Dirichlet prior of equivalent sample size {fit['equivalent_sample_size']:g}. "
+        f"Stages were found by {_SEARCHES[fit['search']]}. Missing answers had edges of their own, "
+        f"and edges that were possible but not taken were {zeros}. People were counted without "
+        "weights and treated as independent."
+    )
+
+
+def summary(view: View) -> str:
+    tables = view.tables
+    return "\n".join(
+        f"Event graph {fit['name']}: {_size(fit)} ({fit['search']} search)"
+        for fit in tables["event_graphs"].iter_rows(named=True)
+    )

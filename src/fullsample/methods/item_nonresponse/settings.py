@@ -1,0 +1,110 @@
+"""This method's section of the wave file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fullsample.core.settings import Kind, MethodSettings, Needs
+
+if TYPE_CHECKING:
+    from fullsample.core.method import Method
+    from fullsample.core.wave import BaseWave
+
+
+def _split(term: object) -> object:
+    return [name.strip() for name in term.split(":")] if isinstance(term, str) else term
+
+
+Product = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(_split),
+    Field(min_length=1, max_length=4),
+]
+"""The columns that a term multiplies: "a", "a:b", or ["a", "b"] where a name holds a colon."""
+
+
+class ItemNonresponse(MethodSettings):
+    """A question that some participants skipped. [survey] has a row for everyone who was asked."""
+
+    variable: str
+    """The answer: yes or no, or a number. It is empty where the question was skipped."""
+    kind: Literal["binary", "continuous"] | None = None
+    """Estimate a prevalence or a mean. By default, answers of 0 and 1 or yes and no are binary."""
+    response_model: tuple[Product, ...] | None = None
+    """Terms that predict who answers: "a", a product "a:b" or a square "a:a". Without it they are
+    selected from `candidates`."""
+    outcome_model: tuple[Product, ...] | None = None
+    """Terms that predict the answer. Without it they are selected from `candidates`."""
+    candidates: tuple[Product, ...] = ()
+    """Covariates, or any terms, for stepwise selection."""
+    products: tuple[tuple[str, ...], ...] | None = None
+    """Two lists of covariates: each product of one from either is a candidate too. `[]` means
+    none. By default every pair of candidates is, unless `candidates` names products itself."""
+    nonlinear: bool = True
+    """Test each numeric candidate for a bend, and offer the bend as a candidate at p < 0.05."""
+    forced: tuple[Product, ...] = ()
+    """Terms that selection must keep. The columns of `by` always are."""
+    threshold: float = Field(0.2, gt=0, lt=1)
+    """A term enters when its p-value is below this, and leaves when it no longer is."""
+    by: tuple[tuple[str, ...], ...] = ()
+    """Groupings to report, such as [["sex"], ["sex", "region"]]. Everyone is always reported."""
+    variance: Literal["linearised", "jackknife"] = "linearised"
+    """The jackknife refits both models once for each cluster."""
+    propensity_floor: float = Field(0, ge=0, lt=1)
+    """Raise smaller chances of answering to this, which trades bias for variance."""
+    paper_tests: bool = False
+    """Also give the specification tests with a difference of variances as denominator."""
+
+    @staticmethod
+    def implementation() -> Method:
+        from fullsample.methods.item_nonresponse.method import METHOD
+
+        return METHOD
+
+    @property
+    def covariates(self) -> list[str]:
+        """Every column that a model or a grouping may use."""
+        return _columns(self.response_model or (), self.outcome_model or (), [self.selectable])
+
+    @property
+    def selectable(self) -> list[str]:
+        """The columns that a selected model may use."""
+        return _columns(self.candidates, self.products or (), self.forced, self.by)
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        return _columns(self.by)
+
+    def needs(self, wave: BaseWave) -> Needs:
+        kinds: dict[str | None, Kind] = {"binary": "flag", "continuous": "number", None: "auto"}
+        columns: dict[str, Kind] = dict.fromkeys(self.covariates, "auto")
+        return Needs(survey=columns | {self.variable: kinds[self.kind]})
+
+    def check_against(self, wave: BaseWave) -> None:
+        if wave.survey is None:
+            raise ValueError("[[item_nonresponse]] needs a [survey], with everyone who was asked.")
+        if sum(each.variable == self.variable for each in wave.item_nonresponse) > 1:
+            raise ValueError(f"give '{self.variable}' one [[item_nonresponse]] section only.")
+
+    @model_validator(mode="after")
+    def _says_how_to_get_both_models(self) -> Self:
+        lacking = [m for m in ("response_model", "outcome_model") if getattr(self, m) is None]
+        if lacking and not self.candidates:
+            raise ValueError(f"give {' and '.join(lacking)}, or candidates to select terms from.")
+        if not lacking and (self.candidates or self.products or self.forced):
+            raise ValueError(
+                "both models are given, so nothing is selected. Remove one, or else remove "
+                "candidates, products and forced."
+            )
+        if self.products and len(self.products) != 2:
+            raise ValueError('give products two lists, such as [["age", "sex"], ["smoker"]].')
+        if self.variable in self.covariates:
+            raise ValueError(f"'{self.variable}' is the answer: it cannot be a term or a grouping.")
+        return self
+
+
+def _columns(*lists: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(name for each in lists for names in each for name in names))

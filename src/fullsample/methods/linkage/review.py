@@ -1,0 +1,50 @@
+"""The file for clerical review. It shows identifiers, and never health data."""
+
+import numpy as np
+import polars as pl
+
+from fullsample.methods.linkage.fields import Fields
+from fullsample.methods.linkage.known import PAIR
+
+_SHOWN, _AUDITED = 3, 100
+
+
+def review_table(
+    fields: Fields,
+    evidence: pl.DataFrame,
+    pairs: pl.DataFrame,
+    links: pl.DataFrame,
+    rng: np.random.Generator,
+) -> pl.DataFrame:
+    """The top candidates of each doubtful respondent, and of a sample from each side of the cuts.
+
+    With `decision` filled in, it can come back as the file of decisions.
+    """
+    cases = links.select("respondent_id", "status", "conflict").with_columns(
+        respondent=pl.int_range(pl.len(), dtype=pl.Int32), lot=rng.random(len(links))
+    )
+    top = pairs.filter(pl.int_range(pl.len()).over("respondent") < _SHOWN)
+    cases = cases.join(top.filter(basis="model"), on="respondent", how="semi")
+    audited = pl.col("lot").rank("ordinal").over("status") <= _AUDITED
+    doubtful = pl.col("status") == "review"
+    reason = pl.when("conflict").then(pl.lit("conflict")).when(doubtful).then(pl.lit("doubtful"))
+    cases = cases.filter(doubtful | audited).with_columns(reason=reason.otherwise(pl.lit("audit")))
+    top = top.join(cases, on="respondent")
+    top = top.join(evidence.drop("odds"), on=list(PAIR))
+    shown = []
+    for name, field in fields.items():
+        agreement = pl.col(name).replace_strict(dict(enumerate(field.levels)), default="missing")
+        shown += [
+            pl.col(f"respondent_{name}").alias(f"{field.label} (respondent)"),
+            pl.col(f"register_{name}").alias(f"{field.label} (register)"),
+            agreement.alias(f"{field.label} (agreement)"),
+        ]
+    return top.sort(~doubtful, "respondent", -pl.col("odds"), "person_id").select(
+        "respondent_id",
+        "person_id",
+        *(pl.lit(None, pl.String).alias(blank) for blank in ("decision", "reviewer", "date")),
+        "reason",
+        "probability",
+        pl.col("odds").log(2).round(1).alias("weight"),
+        *shown,
+    )

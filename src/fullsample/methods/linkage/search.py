@@ -1,0 +1,72 @@
+"""Find each respondent's candidates in the register, and weigh them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.errors import InputError
+from fullsample.methods.linkage import chance, model
+from fullsample.methods.linkage.fields import Rule, passes
+from fullsample.methods.linkage.inputs import Inputs
+from fullsample.readers.registers import Registers
+
+_FOUND = 0.99
+"""A respondent with a candidate this probable needs no second pass."""
+_IMPLAUSIBLE = 1e-4
+"""At lower odds a pair would count for nothing even if a reviewer ruled out all its rivals."""
+
+
+@dataclass(frozen=True, repr=False)
+class Search:
+    pairs: pl.DataFrame
+    """The plausible pairs: respondent, person_id, odds, and each field's level and values."""
+    chance: chance.Chance
+    fit: model.Fit
+    blocks: list[tuple[int, Rule, int]]
+    """Each pass, rule and number of pairs."""
+
+
+def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
+    """None where there is no candidate at all."""
+    fields, respondents = inputs.fields, len(inputs.respondents)
+    if not set(fields) - {"sex"}:
+        return None
+    u = chance.estimate(db, inputs)
+    sought, blocks, fit = np.arange(respondents), list[tuple[int, Rule, int]](), None
+    for number, rules in enumerate(passes(fields, chance.typical(u.frequency)), 1):
+        if not rules or not len(sought):
+            break
+        db.put("sought", pl.DataFrame({"respondent": sought}))
+        made = dict(db.rows("linkage/block", rules=rules))
+        blocks += [(number, rule, made.get(i, 0)) for i, rule in enumerate(rules)]
+        _refuse_too_many(blocks, inputs, most_pairs)
+        pairs = db.frame("linkage/compare", fields=fields, first=number == 1)
+        if pairs.is_empty():
+            continue
+        respondent = pairs["respondent"].to_numpy().astype(np.intp)
+        levels = pairs.select(list(fields)).to_numpy()
+        sizes = [len(field.levels) for field in fields.values()]
+        fit = model.fit(respondent, levels, sizes, u.of(pairs), u.findable, inputs.people)
+        sure = model.probabilities(respondent, fit.odds) >= _FOUND
+        sought = np.setdiff1d(sought, respondent[sure])
+    if not fit:
+        return None
+    order = np.lexsort((-fit.odds, respondent))
+    rank = np.arange(len(order)) - np.searchsorted(respondent, respondent)
+    kept = order[(rank == 0) | (fit.odds[order] >= _IMPLAUSIBLE)]
+    db.put(
+        "plausible", pl.DataFrame({"pair": pairs["pair"].to_numpy()[kept], "odds": fit.odds[kept]})
+    )
+    return Search(db.frame("linkage/shown", fields=fields), u, fit, blocks)
+
+
+def _refuse_too_many(blocks: list[tuple[int, Rule, int]], inputs: Inputs, most: int) -> None:
+    if (total := sum(pairs for _, _, pairs in blocks)) > most:
+        _, worst, _ = max(blocks, key=lambda block: block[2])
+        shared = " and ".join(inputs.fields[name].label for name in worst)
+        raise InputError(
+            f"The linkage has too many candidate pairs: {total:,}, against a limit of {most:,}. "
+            f"Most share {shared}. Add any value that stands for 'unknown' to placeholders under "
+            "[linkage], compare more fields, or raise most_pairs."
+        )

@@ -1,0 +1,136 @@
+"""Open the hospital and death records, and find the people with listed events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import polars as pl
+
+from fullsample.core.errors import InputError
+from fullsample.core.tables import Note, Tables
+from fullsample.methods.records import codes
+from fullsample.methods.records.settings import Events, Records
+from fullsample.methods.records.windows import Window
+from fullsample.readers.registers import Registers, where
+
+FILES = ("admissions", "deaths")
+_MOST_UNUSABLE = 0.01
+_SHORTFALL = timedelta(days=90)
+_FEW_ROWS = 500
+"""Below this, the first and last dates in a file say little of the period that it covers."""
+_NO_EVENTS = {"id": pl.Int64, "date": pl.Date}
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to search a file for one outcome. With no columns, every row counts."""
+
+    columns: int = 0
+    revisions: tuple[int, ...] = ()
+
+
+def open_events(
+    db: Registers, records: Records, windows: Sequence[Window]
+) -> tuple[Tables, list[Note]]:
+    """Make the views `admissions` and `deaths`. Refuses a file that would hide events."""
+    rows, notes = [], []
+    for file in FILES:
+        if (events := getattr(records, file)) is None:
+            db.put(file, pl.DataFrame(schema=_NO_EVENTS))
+            continue
+        columns = {"id": events.id, "date": events.date}
+        diagnoses = {f"code_{i}": column for i, column in enumerate(events.codes)}
+        db.open(file, events, columns | diagnoses, loose_dates=["date"], untrimmed=diagnoses)
+        db.bind(f"{file}_icd10_from", _icd10_from(events))
+        wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
+        coded = any(name.lower() in codes.built_in() for name in wanted)
+        [(total, no_id, no_date, first, last, old)] = db.rows(
+            "records/profile", file=file, coded=coded
+        )
+        faults = {
+            "have no id. Give each its person's id": (no_id, events.id),
+            "have no date that can be read. Correct them, or set date_format": (
+                no_date,
+                events.date,
+            ),
+            "have codes like ICD-9's. Set icd = 9, or icd10_from": (old, "".join(events.codes[:1])),
+        }
+        for fault, (count, column) in faults.items():
+            if count > _MOST_UNUSABLE * total:
+                raise InputError(
+                    f"{where(file, events, column)}: {count:,} of {total:,} rows {fault}."
+                )
+            if count:
+                text = f"Some rows {fault.split('.')[0]}, so they were not counted."
+                notes.append(Note(file, text, "warning", count))
+        used = [w for w in windows if getattr(records.outcomes[w.name], file)]
+        if not total:
+            notes.append(
+                Note(file, "The file has no rows, so nobody has an event in it.", "warning")
+            )
+        if total >= _FEW_ROWS:
+            notes += _coverage(file, where(file, events, events.date), first, last, used)
+        rows.append((file, total, no_id, no_date))
+    schema = {"file": pl.String, "rows": pl.Int64, "no_id": pl.Int64, "no_date": pl.Int64}
+    return {"record_files": pl.DataFrame(rows, schema, orient="row")}, notes
+
+
+def _coverage(
+    file: str, place: str, first: date, last: date, windows: Sequence[Window]
+) -> list[Note]:
+    """Events that a file does not reach would pass for no events."""
+    notes, span = [], f"{file} run from {first:%B %Y} to {last:%B %Y}"
+    for window in (w for w in windows if w.after or file == "admissions"):
+        if last < window.first_day or window.last_day < first:
+            raise InputError(
+                f"{place}: the {span}, so none is in the window of '{window.name}'. Check "
+                "baseline and years, or look back with years_before."
+            )
+        early = file == "admissions" and first - window.first_day > _SHORTFALL
+        if early or window.last_day - last > _SHORTFALL:
+            text = (
+                f"The {span}, which is less than this outcome's window. Check baseline and "
+                "years, or set end_of_data."
+            )
+            notes.append(Note(window.name, text, "warning"))
+    return notes
+
+
+def find_events(db: Registers, records: Records, windows: Sequence[Window], whole: bool) -> Tables:
+    """Make the table `outcomes`. Returns what each outcome was taken to mean."""
+    lists, defined = codes.code_lists(records.code_lists), list[tuple[object, ...]]()
+    searches: dict[str, list[Search | None]] = {file: [] for file in FILES}
+    for i, window in enumerate(windows):
+        outcome = records.outcomes[window.name]
+        for file in FILES:
+            events, wanted = getattr(records, file), getattr(outcome, file)
+            about = (window.name, file, window.first_day, window.last_day)
+            if not wanted:
+                searches[file].append(None)
+            elif "any" in map(str.lower, wanted):
+                searches[file].append(Search())
+                defined.append((*about, None, "any", None, None))
+            else:
+                found = codes.resolve(wanted, lists, _revisions(events, window))
+                for revision, listed in found.items():
+                    db.bind(f"{file}_{i}_icd{revision}", codes.pattern(c.prefix for c in listed))
+                    defined += [
+                        (*about, f"ICD-{revision}", c.prefix, c.label, c.source) for c in listed
+                    ]
+                searches[file].append(
+                    Search(1 if outcome.main_only else len(events.codes), tuple(found))
+                )
+    db.rows("records/listed", searches=searches, outcomes=range(len(windows)), whole=whole)
+    db.rows("records/outcomes", table="outcomes", windows=windows, own_baselines=False)
+    schema = {"outcome": pl.String, "file": pl.String, "first_day": pl.Date, "last_day": pl.Date}
+    schema |= dict.fromkeys(("system", "code", "label", "source"), pl.String)
+    return {"record_codes": pl.DataFrame(defined, schema, orient="row")}
+
+
+def _icd10_from(events: Events) -> date:
+    return events.icd10_from or (date.max if events.icd == 9 else date.min)
+
+
+def _revisions(events: Events, window: Window) -> list[int]:
+    change = _icd10_from(events)
+    return [9] * (window.first_day < change) + [10] * (change <= window.last_day)

@@ -1,0 +1,129 @@
+"""The step that derives outcomes and age groups from records, for survey and population alike."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+
+from fullsample.core.errors import InputError
+from fullsample.core.study import Study
+from fullsample.core.tables import Note, notes_table
+from fullsample.methods.linkage.quality import flow_table, rates_table
+from fullsample.methods.records import respondents
+from fullsample.methods.records.bands import Bands, age_bands
+from fullsample.methods.records.events import FILES, find_events, open_events
+from fullsample.methods.records.population import PEOPLE, Census
+from fullsample.methods.records.settings import AGE_GROUP
+from fullsample.methods.records.summary import outcome_shares
+from fullsample.methods.records.windows import Window, windows_of
+from fullsample.readers.registers import Registers, registers
+from fullsample.readers.study import harmonise
+
+_MOST_THREADS = 4
+"""Each thread takes memory of its own. Counts are whole numbers, so their order cannot matter."""
+
+
+def derive(study: Study) -> Study:
+    """Fill the population's cells, the survey's outcomes and age groups, and the candidates."""
+    wave, records = study.wave, study.wave.records
+    assert records is not None
+    windows, ages, best = windows_of(records), age_bands(wave), None
+    with registers(threads=min(os.cpu_count() or 1, _MOST_THREADS)) as db:
+        db.bind("baseline", records.baseline)
+        db.bind("end_of_data", records.end_of_data or date.max)
+        db.bind("last_day", max((w.last_day for w in windows), default=records.baseline))
+        db.rows("records/age")
+        files, notes = open_events(db, records, windows)
+        census = Census(db, wave, windows, ages, notes)
+        census.open()
+        whole = db.whole_ids(*FILES, *census.registers())
+        definitions = find_events(db, records, windows, whole)
+        [(admitted, dead, posthumous, disputed)] = db.rows("records/oddities")
+        odd = {
+            "have a listed admission dated after their death. It was counted": posthumous,
+            "have more than one date of death. The earliest was used": disputed,
+        }
+        notes += [Note("deaths", f"Some people {text}.", count=n) for text, n in odd.items() if n]
+        if wave.survey:
+            study, best = _derive_survey(db, study, windows, ages, whole)
+        if wave.population:
+            named = {"admissions": admitted, "deaths": dead}
+            study = replace(study, population=census.count(named), population_count=PEOPLE)
+            study = harmonise(study)
+            study = replace(study, population=census.grid(study.population))
+    shares, doubts = outcome_shares(records, windows, study.population, best)
+    return study.with_tables(files, definitions, shares, notes_table("records", notes + doubts))
+
+
+def _derive_survey(
+    db: Registers, study: Study, windows: Sequence[Window], ages: Bands, whole: bool
+) -> tuple[Study, pl.DataFrame]:
+    """The study, and the best candidate of each respondent who stays in it and has one."""
+    wave, offered = study.wave, respondents.candidates_of(db, study)
+    candidates = respondents.with_outcomes(db, study, offered, windows, whole)
+    best = candidates.filter("best")
+    if best.is_empty():
+        raise InputError(
+            "No respondent could be found among the people of the records. Check that the "
+            "survey or linkage, the population and the records use the same ids."
+        )
+    group, known = respondents.age_groups_of(db, study, best, ages)
+    matters = ages.limited or AGE_GROUP in (wave.cells.demographics if wave.cells else ())
+    if matters and not known.any():
+        raise InputError(
+            "[records] has no way to tell the respondents' ages. Set its age to the survey's "
+            "column of age at baseline, or give the survey an age_group column."
+        )
+    stays = group.is_not_null() | (not matters)
+    if not stays.any():
+        raise InputError("No respondent is of the right age at baseline. Check baseline and ages.")
+
+    blank = pl.repeat(None, len(group), dtype=pl.String, eager=True)
+    outcomes = [
+        blank.clone()
+        .scatter(best["respondent"], best["outcomes"].struct.field(w.name))
+        .alias(w.name)
+        for w in windows
+    ]
+    traced = blank.is_not_null().scatter(best["respondent"], True)
+    ageless, remaining = int((~known & ~stays).sum()), int(stays.sum())
+    counted = {
+        "are outside the ages, and left the survey": int((known & ~stays).sum()),
+        "have no known age, and count as non-participants": ageless,
+        "have no link. Their outcomes are unknown, so they count as non-participants": int(
+            (stays & ~traced).sum()
+        ),
+        "matched somebody who is not in the population, or had died by baseline": int(
+            offered["best"].sum()
+        )
+        - len(best),
+    }
+    notes = [
+        Note("survey", f"Some respondents {text}.", count=n) for text, n in counted.items() if n
+    ]
+    study = replace(
+        study,
+        survey=study.survey.with_columns(group, *outcomes).filter(stays),
+        consent_rate=study.consent_rate * remaining / (remaining + ageless),
+    )
+    if wave.linkage:
+        analysed = {"analysed": int((stays & traced).sum())}
+        rates, uneven = rates_table(group.filter(stays).to_frame(), traced.filter(stays))
+        study = study.with_tables(
+            flow_table(analysed, study.tables["link_flow"]["count"][-1]), rates
+        )
+        notes += uneven
+        if windows:
+            rows = candidates.filter(stays.gather(candidates["respondent"]))
+            columns = (
+                pl.col("respondent_id").alias("respondent"),
+                "person",
+                "probability",
+                "outcomes",
+            )
+            study = replace(study, candidates=rows.select(columns))
+    return study.with_tables(notes_table("records", notes)), best.filter(
+        stays.gather(best["respondent"])
+    )

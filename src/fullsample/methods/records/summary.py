@@ -1,0 +1,66 @@
+"""How common each outcome is in the population, and among respondents at each cut of the links."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import polars as pl
+
+from fullsample.core.tables import Note, Tables
+from fullsample.methods.records.population import PEOPLE
+from fullsample.methods.records.settings import Records
+from fullsample.methods.records.windows import Window
+
+CUTS = (0.5, 0.9, 0.99)
+_YEAR = 365.25
+_UNEQUAL = 0.05
+_SCHEMA = {
+    "outcome": pl.String,
+    "group": pl.String,
+    "people": pl.Int64,
+    "with_outcome": pl.Int64,
+    "share": pl.Float64,
+    "years": pl.Float64,
+}
+
+
+def outcome_shares(
+    records: Records, windows: Sequence[Window], cells: pl.DataFrame, best: pl.DataFrame | None
+) -> tuple[Tables, list[Note]]:
+    """Unweighted. `years` is the mean length of the window."""
+    rows, notes = [], []
+    for window in windows:
+        name, shared = window.name, _years(records, window, pl.Series([records.baseline]))
+        if name in cells:
+            people = float(cells[PEOPLE].sum())
+            had = float(cells[PEOPLE].filter(cells[name] != "0").sum())
+            rows.append(
+                (name, "population", round(people), round(had), had / (people or 1), shared)
+            )
+            if not had:
+                text = "Nobody in the population has this outcome. Check its codes and its window."
+                notes.append(Note(name, text, "warning"))
+        if best is None or best.is_empty():
+            continue
+        own = (
+            _years(records, window, best["interview_date"]) if "interview_date" in best else shared
+        )
+        if abs(own - shared) > _UNEQUAL * shared:
+            text = "Respondents are followed for a different time than the population, on average."
+            notes.append(Note(name, f"{text} Set baseline to the middle of fieldwork.", "warning"))
+        harmed = best["outcomes"].struct.field(name) != "0"
+        if not harmed.any():
+            text = "No respondent has this outcome. Check that the records use the linked ids."
+            notes.append(Note(name, text, "warning"))
+        uncertain = (best["probability"] < 1).any()
+        for cut in CUTS if uncertain else CUTS[:1]:
+            if len(some := harmed.filter(best["probability"] >= cut)):
+                group = f"respondents linked at {cut:g} or more" if uncertain else "respondents"
+                found = int(some.sum())
+                rows.append((name, group, len(some), found, found / len(some), own))
+    return {"record_outcomes": pl.DataFrame(rows, _SCHEMA, orient="row")}, notes
+
+
+def _years(records: Records, window: Window, baselines: pl.Series) -> float:
+    ends = baselines.dt.offset_by(f"{window.after}y").clip(None, records.end_of_data or date.max)
+    days = (ends - baselines.dt.offset_by(f"-{window.before}y")).dt.total_days().clip(0)
+    return float(days.sum()) / len(days) / _YEAR

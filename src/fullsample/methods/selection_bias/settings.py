@@ -1,0 +1,177 @@
+"""This method's section of the wave file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fullsample.core.settings import Kind, Label, MethodSettings, Needs, Settings
+
+if TYPE_CHECKING:
+    from fullsample.core.method import Method
+    from fullsample.core.wave import BaseWave
+
+_OneOrMore = BeforeValidator(lambda v: [v] if isinstance(v, str | int | float) else v)
+Names = Annotated[tuple[str, ...], _OneOrMore]
+Share = Annotated[float, Field(ge=0, le=1)]
+Shape = Annotated[float, Field(ge=0.01, le=1e6)]
+
+
+class Published(Settings):
+    """Published figures for the whole population, in place of [population]."""
+
+    means: dict[str, float | dict[Label, Share]]
+    """Each auxiliary's mean, or a table of its categories' shares."""
+    covariances: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """Variances and covariances, each pair once: `age = { age = 310, "sex=male" = -0.4 }`. The
+    first category is not needed. Without them, non-participants are taken to vary as the sample."""
+
+    @model_validator(mode="after")
+    def _shares_add_up(self) -> Self:
+        for name, shares in self.means.items():
+            if isinstance(shares, dict) and abs(sum(shares.values()) - 1) > 0.02:
+                raise ValueError(f"the shares of '{name}' must add up to 1. List every category.")
+        return self
+
+
+class ElasticNet(Settings):
+    """A penalised proxy, for many auxiliaries."""
+
+    alpha: Annotated[tuple[Annotated[float, Field(ge=0.01, le=1)], ...], _OneOrMore] = Field(
+        (1.0,), min_length=1, max_length=10
+    )
+    """The lasso's part of the penalty. Given several, cross-validation chooses."""
+    penalty: float | None = Field(None, gt=0)
+    """The penalty's size, often called lambda. By default cross-validation chooses."""
+
+
+class Truth(Settings):
+    """The variable's known value in the whole population."""
+
+    mean: float
+    """The true mean or share."""
+    sd: float | None = Field(None, gt=0)
+    """The true standard deviation. The default is the sample's."""
+
+
+class SelectionBias(MethodSettings):
+    """How biased an estimate may be, if taking part depends on the answer itself."""
+
+    variable: Names = Field(min_length=1)
+    """The survey column to assess, or a list of them."""
+    kind: Literal["continuous", "binary"] = "continuous"
+    """A mean gets SMUB, MUB and SMAB; a binary variable's share gets MUBP."""
+    auxiliaries: Names = ()
+    """Columns known for the participants and the population. They predict the variable."""
+    proxy: str | None = None
+    """A ready-made prediction of the variable, in both sources, in place of auxiliaries."""
+    predictors: Names = ()
+    """Assess the coefficients of the variable's linear or probit regression on these (MUBNS)."""
+    by: tuple[Names, ...] = ()
+    """Groupings, such as [["sex"]]. Each subgroup gets its own proxy."""
+    cross_validate: bool = True
+    """Judge the proxy on people whom its fit left out, over ten repeats of five folds."""
+    folds: Names = ()
+    """Survey columns that give the folds, one for each repeat. By default they are random."""
+    elastic_net: Annotated[
+        ElasticNet | None, BeforeValidator(lambda v: ({} if v else None) if type(v) is bool else v)
+    ] = None
+    """`true`, or a table of settings, to fit the proxy with a penalty."""
+    phi: Annotated[tuple[Share, ...], _OneOrMore] = Field((0, 0.5, 1), min_length=1, max_length=101)
+    """How far taking part depends on the variable (1) and not on its proxy (0)."""
+    prior: Literal["uniform", "grid"] | tuple[Shape, Shape] = "uniform"
+    """For the rows without a phi: uniform, equal on the values of `phi`, or a Beta's two shapes."""
+    draws: int = Field(4000, ge=200, le=100_000)
+    """Posterior draws behind each interval."""
+    published: Published | None = None
+    """Population means, where there is no population file."""
+    population_size: float | None = Field(None, gt=0, le=1e11)
+    """For published means or a benchmark survey. By default the sample's share is negligible."""
+    truth: bool | Truth = False
+    """Compare the index with the true bias: `true` if [population] holds the variable too."""
+    r_indicator: bool = False
+    """Also give the R-indicator, which takes a model of the whole population."""
+
+    @staticmethod
+    def implementation() -> Method:
+        from fullsample.methods.selection_bias.method import METHOD
+
+        return METHOD
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What both sources must hold, the model's predictors first."""
+        return self.predictors + ((self.proxy,) if self.proxy else self.auxiliaries)
+
+    @property
+    def grouping(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for columns in self.by for column in columns))
+
+    @property
+    def refitted(self) -> bool:
+        """Whether a plain regression makes the proxy, and is cross-validated."""
+        return self.cross_validate and not (self.proxy or self.elastic_net)
+
+    def needs(self, wave: BaseWave) -> Needs:
+        shared: dict[str, Kind] = dict.fromkeys(self.columns, "auto")
+        for source in filter(None, (wave.survey, wave.population)):
+            shared |= {name: "label" for name in source.categorical if name in shared}
+        if self.proxy:
+            shared[self.proxy] = "number"
+        for name, mean in self.published.means.items() if self.published else ():
+            if name in shared and isinstance(mean, dict):
+                shared[name] = "label"
+        shared |= dict.fromkeys(self.grouping, "label")
+        kind: Kind = "flag" if self.kind == "binary" else "number"
+        variables = dict.fromkeys(self.variable, kind)
+        survey = shared | variables
+        survey |= dict.fromkeys(self.folds, "label")
+        if self.published:
+            return Needs(survey)
+        return Needs(survey, shared | variables if self.truth is True else shared)
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        named = (*self.variable, *self.columns)
+        twice = next((name for name in named if named.count(name) > 1), None)
+        absent = [c for c in self.columns if self.published and c not in self.published.means]
+        faults = {
+            "give auxiliaries or a proxy, but not both.": bool(self.auxiliaries)
+            == bool(self.proxy),
+            f"'{twice}' is named twice among variable, auxiliaries and predictors.": twice,
+            "a variable cannot be in its own `by`.": set(self.variable) & set(self.grouping),
+            "elastic_net needs auxiliaries, and does not go with predictors.": self.elastic_net
+            and (self.proxy or self.predictors),
+            f"published.means lacks {', '.join(absent)}.": absent,
+            "by, r_indicator and `truth = true` need a [population] file, not published means.": (
+                self.published and (self.by or self.r_indicator or self.truth is True)
+            ),
+            "predictors need published.covariances: means say nothing of slopes.": self.predictors
+            and (self.published and not self.published.covariances),
+            "truth and r_indicator are for means and shares, not predictors.": self.predictors
+            and (self.truth or self.r_indicator),
+            "a stated truth is for one variable.": isinstance(self.truth, Truth)
+            and len(self.variable) > 1,
+        }
+        if found := [fault for fault, holds in faults.items() if holds]:
+            raise ValueError(" ".join(found))
+        return self
+
+    def check_against(self, wave: BaseWave) -> None:
+        if not wave.survey or not (wave.population or self.published):
+            raise ValueError("[[selection_bias]] needs [survey], and [population] or `published`.")
+        cells = wave.cells.columns if wave.cells else ()
+        if wave.records and (lost := [c for c in self.needs(wave).population if c not in cells]):
+            raise ValueError(
+                "[[selection_bias]]: with [records] the population holds only the columns of "
+                f"[cells]. Add {', '.join(lost)} there, or assess selection bias in its own wave."
+            )
+        counted = not self.published and wave.population and not wave.population.weight
+        if counted and self.population_size:
+            raise ValueError("[[selection_bias]]: remove population_size; [population] gives it.")
+        if self.r_indicator and not counted and not self.population_size:
+            raise ValueError("[[selection_bias]]: r_indicator needs population_size here.")
+        asked = [(v, s.kind, s.predictors) for s in wave.selection_bias for v in s.variable]
+        if twice := next((each[0] for each in asked if asked.count(each) > 1), None):
+            raise ValueError(f"[[selection_bias]] assesses '{twice}' twice. Remove one section.")

@@ -1,0 +1,57 @@
+"""Count the population and the participants into the same cells."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fullsample.core import database
+from fullsample.core.labels import in_order
+from fullsample.core.study import Study, places
+
+
+def count_cells(study: Study) -> Study:
+    """Fill `study.cells` and the `population` table.
+
+    `cells` has one row per cell found in either source, in the labels' order. The labels are in
+    c0, c1, ..., as [cells] lists them, so that no name of the user's can clash with `people`,
+    `population_rows` (1, or more where a row is repeated; 0 where the cell is not listed),
+    `smallest_row`, `participants`, `weight` or `weight_squared`.
+    Participants with no link have no cell and are not counted.
+    """
+    wave = study.wave
+    assert wave.cells is not None
+    keys = {f"c{i}": column for i, column in enumerate(wave.cells.columns)}
+
+    def side(frame: pl.DataFrame, name: str, column: str | None) -> pl.DataFrame:
+        if not set(keys.values()) <= set(frame.columns):
+            return pl.DataFrame(schema={**dict.fromkeys(keys, pl.String), name: pl.Float64})
+        value = pl.col(column) if column else pl.lit(1.0)
+        labels = (pl.nth(frame.columns.index(old)).alias(new) for new, old in keys.items())
+        return frame.select(*labels, value.alias(name))
+
+    sides = {
+        "population": side(study.population, "people", study.population_count),
+        "participants": side(study.survey, "weight", wave.survey.weight if wave.survey else None),
+    }
+    sides["population"] = sides["population"].with_columns(repeats=_repeats(study))
+    cells = database.query("count_cells", {name: rows.drop_nulls() for name, rows in sides.items()})
+    cells = cells[np.lexsort([places(cells[key], in_order(cells[key])) for key in reversed(keys)])]
+    study = replace(study, cells=cells)
+    if study.population.is_empty():
+        return study
+    people = cells["people"]
+    count = people.cast(pl.Int64) if (people == people.round()).all() else people
+    table = cells.select(list(keys)).rename(keys).with_columns(count.alias("count"))
+    return study.with_tables({"population": table})
+
+
+def _repeats(study: Study) -> pl.Series | int:
+    """How often each row of counts occurs. Columns that other methods read may split a cell."""
+    if not study.population_count or study.population.is_empty():
+        return 1
+    return (
+        study.population.drop(study.population_count)
+        .select(pl.len().over(pl.struct(pl.all())))
+        .to_series()
+    )

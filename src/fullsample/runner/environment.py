@@ -1,0 +1,73 @@
+"""The host's environment: none of the user's Prefect settings, and no call to the outside."""
+
+import os
+from pathlib import Path
+
+from fullsample.runner.job import Job
+
+LOOPBACK = "127.0.0.1"
+
+_ALWAYS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PREFECT_LOGGING_LEVEL": "WARNING",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+# How to reach a team's server and prove who is calling, and how often a schedule is polled.
+_KEPT_FOR_A_TEAM = ("PREFECT_API_", "PREFECT_CLIENT_")
+_KEPT = ("PREFECT_RUNNER_POLL_FREQUENCY", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS")
+
+_OWN_SERVER = {
+    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100000",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
+    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+}
+
+# A server that lives for one command records flow runs, task runs and artifacts, and no more.
+_FOR_ONE_COMMAND = {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
+
+
+def for_host(job: Job) -> dict[str, str]:
+    url = job.options.prefect_url
+    kept = _KEPT + _KEPT_FOR_A_TEAM if url else _KEPT
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(kept) or not name.upper().startswith(("PREFECT_", "OTEL_"))
+    }
+    environment |= _ALWAYS | no_proxy()
+    environment["PREFECT_HOME"] = str(job.home)
+    environment["PREFECT_PROFILES_PATH"] = str(job.home / "profiles.toml")
+    if url:
+        return environment | {"PREFECT_API_URL": url.rstrip("/")}
+    # The server is on loopback, so no proxy has a part, and an ill-formed one must not matter.
+    environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
+    return environment | no_proxy() | _OWN_SERVER | ({} if job.schedule else _FOR_ONE_COMMAND)
+
+
+def no_proxy() -> dict[str, str]:
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    hosts = dict.fromkeys(filter(None, [*listed.split(","), LOOPBACK, "localhost"]))
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if listed == "*" else ",".join(hosts))
+
+
+def for_own_server(port: int, credential: str, database: Path) -> dict[str, str]:
+    """`database` is relative to the working folder: the store's path may be unfit for a URL."""
+    url = f"http://{LOOPBACK}:{port}/api"
+    return {
+        "PREFECT_API_URL": url,
+        "PREFECT_API_AUTH_STRING": credential,
+        "PREFECT_SERVER_API_AUTH_STRING": credential,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(database.with_name("ui")),
+    }

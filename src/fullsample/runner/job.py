@@ -1,0 +1,57 @@
+"""What the caller asks of the host, and what comes back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fullsample.core.errors import SettingsError
+from fullsample.store import Version
+
+MAX_WORKERS = 256
+
+
+@dataclass(frozen=True)
+class Target:
+    """One wave, and where its versions go. Both paths are absolute."""
+
+    name: str
+    file: Path
+    store: Path
+    has_cells: bool
+    """Without cells there is nothing for Great Expectations to check."""
+
+
+@dataclass(frozen=True)
+class Options:
+    workers: int | None = None
+    dask: str | None = None
+    prefect_url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
+            raise SettingsError(f"--workers: give a number from 1 to {MAX_WORKERS}.")
+        if self.prefect_url and not self.prefect_url.startswith(("http://", "https://")):
+            raise SettingsError(
+                "--prefect-url: give the API's address, as in http://host:4200/api."
+            )
+
+
+@dataclass(frozen=True)
+class Schedule:
+    cron: str
+    timezone: str
+    port: int
+
+
+@dataclass(frozen=True)
+class Job:
+    targets: list[Target]
+    options: Options
+    home: Path
+    """The owner-only folder of Prefect's database and other state."""
+    schedule: Schedule | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    wave: str
+    result: Version | Exception

@@ -1,1 +1,0 @@
-"""The wave file as one typed, frozen model. Importing it loads no numerical library."""
