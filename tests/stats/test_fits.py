@@ -56,7 +56,9 @@ def test_a_stack_gives_the_fits_one_by_one_on_any_scale_of_weights(seed, family,
 def test_a_penalty_gives_ridge_regression():
     x, y, w = sample()
     ridge = np.linalg.solve(x.T * w @ x + np.diag([0, 5, 50]), x.T * w @ y)
-    assert fits.fit(fits.linear, x, y, w, np.array([0, 5, 50])).coefficients == approx(ridge)
+    assert fits.fit(fits.linear, x, y, w, penalty=np.array([0, 5, 50])).coefficients == approx(
+        ridge
+    )
 
 
 @pytest.mark.parametrize("answer", [0, 1])
@@ -64,6 +66,15 @@ def test_a_cell_of_one_answer_never_passes_as_converged(answer):
     x, y, w = sample()
     cell = np.arange(300) < 20
     assert not fits.fit(fits.logistic, np.c_[x, cell], np.where(cell, answer, y), w).converged
+
+
+def test_separation_names_the_column_that_runs_away():
+    x, y, w = sample()
+    cell = np.arange(300) < 20
+    with pytest.raises(fits.Separation) as raised:
+        fits.maximum_likelihood(fits.logistic, np.c_[x, cell], np.where(cell, 1, y), w)
+    assert raised.value.columns.tolist() == [False, False, False, True]
+    assert fits.maximum_likelihood(fits.logistic, np.c_[x, cell], y, w).converged
 
 
 def test_a_linear_fit_converges_on_any_scale():
@@ -102,7 +113,9 @@ def test_a_stack_started_from_a_similar_fit_reaches_the_same_answers(family):
     rng = np.random.default_rng(5)
     x = np.column_stack([np.ones(300), rng.random((300, 8)) < 0.2])
     y, weights = rng.random(300), rng.poisson(1, (6, 300)) * 1.0
-    near = fits.fit(family, x, y, np.ones(300), 0.1)
-    quick, plain = (fits.fit(family, x, y, weights, 0.1, start) for start in (near, None))
+    near = fits.fit(family, x, y, np.ones(300), penalty=0.1)
+    quick, plain = (
+        fits.fit(family, x, y, weights, penalty=0.1, start=start) for start in (near, None)
+    )
     assert quick.converged.all()
     np.testing.assert_allclose(quick.coefficients, plain.coefficients, atol=1e-7)

@@ -60,7 +60,7 @@ def reversal_gain(sources: Sources, reference: Reference, column: int) -> float:
 
     def fitted(shares: Floats) -> tuple[float, Floats]:
         expected = sources.size * shares.ravel()
-        result = fit(log_link, x, seen / expected, expected, penalty, tolerance=1e-4)
+        result = fit(log_link, x, seen / expected, expected, penalty=penalty, tolerance=1e-4)
         log_mean = np.log(expected) + result.eta
         cost = np.exp(log_mean).sum() + penalty @ result.coefficients**2 / 2
         return float(seen @ log_mean - cost), log_mean

@@ -1,4 +1,13 @@
-"""Weighted generalised linear models by Newton's method, one at a time or many at once."""
+"""Weighted generalised linear models by Newton's method, one at a time or many at once.
+
+With eta = X b, weights w and a family's loss (minus its log likelihood), `fit` minimises
+
+    sum_i w_i loss(eta_i, y_i) + sum_j penalty_j b_j^2 / 2
+
+by the steps b <- b + (X' diag(w c) X + P)^-1 (X' (w r) - P b), where r = -d loss / d eta is the
+residual, c = d^2 loss / d eta^2 the curvature and P = diag(penalty). For the canonical links
+that is iteratively reweighted least squares (McCullagh and Nelder, 1989, section 2.5).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,27 +22,35 @@ Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 
 
 def linear(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+    """Least squares: loss = (y - eta)^2 / 2, r = y - eta, c = 1."""
     residual = y - eta
     return residual**2 / 2, residual, np.ones_like(residual)
 
 
 def logistic(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """y may be a share, for grouped rows."""
+    """With p = expit(eta): loss = log(1 + e^eta) - y eta, r = y - p, c = p (1 - p).
+
+    y may be a share, for grouped rows.
+    """
     small = np.exp(-np.abs(eta))
     large = 1 / (1 + small)
     # From the nearer of 0 and 1, so that a separated cell's residual never rounds to nothing.
-    tail, gap = small * large, y - ~np.signbit(eta)
-    return np.log1p(small) - gap * eta, gap + np.copysign(tail, eta), tail * large
+    tail, miss = small * large, y - ~np.signbit(eta)
+    return np.log1p(small) - miss * eta, miss + np.copysign(tail, eta), tail * large
 
 
 def log_link(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """Quasi-Poisson: a model of the mean that assumes no distribution."""
+    """With m = e^eta: loss = m - y eta, r = y - m, c = m.
+
+    A quasi-likelihood (Wedderburn, 1974): a model of the mean that assumes no distribution.
+    """
     mean = np.exp(np.minimum(eta, 100))
     return mean - y * eta, y - mean, mean
 
 
 def probit(eta: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """y is 0 or 1."""
+    """With s = 2y - 1 for y of 0 or 1, and the inverse Mills ratio m = phi(s eta) / Phi(s eta):
+    loss = -log Phi(s eta), r = s m, c = m (m + s eta)."""
     sign = 2 * y - 1
     side = sign * eta
     log_p = special.log_ndtr(side)
@@ -59,6 +76,7 @@ def fit(
     x: Floats,
     y: Floats,
     weight: Floats,
+    *,
     penalty: Floats | float = 0.0,
     start: Floats | Fit | None = None,
     tolerance: float = 1e-9,
@@ -71,8 +89,9 @@ def fit(
     coefficient would move by `tolerance`. With `exact=False` that last step is taken but not
     checked, which saves an evaluation. Raises LinAlgError on aliased columns: see `independent`.
 
-    Starting from a `Fit` to similar weights, as for resamples, is several times quicker: steps
-    come from conjugate gradients, and its information stands for everybody's.
+    Starting from a `Fit` to similar weights, as for resamples, is several times quicker: the steps
+    come from conjugate gradients, so no fit's own information is computed, and the result holds
+    that of `start` in its place.
     """
     width, near = x.shape[1], None
     if isinstance(start, Fit):
@@ -112,10 +131,48 @@ def fit(
     return Fit(beta, eta, residual, information, converged)
 
 
+class Separation(Exception):
+    """The columns predict some rows' y perfectly, so the likelihood has no finite maximum
+    (Albert and Anderson, 1984)."""
+
+    def __init__(self, columns: Flags) -> None:
+        super().__init__(columns)
+        self.columns = columns
+        """Those whose coefficients run away. The intercept is never among them."""
+
+
+def maximum_likelihood(
+    family: Family,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    *,
+    start: Floats | None = None,
+    tolerance: float = 1e-9,
+    steps: int = 25,
+) -> Fit:
+    """One fit with no penalty, on columns of which the first is the intercept.
+
+    Raises `Separation` if the information becomes singular or Newton's method does not settle.
+    Under separation each step moves the log odds by about 1, so far more `steps` than the default
+    could end in a false convergence by rounding. Least squares cannot be separated.
+    """
+    slopes = np.arange(x.shape[1]) > 0
+    try:
+        found = fit(family, x, y, weight, start=start, tolerance=tolerance, steps=steps)
+    except np.linalg.LinAlgError:
+        raise Separation(slopes) from None
+    if family is not linear and not found.converged:
+        size = np.abs(found.coefficients) * slopes
+        raise Separation(size > size.max() / 2)
+    return found
+
+
 def _conjugate_gradients(
     x: Floats, weight: Floats, ridge: Floats, score: Floats, inverse: Floats
 ) -> Floats:
-    """Solve (X'WX + ridge) step = score to about 1%, given an `inverse` that is roughly right."""
+    """Solve (X'WX + ridge) step = score to about 1%, by conjugate gradients (Hestenes and Stiefel,
+    1952) preconditioned with an `inverse` that is roughly right."""
     step, direction = np.zeros_like(score), score @ inverse
     size = np.vecdot(score, direction)
     enough = 1e-4 * size
@@ -137,7 +194,8 @@ def cross_products(x: Floats, weight: Floats) -> Floats:
 
 
 def independent(products: Floats, tolerance: float = 1e-10) -> Flags:
-    """From X'WX, the columns that the earlier ones do not already explain."""
+    """From X'WX, the columns of which the earlier ones leave more than `tolerance` of the sum of
+    squares unexplained. Each kept column is swept out of the rest, as in Gaussian elimination."""
     rest, keep = products.copy(), np.zeros(len(products), bool)
     for j in range(len(rest)):
         if rest[j, j] > tolerance * products[j, j]:

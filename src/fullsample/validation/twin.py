@@ -107,7 +107,7 @@ def _response(sample: Sample) -> Floats:
     events = [grid.indicators(each, omit=grid.no_event(each)) for each in grid.outcomes]
     x = np.hstack([main, *(main[:, 1:] * event[:, None] for each in events for event in each.T)])
     spread = np.where(np.arange(x.shape[1]) < main.shape[1], _MAIN, _INTERACTION)
-    return np.asarray(expit(fit(logistic, x, took_part / asked, asked, spread**-2.0).eta))
+    return np.asarray(expit(fit(logistic, x, took_part / asked, asked, penalty=spread**-2.0).eta))
 
 
 def _column(variable: Variable, values: Floats) -> pl.Series:

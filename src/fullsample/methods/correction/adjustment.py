@@ -64,7 +64,9 @@ class Adjuster:
             return np.zeros(len(grid)), 1.0
         mean = total / np.where(mass > 0, mass, 1)
         centre = total.sum() / mass.sum()
-        found = fits.fit(fits.linear, x, mean - centre, strata.member * mass, 1e-3, exact=False)
+        found = fits.fit(
+            fits.linear, x, mean - centre, strata.member * mass, penalty=1e-3, exact=False
+        )
         fitted = centre + found.eta[strata.group, np.arange(len(grid))]
         if measure.linear is not None:
             fitted = measure.linear[0] * fitted + measure.linear[1]

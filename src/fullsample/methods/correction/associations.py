@@ -100,8 +100,8 @@ def _fit(
     family: fits.Family, x: Floats, y: Floats, weight: Floats, start: Floats | None
 ) -> fits.Fit | None:
     try:
-        found = fits.fit(family, x, y, weight, start=start, tolerance=1e-7, steps=25)
-    except np.linalg.LinAlgError:
+        found = fits.maximum_likelihood(family, x, y, weight, start=start, tolerance=1e-7)
+    except fits.Separation:
         return None
     return found if found.converged else None
 

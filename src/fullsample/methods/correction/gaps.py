@@ -65,7 +65,7 @@ def late_gap(sample: Sample, variable: Variable, resamples: Resamples) -> Floats
                 continue
             here = np.repeat(group == each if own[each] else stratum == home, 2)
             w, mean = mass[:, here], total[:, here] / np.maximum(mass[:, here], 1e-300)
-            found = fits.fit(family, x[here], mean, w, penalty, tolerance=1e-3, exact=False)
+            found = fits.fit(family, x[here], mean, w, penalty=penalty, tolerance=1e-3, exact=False)
             both = w[:, ::2].any(axis=1) & w[:, 1::2].any(axis=1)
             gaps[level, each] = np.where(both, found.coefficients[:, -1], np.nan)
     return gaps

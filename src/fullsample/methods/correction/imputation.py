@@ -139,7 +139,7 @@ def _fit(
     family: fits.Family, x: Floats, y: Floats, weight: Floats, ridge: Floats, start: fits.Fit | None
 ) -> fits.Fit:
     # Newton's error is about the square of its last step, far below a resample's own noise.
-    return fits.fit(family, x, y, weight, ridge, start, tolerance=0.1, exact=False)
+    return fits.fit(family, x, y, weight, penalty=ridge, start=start, tolerance=0.1, exact=False)
 
 
 def _top_up(problem: Problem, donors: Flags, prediction: Floats) -> Floats:

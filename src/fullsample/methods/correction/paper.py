@@ -93,7 +93,12 @@ def _status(x: Floats, events: Floats, trials: Floats, rng: np.random.Generator)
     extra = np.full((len(trials), len(pseudo)), 0.5)
     share = np.hstack([events / np.maximum(trials, 1e-300), extra])
     found = fits.fit(
-        fits.logistic, np.vstack([x, pseudo]), share, np.hstack([trials, extra]), 1e-6, None, 1e-3
+        fits.logistic,
+        np.vstack([x, pseudo]),
+        share,
+        np.hstack([trials, extra]),
+        penalty=1e-6,
+        tolerance=1e-3,
     )
     return found.coefficients + _noise(found.information, rng)
 

@@ -106,5 +106,14 @@ def _ratios(membership: sparse.csr_array, weight: Floats, base: Floats, value: F
 def _refitted(model: Model, times: Floats) -> Floats:
     target, start = model.target, model.fit.coefficients
     weight = target.weight * times
-    fit = fits.fit(target.family, model.x, target.y, weight, _RIDGE, start, 1e-4, exact=False)
+    fit = fits.fit(
+        target.family,
+        model.x,
+        target.y,
+        weight,
+        penalty=_RIDGE,
+        start=start,
+        tolerance=1e-4,
+        exact=False,
+    )
     return target.predict(fit.eta)

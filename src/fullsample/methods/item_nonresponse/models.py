@@ -143,7 +143,15 @@ def fit_model(
         start = np.zeros(len(columns))
         start[0] = special.logit(np.average(target.y, weights=target.weight))
     try:
-        fit = fits.fit(target.family, x, target.y, target.weight, 0, start, tolerance, _STEPS)
+        fit = fits.fit(
+            target.family,
+            x,
+            target.y,
+            target.weight,
+            start=start,
+            tolerance=tolerance,
+            steps=_STEPS,
+        )
     except np.linalg.LinAlgError:
         raise Separated(columns[1:]) from None
     if target.binary and not fit.converged:

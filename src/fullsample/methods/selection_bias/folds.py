@@ -60,7 +60,15 @@ def refit_probit(
     for start, fold in zip(starts, folds, strict=True):
         kept = weight * (fold != np.arange(len(start))[:, None])
         fit = fits.fit(
-            fits.probit, design, y, kept, penalty + _RIDGE, start, 5e-3, steps=3, exact=False
+            fits.probit,
+            design,
+            y,
+            kept,
+            penalty=penalty + _RIDGE,
+            start=start,
+            tolerance=5e-3,
+            steps=3,
+            exact=False,
         )
         found.append(fit.coefficients)
     return found

@@ -79,13 +79,13 @@ class Probit:
         """Maximum likelihood or, under separation, the mode under a weak prior."""
         design = standardised(z, sample)
         penalty = np.full(design.shape[1], 1e-9)
-        fit = fits.fit(fits.probit, design, y, weight, penalty, tolerance=1e-7, steps=30)
+        fit = fits.fit(fits.probit, design, y, weight, penalty=penalty, tolerance=1e-7, steps=30)
         separating = _flat_directions(fit.information / weight.sum(), sample)
         complete = bool(fit.eta[y == 1].min() > fit.eta[y == 0].max())
         if separating.any():
             penalty[1:] = (np.ptp(design[:, 1:], axis=0) / _PRIOR_SD) ** 2
             penalty[1:][~separating] = 1e-9
-            fit = fits.fit(fits.probit, design, y, weight, penalty, tolerance=1e-7)
+            fit = fits.fit(fits.probit, design, y, weight, penalty=penalty, tolerance=1e-7)
         level, slopes = fit.coefficients[0], fit.coefficients[1:] / sample.sd
         latent = sample.covariance @ slopes, 1 + sample.variance(slopes)
         fitted = Regression(slopes, level, level, *latent)
