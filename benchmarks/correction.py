@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Case, Peer, Size
-from benchmarks.ops_waves import write_wave
 from fullsample.simulation import PAPER_INVITED
 from fullsample.wave import load_wave
+from tests.support.wave_folders import write_wave
 
 INVITED = {"small": PAPER_INVITED // 4, "usual": PAPER_INVITED, "large": 10 * PAPER_INVITED}
 _SECTION = """

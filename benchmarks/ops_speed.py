@@ -12,11 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.harness import measure, middle
-from benchmarks.ops_waves import COMMAND, write_wave
 from fullsample.simulation.made_up import PAPER_INVITED
 from fullsample.store import Store
 from fullsample.store.manifest import Recipe
 from fullsample.store.writer import writing
+from tests.support.wave_folders import COMMAND, write_wave
 
 
 def multiply(store: Store, wave: str, total: int) -> None:

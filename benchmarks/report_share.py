@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import fullsample.pipeline  # noqa: F401  A run has loaded this before it needs the report.
 from benchmarks.harness import measure
-from benchmarks.ops_waves import COMMAND
 from fullsample.store import Store
+from tests.support.wave_folders import COMMAND
 
 
 def main() -> None:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.ops_waves import write_wave
 from fullsample.core.errors import SettingsError
 from fullsample.drafting.reference import reference
 from fullsample.wave import load_wave
 from tests.ops.commands import command
+from tests.support.wave_folders import write_wave
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/*/README.md")]

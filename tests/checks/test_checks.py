@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fullsample
-from benchmarks.checks_rates import stops
 from fullsample import CheckError, SettingsError, pipeline
 from fullsample.checks.run import check, gather, verdicts
 from fullsample.core.check_settings import CheckName
@@ -17,6 +16,7 @@ from fullsample.expectations.suite import SUITE
 from fullsample.simulation import PAPER_INVITED, made_up
 from fullsample.stats.streams import stream
 from fullsample.wave import load_wave
+from tests.support.check_rates import stops
 
 UNIVERSE = made_up(200_000)
 SAMPLE = UNIVERSE.draw(PAPER_INVITED, stream(1))

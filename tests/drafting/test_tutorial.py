@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 import fullsample
-from benchmarks.ops_waves import COMMAND
 from fullsample.core.errors import CheckError, InputError
+from tests.support.wave_folders import COMMAND
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,8 +8,8 @@ from contextlib import closing
 from polars.testing import assert_frame_equal
 
 import fullsample
-from benchmarks.ops_waves import COMMAND
 from fullsample.store import journal
+from tests.support.wave_folders import COMMAND
 
 
 def command(*arguments, **options):

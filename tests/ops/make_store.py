@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 import fullsample
-from benchmarks.ops_waves import write_wave
 from fullsample.store.manifest import FORMAT
+from tests.support.wave_folders import write_wave
 
 # In namespaces of its own, so that the manifests name a made-up host, user and folder.
 DISGUISE = 'hostname example && mount -t tmpfs none /srv && LOGNAME=analyst "$@"'

@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 import fullsample
-from benchmarks.ops_waves import write_wave
 from fullsample.store import Store
 from fullsample.store.recipe import recipe
 from fullsample.wave import load_wave
 from tests.ops.commands import light_wave
 from tests.ops.stores import add_version
+from tests.support.wave_folders import write_wave
 
 SMALL = {"invited": 3000, "imputations": 10}
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
-from benchmarks.ops_waves import COMMAND, write_wave
 from fullsample.store import Store
 from tests.ops.commands import assert_as_analysed, from_prefect, light_wave, wait_for
+from tests.support.wave_folders import COMMAND, write_wave
 
 pytestmark = pytest.mark.slow
 

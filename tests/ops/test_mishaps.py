@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from benchmarks.ops_kills import four_writers, full_disk, kill_one
 from tests.ops.commands import events, light_wave
+from tests.support.mishaps import four_writers, full_disk, kill_one
 
 pytestmark = pytest.mark.slow
 

@@ -17,8 +17,6 @@ import psutil
 import pytest
 
 import fullsample
-from benchmarks.ops_kills import left_running
-from benchmarks.ops_waves import COMMAND, write_wave
 from fullsample.store import Store, journal
 from tests.ops.commands import (
     assert_as_analysed,
@@ -27,6 +25,8 @@ from tests.ops.commands import (
     from_prefect,
     light_wave,
 )
+from tests.support.mishaps import left_running
+from tests.support.wave_folders import COMMAND, write_wave
 
 pytestmark = pytest.mark.slow
 

@@ -14,11 +14,11 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from benchmarks.ops_kills import left_running
-from benchmarks.ops_waves import COMMAND
 from fullsample.runner.environment import no_proxy
 from fullsample.store import Store
 from tests.ops.commands import command, events, light_wave, wait_for
+from tests.support.mishaps import left_running
+from tests.support.wave_folders import COMMAND
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,1 @@
+"""Generators and scorers that the tests and the benchmarks share."""
