@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import fullsample
 from fullsample.core.view import View
+from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.clear import clear
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.sheets import candidates
 from fullsample.methods.event_graphs import report
 from fullsample.wave import load_wave
 from tests.event_graphs.helpers import TAKES_PART, binary, wave

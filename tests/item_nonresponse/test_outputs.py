@@ -9,9 +9,9 @@ import pytest
 from fullsample import pipeline
 from fullsample.core.view import MARKER, View
 from fullsample.disclosure.basis import basis
+from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.clear import clear
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.sheets import candidates
 from fullsample.methods.item_nonresponse.method import METHOD
 from fullsample.wave import Wave, load_wave
 from tests.item_nonresponse.surveys import GIVEN, SELECTED, figures, set_y, survey, wave

@@ -4,8 +4,9 @@ import polars as pl
 
 from fullsample.core.study import Study
 from fullsample.core.view import View
-from fullsample.disclosure import clear, sheets
+from fullsample.disclosure import clear
 from fullsample.disclosure.basis import basis
+from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.policy import Policy
 from fullsample.methods.linkage.quality import flow_table
 from fullsample.report.render import render
@@ -15,7 +16,7 @@ from fullsample.wave import load_wave
 def cleared(wave, tables):
     settings = load_wave(wave("i.csv", "r.csv"))
     view = View.of(settings, tables | basis(Study(settings)))
-    return clear.clear(sheets.candidates(view, Policy()), Policy()).view
+    return clear.clear(candidates(view, Policy()), Policy()).view
 
 
 def test_only_aggregates_leave_and_the_report_is_drawn_from_them(wave, linked):

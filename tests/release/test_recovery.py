@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 
 from fullsample.core.view import withheld
 from fullsample.disclosure.clear import clear
-from fullsample.disclosure.guard import Guard
+from fullsample.disclosure.differencing import DifferencingAudit
 from fullsample.disclosure.policy import Policy
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
@@ -129,7 +129,10 @@ def test_the_reader_does_recover_cells_when_only_the_small_ones_are_withheld(mon
 def test_a_guard_keeps_every_small_group_out_of_the_span_of_any_sets(counts, seed, threshold):
     sets = np.random.default_rng(seed).integers(0, 2, (10, len(counts))) * 1.0
     atom = np.arange(len(counts)).repeat(counts)
-    guard, taken = Guard(sets, np.ones((1, 1)), atom, np.ones(len(atom)), threshold - 1), []
+    guard, taken = (
+        DifferencingAudit(sets, np.ones((1, 1)), atom, np.ones(len(atom)), threshold - 1),
+        [],
+    )
     for place, each in enumerate(sets):
         if record := guard.offer([(place, 0)]):
             record()
@@ -143,5 +146,7 @@ def test_a_guard_keeps_every_small_group_out_of_the_span_of_any_sets(counts, see
 
 @pytest.mark.parametrize(("size", "safe"), [(0, False), (9, False), (10, True)])
 def test_on_one_group_a_guard_is_the_threshold_rule(size, safe):
-    guard = Guard(np.ones((1, 1)), np.ones((1, 1)), np.zeros(size, int), np.ones(size), 9)
+    guard = DifferencingAudit(
+        np.ones((1, 1)), np.ones((1, 1)), np.zeros(size, int), np.ones(size), 9
+    )
     assert bool(guard.offer([(0, 0)])) == safe

@@ -8,7 +8,7 @@ from fullsample.core.errors import SettingsError, VerificationError
 from fullsample.core.rules import Rule
 from fullsample.core.view import MARKER, withheld
 from fullsample.disclosure.policy import Policy, load_policy
-from fullsample.disclosure.primary import Fate, fates
+from fullsample.disclosure.primary import Status, statuses
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
 RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters="p", floors=("f",))
@@ -17,23 +17,23 @@ RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters
 @pytest.mark.parametrize(
     ("row", "fate"),
     [
-        ({"n": 50}, Fate.SHOWN),
-        ({"n": 49}, Fate.CAUTION),
-        ({"n": 29}, Fate.UNRELIABLE),
-        ({"n": 9}, Fate.CONFIDENTIAL),
-        ({"n": None}, Fate.CONFIDENTIAL),
-        ({"other": 1}, Fate.CONFIDENTIAL),
-        ({"n": 99, "k": 10}, Fate.SHOWN),
-        ({"n": 99, "k": 0}, Fate.CONFIDENTIAL),
-        ({"n": 99, "k": 90}, Fate.CONFIDENTIAL),
-        ({"n": 99, "f": 9}, Fate.CONFIDENTIAL),
-        ({"n": 99, "top": 0.89}, Fate.SHOWN),
-        ({"n": 99, "top": 0.9}, Fate.CONFIDENTIAL),
-        ({"n": 99, "p": 90}, Fate.CONFIDENTIAL),
+        ({"n": 50}, Status.SHOWN),
+        ({"n": 49}, Status.CAUTION),
+        ({"n": 29}, Status.UNRELIABLE),
+        ({"n": 9}, Status.CONFIDENTIAL),
+        ({"n": None}, Status.CONFIDENTIAL),
+        ({"other": 1}, Status.CONFIDENTIAL),
+        ({"n": 99, "k": 10}, Status.SHOWN),
+        ({"n": 99, "k": 0}, Status.CONFIDENTIAL),
+        ({"n": 99, "k": 90}, Status.CONFIDENTIAL),
+        ({"n": 99, "f": 9}, Status.CONFIDENTIAL),
+        ({"n": 99, "top": 0.89}, Status.SHOWN),
+        ({"n": 99, "top": 0.9}, Status.CONFIDENTIAL),
+        ({"n": 99, "p": 90}, Status.CONFIDENTIAL),
     ],
 )
 def test_primary_rules(row, fate):
-    assert fates(pl.DataFrame([row]), RULE, Policy()) == [fate]
+    assert statuses(pl.DataFrame([row]), RULE, Policy()) == [fate]
 
 
 def test_figures_must_rest_on_somebody():
@@ -288,8 +288,8 @@ def test_no_note_names_a_term_that_a_model_left_out():
 )
 def test_parts_of_a_total_are_withheld_until_they_pass_as_one(events, gone):
     table = pl.DataFrame({"of": "age", "n": [100, 200, 300, 400], "k": events})
-    found = fates(table, replace(RULE, parts_of=("of",)), Policy())
-    assert found == [Fate.CONFIDENTIAL] * gone + [Fate.SHOWN] * (4 - gone)
+    found = statuses(table, replace(RULE, parts_of=("of",)), Policy())
+    assert found == [Status.CONFIDENTIAL] * gone + [Status.SHOWN] * (4 - gone)
 
 
 def volunteers(survey, **section):

@@ -6,8 +6,8 @@ import polars as pl
 from fullsample import pipeline
 from fullsample.core.view import View
 from fullsample.disclosure.basis import basis
+from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.clear import clear
-from fullsample.disclosure.sheets import candidates
 from fullsample.report.files import files
 from fullsample.report.render import render
 from fullsample.store.contents import contents

@@ -10,9 +10,9 @@ import fullsample
 from fullsample import pipeline
 from fullsample.core.view import View
 from fullsample.disclosure.basis import basis
+from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.clear import clear
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.sheets import candidates
 from fullsample.methods.selection_bias.method import METHOD
 from fullsample.wave import Wave, load_wave
 from tests.selection_bias.waves import BINARY, PEOPLE, SAMPLE, Z, analyse

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from fullsample.core.view import Row, View
+    from fullsample.core.wave import BaseWave
 
 Trait = Callable[["Row", "pl.Series"], "pl.Series | None"]
 
@@ -22,13 +23,17 @@ class Margins:
     variable: str = "variable"
     """The column that names the survey's variable. A row is about those who answered it."""
     domains: tuple[str, ...] = ("domain",)
-    """The columns that name a domain, or list several. With none, a row is about everybody."""
+    """The columns that name a domain. With none, a row is about everybody."""
     trait: Trait | None = None
     """Given a row and the answers, says who is in its numerator. It may read the row's `detail`
     columns alone. Without it, a variable with two values is split by them."""
     detail: tuple[str, ...] = ()
     over: str | None = None
     """The column that names the survey's column over which a row is standardised, or is null."""
+    terms: Callable[[BaseWave, str, str], Iterable[Sequence[str]]] | None = None
+    """For a table of coefficients: given the wave and a row's `variable` and `model`, the model's
+    terms. Coefficients give back the mean in each group that a term names, so the row is about
+    each of those groups too."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fullsample.core.rules import Rule
 from fullsample.disclosure.policy import Policy
 
 
-class Fate(IntEnum):
+class Status(IntEnum):
     """What becomes of a row. Where two apply, the higher does."""
 
     SHOWN = 0
@@ -17,7 +17,7 @@ class Fate(IntEnum):
     CONFIDENTIAL = 3
 
 
-def fates(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Fate]:
+def statuses(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Status]:
     def column(name: str | None) -> pl.Expr:
         return pl.lit(table[name] if name in table.columns else None).cast(pl.Float64)
 
@@ -29,16 +29,16 @@ def fates(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Fate]:
         column(rule.dominance) >= policy.dominance,
         people - column(rule.parameters) < policy.degrees_of_freedom,
     ]
-    fate = (
+    status = (
         pl.when(pl.any_horizontal(unsafe))
-        .then(Fate.CONFIDENTIAL.value)
+        .then(Status.CONFIDENTIAL.value)
         .when((people < policy.withhold_below) & rule.reliability)
-        .then(Fate.UNRELIABLE.value)
+        .then(Status.UNRELIABLE.value)
         .when((people < policy.caution_below) & rule.reliability)
-        .then(Fate.CAUTION.value)
-        .otherwise(Fate.SHOWN.value)
+        .then(Status.CAUTION.value)
+        .otherwise(Status.SHOWN.value)
     )
-    found = [Fate(each) for each in table.with_columns(fate.alias("[fate]"))["[fate]"]]
+    found = [Status(each) for each in table.with_columns(status.alias("[status]"))["[status]"]]
     if rule.parts_of:
         sizes = table.select(people=people, events=events.fill_null(people)).with_row_index()
         for _, parts in sizes.group_by(table.select(rule.parts_of).to_struct().alias("whole")):
@@ -46,13 +46,13 @@ def fates(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Fate]:
     return found
 
 
-def _cover(parts: list[tuple[int, float, float]], found: list[Fate], threshold: int) -> None:
+def _cover(parts: list[tuple[int, float, float]], found: list[Status], threshold: int) -> None:
     """`parts` are each row's place, people and events, smallest first."""
-    gone = [part for part in parts if found[part[0]] == Fate.CONFIDENTIAL]
+    gone = [part for part in parts if found[part[0]] == Status.CONFIDENTIAL]
     for part in parts if gone else ():
         people, events = (sum(each[i] for each in gone) for i in (1, 2))
         if len(gone) > 1 and min(events, (people - events) or threshold) >= threshold:
             return
         if part not in gone:
             gone.append(part)
-            found[part[0]] = Fate.CONFIDENTIAL
+            found[part[0]] = Status.CONFIDENTIAL

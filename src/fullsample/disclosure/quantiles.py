@@ -1,36 +1,44 @@
 """A quantile and its limits are each one person's answer, so they leave only when rounded."""
 
 import math
-from itertools import count
 
 import numpy as np
 import polars as pl
 
+from fullsample.core.rounding import round_steps
 from fullsample.core.rules import Margins
-from fullsample.core.view import Row
-from fullsample.disclosure.claims import claims
-from fullsample.disclosure.crowd import Crowd
+from fullsample.core.view import Row, View
+from fullsample.disclosure.aggregates import aggregates
+from fullsample.disclosure.basis import BASIS
+from fullsample.disclosure.membership import Membership
 from fullsample.stats.types import Floats
 
 _KEYS = ["variable", "statistic", "domain"]
-_UNSHIFTED = ("weighted", "raked", "MAR")
 
 
-def rounded_quantiles(table: pl.DataFrame, people: pl.DataFrame, threshold: int) -> pl.DataFrame:
-    """Adds `rounded_to`, one step for every scenario, and `[beyond]`: the fewest participants at
-    or outside either limit, since a limit may be the largest answer of all."""
-    own = table.filter(
-        pl.col("statistic").str.starts_with("quantile_"), pl.col("scenario").is_in(_UNSHIFTED)
-    )
+def rounded_quantiles(
+    table: pl.DataFrame, own: pl.DataFrame, view: View, threshold: int
+) -> pl.DataFrame:
+    """A table of estimates, with its quantiles rounded until `threshold` people share each.
+
+    `own` are its rows of quantiles that are participants' own answers; other rows of the same
+    variable, statistic and domain are rounded alike. Adds `rounded_to`, and `[beyond]`: the fewest
+    participants at or outside either limit, since a limit may be the largest answer of all.
+    """
+    people = view.tables[BASIS]
     asked = own.group_by(_KEYS).agg(
         pl.col("estimate").drop_nulls(), pl.min("lower"), pl.max("upper")
     )
     found = []
     for (variable,), part in asked.group_by("variable"):
-        made = [each[0] for each in claims("", part, Margins(), people.columns)]
-        crowd = Crowd(people, variable, made)
-        for row, claim in zip(part.iter_rows(named=True), made, strict=True):
-            answers = crowd.members(claim)[variable].to_numpy() if claim.levels is not None else []
+        made = [each[0] for each in aggregates("", part, Margins(), view)]
+        membership = Membership(people, variable, made)
+        for row, aggregate in zip(part.iter_rows(named=True), made, strict=True):
+            answers = (
+                membership.members(aggregate)[variable].to_numpy()
+                if aggregate.levels is not None
+                else []
+            )
             figures = _protect(np.asarray(answers), row, threshold)
             found.append((*(row[key] for key in _KEYS), *figures))
     schema = dict.fromkeys(_KEYS, pl.String) | {"rounded_to": pl.Float64, "[beyond]": pl.Int64}
@@ -63,10 +71,9 @@ def _protect(answers: Floats, row: Row, threshold: int) -> tuple[float | None, i
 def _step(answers: Floats, quantiles: Floats, threshold: int) -> float:
     """The finest round step at which each quantile is the rounded answer of enough people."""
     finest = math.floor(math.log10(np.abs(quantiles).max() or np.abs(answers).max() or 1)) - 2
-    steps = (factor * 10.0**power for power in count(finest) for factor in (1, 2, 5))
     return next(
         step
-        for step in steps
+        for step in round_steps(finest)
         if (np.round(answers / step) == np.round(quantiles / step)[:, None]).sum(axis=1).min()
         >= threshold
     )

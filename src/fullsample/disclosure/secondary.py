@@ -1,4 +1,4 @@
-"""Secondary suppression: publish claims one by one, and refuse any that completes a disclosure."""
+"""Secondary suppression: publish aggregates one by one, refusing any that gives others away."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.study import weights
-from fullsample.disclosure.claims import Claim, Topic
-from fullsample.disclosure.crowd import Crowd, as_domains
-from fullsample.disclosure.guard import Guard
+from fullsample.disclosure.aggregates import Aggregate, Quantity
+from fullsample.disclosure.differencing import DifferencingAudit
+from fullsample.disclosure.membership import Membership, as_domains
 from fullsample.disclosure.policy import Policy
 
 
@@ -29,60 +29,64 @@ class Earlier:
     """What an earlier release published, and about whom."""
 
     people: pl.DataFrame
-    published: Sequence[Claim]
-    cells: Sequence[Claim] = ()
+    published: Sequence[Aggregate]
+    cells: Sequence[Aggregate] = ()
     """Of the population table."""
 
 
 @dataclass(frozen=True)
-class _Watch:
-    crowd: Crowd
-    guard: Guard
-    only: Collection[Claim] | None = None
-    implied: Mapping[Claim, list[Claim]] = field(default_factory=dict)
+class _Audited:
+    membership: Membership
+    audit: DifferencingAudit
+    only: Collection[Aggregate] | None = None
+    implied: Mapping[Aggregate, list[Aggregate]] = field(default_factory=dict)
 
 
 def refused(
     basis: Basis,
     policy: Policy,
-    wanted: Sequence[Claim],
-    hidden: Collection[Claim] = (),
-    amounts: Collection[Topic] = (),
+    wanted: Sequence[Aggregate],
+    hidden: Collection[Aggregate] = (),
+    amounts: Collection[Quantity] = (),
     earlier: Sequence[Earlier] = (),
-) -> set[Claim]:
+) -> set[Aggregate]:
     """Those of `wanted`, which come in order of priority, that must be withheld as well.
 
-    `hidden` are withheld already. `amounts` are the topics that sum the answers themselves.
+    `hidden` are withheld already. `amounts` are the quantities that sum the answers themselves.
     """
-    known = [claim for release in earlier for claim in release.published]
+    known = [aggregate for release in earlier for aggregate in release.published]
     sizes = _sizes(basis, [*known, *wanted], policy)
-    for claim in known:
-        _publish(claim, [sizes])
+    for aggregate in known:
+        _publish(aggregate, [sizes])
     out = set()
-    for variable in dict.fromkeys(claim.topic.variable for claim in wanted):
+    for variable in dict.fromkeys(aggregate.quantity.variable for aggregate in wanted):
         old, new, withheld = (
-            [claim for claim in each if claim.topic.variable == variable]
+            [aggregate for aggregate in each if aggregate.quantity.variable == variable]
             for each in (known, wanted, hidden)
         )
-        crowd = Crowd(basis.people, variable, [*old, *new, *withheld])
-        counts = _count(basis, crowd, policy)
-        sums = [claim for claim in (*old, *new) if claim.topic in amounts]
-        watches = [counts, *_amounts(basis, variable, sums, policy)]
-        for claim in old:
-            _publish(claim, watches)
-        shown = {pair for claim in new for pair in crowd.pairs(claim)}
-        counts.guard.hide({pair for c in withheld for pair in crowd.pairs(c)[-1:]} - shown)
-        watches += [sizes, *(w for e in earlier for w in _changes(basis, e, variable, new, policy))]
-        out |= {claim for claim in new if not (crowd.holds(claim) and _publish(claim, watches))}
+        membership = Membership(basis.people, variable, [*old, *new, *withheld])
+        counts = _count(basis, membership, policy)
+        sums = [aggregate for aggregate in (*old, *new) if aggregate.quantity in amounts]
+        audited = [counts, *_amounts(basis, variable, sums, policy)]
+        for aggregate in old:
+            _publish(aggregate, audited)
+        shown = {pair for aggregate in new for pair in membership.pairs(aggregate)}
+        counts.audit.hide({pair for c in withheld for pair in membership.pairs(c)[-1:]} - shown)
+        audited += [sizes, *(w for e in earlier for w in _changes(basis, e, variable, new, policy))]
+        out |= {
+            aggregate
+            for aggregate in new
+            if not (membership.holds(aggregate) and _publish(aggregate, audited))
+        }
     return out
 
 
-def _publish(claim: Claim, watches: Iterable[_Watch]) -> bool:
+def _publish(aggregate: Aggregate, audited: Iterable[_Audited]) -> bool:
     records = []
-    for watch in watches:
-        if watch.only is None or claim in watch.only:
-            made = (claim, *watch.implied.get(claim, ()))
-            if (record := watch.guard.offer(chain(*map(watch.crowd.pairs, made)))) is None:
+    for each in audited:
+        if each.only is None or aggregate in each.only:
+            made = (aggregate, *each.implied.get(aggregate, ()))
+            if (record := each.audit.offer(chain(*map(each.membership.pairs, made)))) is None:
                 return False
             records.append(record)
     for record in records:
@@ -90,49 +94,59 @@ def _publish(claim: Claim, watches: Iterable[_Watch]) -> bool:
     return True
 
 
-def _count(basis: Basis, crowd: Crowd, policy: Policy) -> _Watch:
-    return _Watch(crowd, crowd.guard(weights(crowd.people, basis.real), policy.threshold - 1))
+def _count(basis: Basis, membership: Membership, policy: Policy) -> _Audited:
+    return _Audited(
+        membership, membership.audit(weights(membership.people, basis.real), policy.threshold - 1)
+    )
 
 
-def _sizes(basis: Basis, claims: list[Claim], policy: Policy) -> _Watch:
+def _sizes(basis: Basis, aggregates: list[Aggregate], policy: Policy) -> _Audited:
     """The sizes of domains, whatever the variable. One variable's levels may be another's domains,
     and then its shares are sizes too."""
-    grouping = {column for claim in claims for column, _ in claim.levels or ()}
-    implied = dict[Claim, list[Claim]]()
+    grouping = {column for aggregate in aggregates for column, _ in aggregate.levels or ()}
+    implied = dict[Aggregate, list[Aggregate]]()
     for variable in grouping.intersection(basis.people.columns):
-        own = [claim for claim in claims if claim.topic.variable == variable]
-        implied |= {claim: as_domains(claim, basis.people[variable]) for claim in own}
-    crowd = Crowd(basis.people, None, [*claims, *chain(*implied.values())])
-    return replace(_count(basis, crowd, policy), implied=implied)
+        own = [aggregate for aggregate in aggregates if aggregate.quantity.variable == variable]
+        implied |= {aggregate: as_domains(aggregate, basis.people[variable]) for aggregate in own}
+    membership = Membership(basis.people, None, [*aggregates, *chain(*implied.values())])
+    return replace(_count(basis, membership, policy), implied=implied)
 
 
-def _amounts(basis: Basis, variable: str | None, sums: list[Claim], policy: Policy) -> list[_Watch]:
+def _amounts(
+    basis: Basis, variable: str | None, sums: list[Aggregate], policy: Policy
+) -> list[_Audited]:
     """A sum of answers rests on those above zero, and most of all on the largest."""
     if not sums or variable not in basis.people.columns:
         return []
-    crowd = Crowd(basis.people, variable, sums)
-    answers = crowd.people[variable].abs().to_numpy()
-    size = answers * np.nan_to_num(weights(crowd.people, basis.weight))
+    membership = Membership(basis.people, variable, sums)
+    answers = membership.people[variable].abs().to_numpy()
+    size = answers * np.nan_to_num(weights(membership.people, basis.weight))
     return [
-        _Watch(crowd, crowd.guard((size > 0).astype(float), policy.threshold - 1), set(sums)),
-        _Watch(crowd, crowd.guard(size / (size.mean() or 1), 2, policy.dominance), set(sums)),
+        _Audited(
+            membership, membership.audit((size > 0).astype(float), policy.threshold - 1), set(sums)
+        ),
+        _Audited(
+            membership, membership.audit(size / (size.mean() or 1), 2, policy.dominance), set(sums)
+        ),
     ]
 
 
 def _changes(
-    basis: Basis, earlier: Earlier, variable: str | None, new: list[Claim], policy: Policy
-) -> list[_Watch]:
+    basis: Basis, earlier: Earlier, variable: str | None, new: list[Aggregate], policy: Policy
+) -> list[_Audited]:
     """A figure published twice gives away the sum over those who changed in between."""
-    if all(claim.topic.variable != variable for claim in earlier.published):
+    if all(aggregate.quantity.variable != variable for aggregate in earlier.published):
         return []
-    columns = {variable, *(column for claim in new for column, _ in claim.levels or ())}
+    columns = {variable, *(column for aggregate in new for column, _ in aggregate.levels or ())}
     gone, come = differences(earlier.people, basis.people, columns)
     if not len(gone) + len(come):
         return []
-    crowd = Crowd(pl.concat([gone, come]), variable, new)
+    membership = Membership(pl.concat([gone, come]), variable, new)
     # Someone whose answer changed has both gone and come.
     few = policy.threshold - 1 + min(policy.threshold - 1, len(gone), len(come))
-    return [_Watch(crowd, crowd.guard(np.ones(len(crowd.people)), few, zeros=False))]
+    return [
+        _Audited(membership, membership.audit(np.ones(len(membership.people)), few, zeros=False))
+    ]
 
 
 def differences(

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fullsample.core.errors import Faults
+from fullsample.core.text import first_few
 from fullsample.drafting.pairing import has_ages_across, line_up
 from fullsample.drafting.profile import FEWEST, Profile, seems
 from fullsample.drafting.toml import Section, comment, entry, value
 from fullsample.readers.meaning import NO_ANSWER, Meaning
-from fullsample.readers.table import listed, spelt
+from fullsample.readers.table import spelt
 
 _DESIGN = ("id", "weight", "design_weight", "consent", "strata", "psu")
 _PREFACE = (
@@ -66,7 +67,7 @@ def draft(files: Sequence[Path], folder: Path) -> str:
         sections.append(_correction(survey, ours, shared))
     others = Section("")
     for profile in (p for p in profiles if p is not survey and p is not people):
-        others.ask(f"What is {profile.path.name} for? It has: {listed(profile.columns, 12)}.")
+        others.ask(f"What is {profile.path.name} for? It has: {first_few(profile.columns, 12)}.")
         others.lines += _register_line(profile, path(profile))
     return "\n\n".join(filter(None, map(str, [*sections, others]))) + "\n"
 
@@ -87,8 +88,8 @@ def _unused_columns(people: Profile, section: Section, used: Collection[str]) ->
             continue
         if len(labels := people.labels(column)) > 1:
             section.ask(
-                f"'{column}' has {listed(labels, 4)}. Is it a cell variable, should one value be "
-                "kept, or are its rows different people to add up?",
+                f"'{column}' has {first_few(labels, 4)}. Is it a cell variable, should one value "
+                "be kept, or are its rows different people to add up?",
                 (entry("keep", column), labels[0]),
                 ("sum_over", [column]),
             )
@@ -128,7 +129,7 @@ def _correction(survey: Profile, source: Section, shared: Collection[str]) -> Se
         section.guess("by", [[sex]])
     section.guess("calls", survey.first("calls"), "for the late-respondent scenarios")
     if others := [each for each in free if each != column]:
-        section.ask(f"Correct others too? Copy this section for any of: {listed(others, 12)}.")
+        section.ask(f"Correct others too? Copy this section for any of: {first_few(others, 12)}.")
     return section
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from fullsample.core.labels import fold, span, truth
+from fullsample.core.text import first_few
 from fullsample.drafting.profile import Profile, seems
 from fullsample.drafting.toml import Section, entry
-from fullsample.readers.table import listed, name_key
+from fullsample.readers.table import name_key
 
 _SEXES = {
     "m": ("m", "male", "males", "man", "men"),
@@ -102,5 +103,5 @@ def _match_labels(section: Section, column: str, own: Sequence[str], given: Sequ
     if "?" not in recode.values():
         section.guess(entry("recode", column), recode, "the survey's labels")
     else:
-        question = f"The survey's labels of '{column}' are {listed(own, 12)}. Which is which?"
+        question = f"The survey's labels of '{column}' are {first_few(own, 12)}. Which is which?"
         section.ask(question, (entry("recode", column), recode))

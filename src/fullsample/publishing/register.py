@@ -6,15 +6,15 @@ from typing import Any
 
 import polars as pl
 
+from fullsample.core.standard_tables import POPULATION
 from fullsample.core.view import View
 from fullsample.disclosure.basis import BASIS
+from fullsample.disclosure.candidates import Candidate, candidate_tables, candidates
 from fullsample.disclosure.clear import published
-from fullsample.disclosure.core import RULES
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.population import cell_claims
-from fullsample.disclosure.primary import Fate
+from fullsample.disclosure.population import cell_aggregates
+from fullsample.disclosure.primary import Status
 from fullsample.disclosure.secondary import Earlier, differences
-from fullsample.disclosure.sheets import Sheet, candidates, sheets
 from fullsample.store import Store, Version, journal
 
 
@@ -33,17 +33,19 @@ class Approved:
         self.version = store.open(f"{entry['wave']}@{entry['version']}")
         policy = Policy(**entry["policy"])
         self.view = stored(self.version, policy)
-        self.sheets = sheets(self.view, policy)
-        for name, sheet in self.sheets.items():
+        self.candidate_tables = candidate_tables(self.view, policy)
+        for name, candidate in self.candidate_tables.items():
             left = set(entry["published"].get(name, ()))
-            rows = range(len(sheet.fates))
-            sheet.fates = [Fate.SHOWN if row in left else Fate.CONFIDENTIAL for row in rows]
+            rows = range(len(candidate.statuses))
+            candidate.statuses = [
+                Status.SHOWN if row in left else Status.CONFIDENTIAL for row in rows
+            ]
 
     def earlier(self) -> Earlier:
         people = self.view.tables.get(BASIS, pl.DataFrame())
-        sheet = self.sheets.get("population")
-        cells = cell_claims(self.view, sheet.published()) if sheet else []
-        return Earlier(people, published(self.sheets.values()), cells)
+        candidate = self.candidate_tables.get("population")
+        cells = cell_aggregates(self.view, candidate.published()) if candidate else []
+        return Earlier(people, published(self.candidate_tables.values()), cells)
 
     def near(self, view: View, policy: Policy) -> str | None:
         """What, if anything, differs from `view` by a few people alone."""
@@ -53,9 +55,9 @@ class Approved:
             return "participants"
         if any(moved):
             return None
-        for name, sheet in sheets(view, policy).items():
-            old = self.sheets.get(name)
-            if old and name != "notes" and _counts_moved(old, sheet) in few:
+        for name, candidate in candidate_tables(view, policy).items():
+            old = self.candidate_tables.get(name)
+            if old and name != "notes" and _counts_moved(old, candidate) in few:
                 return f"people in the table '{name}'"
         return None
 
@@ -77,14 +79,14 @@ def _participants_moved(old: View, new: View) -> Iterator[int]:
         yield max(map(len, differences(before, after, columns)))
 
 
-def _counts_moved(old: Sheet, new: Sheet) -> float:
+def _counts_moved(old: Candidate, new: Candidate) -> float:
     """The least number of people whose coming, going or moving would explain the new counts."""
     rule = new.rule
     if rule.margins:
         return 0
 
-    def counts(sheet: Sheet) -> dict[object, float]:
-        rows = sheet.table.iter_rows(named=True)
+    def counts(candidate: Candidate) -> dict[object, float]:
+        rows = candidate.table.iter_rows(named=True)
         return {
             (tuple(row.get(label) for label in rule.labels), column): row[column]
             for row in rows
@@ -94,6 +96,6 @@ def _counts_moved(old: Sheet, new: Sheet) -> float:
 
     before, after = counts(old), counts(new)
     changes = [round(after[key] - before[key]) for key in after.keys() & before.keys()]
-    if rule is RULES["population"]:  # Its cells do not overlap.
+    if rule.title == POPULATION.title:  # Its cells do not overlap.
         return max(sum(c for c in changes if c > 0), -sum(c for c in changes if c < 0))
     return max(map(abs, changes), default=0)

@@ -12,13 +12,14 @@ from fullsample.core.labels import span
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Counts
 from fullsample.core.tables import Note
+from fullsample.core.text import first_few
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import Meaning, codes, distinct, is_among
 from fullsample.readers.people import Reading, in_bands, read_people
 from fullsample.readers.rows import filtered, is_time, spans_in
 from fullsample.readers.spelling import spelt_alike
-from fullsample.readers.table import Table, listed, row_list
+from fullsample.readers.table import Table, row_list
 from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
 from fullsample.readers.unpivot import across_column, filled_down, unpivoted
 
@@ -112,7 +113,7 @@ def _summed_columns(
     if apart and strict:
         raise InputError(
             f"{table.name} has several rows for each cell, which differ in "
-            f"{listed([repr(each) for each in apart], 5)}. Choose one with keep = "
+            f"{first_few([repr(each) for each in apart], 5)}. Choose one with keep = "
             f'{{ "{apart[0]}" = "..." }} or, if they are different people, add them up with '
             f'sum_over = ["{apart[0]}"].'
         )
@@ -191,7 +192,7 @@ def _refuse_withheld(table: Table, count: str, counts: pl.Series, columns: Seque
             count,
             withheld,
             f"{withheld.sum():,} of the counts are blank, suppressed or not numbers, and none can "
-            f"be read as zero: {listed(cells, total=int(withheld.sum()))}. Ask for unsuppressed "
+            f"be read as zero: {first_few(cells, total=int(withheld.sum()))}. Ask for unsuppressed "
             "counts, or for coarser cells. If a mark means nobody, say so: recode = "
             f'{{ "{count}" = {{ "-" = 0 }} }}.',
         )

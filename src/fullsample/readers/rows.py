@@ -7,8 +7,9 @@ import polars as pl
 
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import fold, in_order, span
+from fullsample.core.text import first_few
 from fullsample.readers.meaning import Meaning, codes, mapped
-from fullsample.readers.table import Table, listed, name_key
+from fullsample.readers.table import Table, name_key
 
 Choice = Mapping[str, Sequence[str]]
 
@@ -38,7 +39,9 @@ def chosen(table: Table, column: str, wanted: Sequence[str], must_occur: bool) -
     _refuse_split(table, column, split)
     absent = [x for x in wanted if fold(x) not in met and span(x) not in ranges]
     if absent and must_occur:
-        problem = f"no row has {listed([repr(x) for x in absent])}, which keep names. Correct it."
+        problem = (
+            f"no row has {first_few([repr(x) for x in absent])}, which keep names. Correct it."
+        )
         raise table.fault(column, None, problem)
     return text.is_in(found)
 
@@ -124,7 +127,7 @@ def _overlaps(one: tuple[float, float], other: tuple[float, float]) -> bool:
 def _refuse_split(table: Table, column: str, split: Sequence[str]) -> None:
     if split:
         names = Meaning(table, column).book.names
-        bands = listed(in_order(names.get(code, code) for code in split))
+        bands = first_few(in_order(names.get(code, code) for code in split))
         raise table.fault(
             column,
             None,

@@ -7,12 +7,13 @@ import polars as pl
 
 from fullsample.core.errors import Faults
 from fullsample.core.sources import Layout
+from fullsample.core.text import first_few
 from fullsample.readers.columns import read_column, value_labels
 from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.formats import unquoted
 from fullsample.readers.meaning import Meaning
 from fullsample.readers.rows import chosen
-from fullsample.readers.table import Table, listed
+from fullsample.readers.table import Table
 from fullsample.readers.views import Connection, open_view, put
 
 
@@ -89,7 +90,7 @@ def scan(
                         column,
                         None,
                         f"{count:,} rows hold no date that can be read: counting from the first "
-                        f"record, {listed(first, total=count)}. Correct them, list them under "
+                        f"record, {first_few(first, total=count)}. Correct them, list them under "
                         "missing, or give date_format.",
                     )
                 unread |= {alias: count} if alias in unread else {}

@@ -13,6 +13,7 @@ from fullsample.core.labels import fold, tidy
 from fullsample.core.settings import nearest
 from fullsample.core.sources import Layout
 from fullsample.core.tables import Note
+from fullsample.core.text import first_few
 from fullsample.readers import limits
 
 _WHOLE_WITH_COMMA = re.compile(r"-?\d+,00?")
@@ -23,15 +24,9 @@ def name_key(name: str) -> str:
     return fold(name.replace("_", " "))
 
 
-def listed(items: Sequence[object], most: int = 8, total: int | None = None) -> str:
-    """`a, b, c and 4 more`."""
-    more = (total or len(items)) - most
-    return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
-
-
 def row_list(rows: pl.Series) -> str:
     rows = rows.unique().sort()
-    return f"row{'s' * (len(rows) > 1)} {listed(rows.head(8).to_list(), total=len(rows))}"
+    return f"row{'s' * (len(rows) > 1)} {first_few(rows.head(8).to_list(), total=len(rows))}"
 
 
 @dataclass(frozen=True)
@@ -118,7 +113,7 @@ def file_name(layout: Layout, column: str) -> str:
 def hint(name: str, header: Iterable[str]) -> str:
     known = [each for each in header if each]
     advice = nearest(name, known)
-    return advice if advice.startswith("Did") else f"It has: {listed(known, 20)}."
+    return advice if advice.startswith("Did") else f"It has: {first_few(known, 20)}."
 
 
 def spelt(value: object) -> str:

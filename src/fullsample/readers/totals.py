@@ -7,8 +7,9 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.labels import fold
 from fullsample.core.sources import Counts
+from fullsample.core.text import first_few
 from fullsample.readers.meaning import declared, distinct, mapped, raw
-from fullsample.readers.table import Table, listed, row_list, spelt
+from fullsample.readers.table import Table, row_list, spelt
 
 Known = Callable[[str], set[str]]
 """The folded labels that the survey has in a column. A label that people have is no total."""
@@ -75,7 +76,7 @@ def check_totals(
     is_total = pl.select(pl.any_horizontal(list(totals.values()))).to_series()
     if is_total.all():
         raise InputError(
-            f"{table.name}: every row is a total of {listed(list(names.values()))} in one way or "
+            f"{table.name}: every row is a total of {first_few([*names.values()])} in one way or "
             "another, so the table does not cross them. Choose a total with keep."
         )
     # In a row of totals, a blank label is a total too.

@@ -9,8 +9,9 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.labels import fold, span
 from fullsample.core.sources import Counts
+from fullsample.core.text import first_few
 from fullsample.readers.meaning import raw
-from fullsample.readers.table import Table, file_name, listed, name_key
+from fullsample.readers.table import Table, file_name, name_key
 from fullsample.readers.totals import is_total_word
 
 
@@ -36,7 +37,7 @@ def unpivoted(table: Table, source: Counts) -> Table:
         after = [name for name in header[places[-1] + 1 :] if any(map(str.isdigit, name))]
         if odd := [name for name in inner + after if not is_total_word(name)]:
             raise InputError(
-                f"{table.name}: the heading {listed([repr(name) for name in odd])} is not an age "
+                f"{table.name}: the heading {first_few([*map(repr, odd)])} is not an age "
                 f'or a range. List the headings: across = {{ "{column}" = ["...", "..."] }}.'
             )
         places += [i for i, name in enumerate(header) if is_total_word(name)]

@@ -13,8 +13,9 @@ from fullsample.core.errors import InputError
 from fullsample.core.labels import find
 from fullsample.core.settings import nearest
 from fullsample.core.sources import Layout
+from fullsample.core.text import first_few
 from fullsample.readers import grid, limits
-from fullsample.readers.table import Table, listed
+from fullsample.readers.table import Table
 
 
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
@@ -40,7 +41,7 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
         raise grid.no_header(path.name, [row for rows in heads.values() for row in rows], wanted)
     if wanted and len(rivals := [each for each in names if found[each][0][0] == score]) > 1:
         raise InputError(
-            f"{path.name}: sheets {listed([repr(each) for each in rivals])} fit equally well. "
+            f"{path.name}: sheets {first_few([repr(each) for each in rivals])} fit equally well. "
             f'Name one: sheet = "{sheet}".'
         )
     cells = _exact(texts[sheet], load(sheet, "float").to_polars()).slice(at + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from fullsample.core.rounding import round_step
 from fullsample.report.formats import Format, known, percent
 
 
@@ -22,8 +23,7 @@ class Axis:
         low, high = min(seen), max(seen)
         if high - low <= 1e-9 * abs(high):
             low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        power = 10.0 ** math.floor(math.log10((high - low) / 6))
-        step = next(m * power for m in (1, 2, 5, 10, 20) if m * power * 6 >= high - low)
+        step = round_step((high - low) / 6)
         steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
         return cls([step * each for each in steps], start, end)
 

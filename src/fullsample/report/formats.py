@@ -51,8 +51,3 @@ def interval(row: Row, style: Format = number, lower: str = "lower", upper: str 
 def group(domain: str) -> str:
     """A domain's name for a reader."""
     return "Everyone" if domain == "all" else domain.replace("=", ": ").replace(",", ", ")
-
-
-def listed(words: list[str] | tuple[str, ...]) -> str:
-    """`a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

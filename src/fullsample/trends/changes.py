@@ -10,8 +10,9 @@ import polars as pl
 
 from fullsample.core.labels import fold
 from fullsample.core.tables import Tables
+from fullsample.core.text import listed
 from fullsample.core.view import CAUTION, MARKER, Row
-from fullsample.report.formats import known, listed
+from fullsample.report.formats import known
 from fullsample.stats.intervals import interval
 from fullsample.trends.definitions import Definitions, differences
 from fullsample.trends.series import Point

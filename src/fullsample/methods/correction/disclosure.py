@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from fullsample.core.labels import fold
 from fullsample.core.rules import Margins, Rule
 from fullsample.core.tables import Note, Tables, merge, notes_table
 from fullsample.core.view import Row, View
-from fullsample.disclosure.basis import BASIS
-from fullsample.disclosure.claims import term_domains
+from fullsample.core.wave import BaseWave
+from fullsample.disclosure.basis import BASIS, among
 from fullsample.disclosure.quantiles import rounded_quantiles
 from fullsample.methods.correction.settings import Correct
 
 # Helper columns. The brackets keep them apart from a user's grouping variables.
 _FROM, _TO, _LEVEL, _SUMMED = "[from]", "[to]", "[level]", "[summed]"
-_OVER, _GROUPS = "[over]", "[groups]"
+_OVER = "[over]"
 
 _ROUGH_DF = pl.selectors.by_name("df", require_all=False).round_sig_figs(1)
 """Exact degrees of freedom would undo the rounding of the count of participants."""
@@ -27,17 +26,12 @@ def _counted(row: Row, answers: pl.Series) -> pl.Series | None:
     if row[_LEVEL] == "":  # Binary. A share tells as much as its complement, so either will do.
         return answers == answers.max()
     if row[_LEVEL] is not None:
-        return _among(answers, [row[_LEVEL]])
+        return among(answers, [row[_LEVEL]])
     if row[_FROM] is None and row[_TO] is None:
         return None
     low, high = (row[_FROM], row[_TO])
     low, high = -float("inf") if low is None else low, float("inf") if high is None else high
     return answers.cast(pl.Float64, strict=False).is_between(low, high, "right").fill_null(False)
-
-
-def _among(answers: pl.Series, labels: list[str] | tuple[str, ...]) -> pl.Series:
-    text, wanted = answers.cast(pl.String), set(map(fold, labels))
-    return text.is_in([label for label in text.drop_nulls().unique() if fold(label) in wanted])
 
 
 def _numerator(section: Correct, statistic: str) -> tuple[float | None, str | None, bool]:
@@ -78,16 +72,13 @@ def _tipping(table: pl.DataFrame, view: View) -> pl.DataFrame:
 
 
 def _regressions(table: pl.DataFrame, view: View) -> pl.DataFrame:
-    """Coefficients can give back the mean in each group that a term names, so a model leaves
-    only if those means could."""
-    rows = []
-    for section in view.wave.correct:
-        for terms in dict.fromkeys(each.terms for each in section.association):
-            groups = term_domains(view.tables[BASIS], (term.split(":") for term in terms))
-            rows.append((section.variable, " + ".join(terms), groups))
-    models = pl.DataFrame(rows, ["variable", "model", _GROUPS], orient="row")
-    table = table.join(models, ["variable", "model"], maintain_order="left")
     return _tipping(table.with_columns(statistic=pl.lit("mean")), view)
+
+
+def _terms(wave: BaseWave, variable: str, model: str) -> list[list[str]]:
+    [section] = (each for each in wave.all(Correct) if each.variable == variable)
+    terms = next(each.terms for each in section.association if " + ".join(each.terms) == model)
+    return [term.split(":") for term in terms]
 
 
 def _bins(table: pl.DataFrame, view: View) -> pl.DataFrame:
@@ -165,7 +156,7 @@ RULES = {  # Where two rows cannot both leave, that of the earlier table does.
         parameters="parameters",
         dominance="dominance",
         together=("variable", "model"),
-        margins=replace(_BY_STATISTIC, domains=(_GROUPS,)),
+        margins=replace(_BY_STATISTIC, terms=_terms),
         prepare=_regressions,
     ),
     "tipping": _TIPPING,
@@ -218,9 +209,13 @@ RULES = {  # Where two rows cannot both leave, that of the earlier table does.
 
 
 def for_release(view: View, threshold: int) -> Tables:
-    tables = {**view.tables, **_without_thin_scenarios(view, threshold), **_binary_as_numbers(view)}
+    tables = {**view.tables, **_without_thin_scenarios(view, threshold)}
     if BASIS in tables and any(section.quantiles for section in view.wave.correct):
-        tables["estimates"] = rounded_quantiles(tables["estimates"], tables[BASIS], threshold)
+        own = tables["estimates"].filter(
+            pl.col("statistic").str.starts_with("quantile_"),
+            pl.col("scenario").is_in(("weighted", "raked", "MAR")),
+        )
+        tables["estimates"] = rounded_quantiles(tables["estimates"], own, view, threshold)
     return tables
 
 
@@ -242,13 +237,3 @@ def _without_thin_scenarios(view: View, threshold: int) -> Tables:
     said = "Scenario {} is withheld, since its shift rests on too few participants."
     notes = notes_table("correct", [Note(v, said.format(name), "warning") for v, name in thin])
     return tables | merge([{"notes": view.tables["notes"]}, notes])
-
-
-def _binary_as_numbers(view: View) -> Tables:
-    """Domains name a binary variable's levels 1 and 0, however the survey spells them."""
-    if (people := view.tables.get(BASIS)) is None or view.wave.cells is None:
-        return {}
-    for section in view.wave.correct:
-        if section.yes and section.variable not in view.wave.cells.columns:
-            people = people.with_columns(_among(people[section.variable], section.yes).cast(float))
-    return {BASIS: people}

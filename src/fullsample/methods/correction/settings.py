@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from fullsample.core.settings import Kind, Label, MethodSettings, Needs, Settings
+from fullsample.core.indicator import IndicatorSettings
+from fullsample.core.settings import Kind, Label, Needs, Settings
 
 if TYPE_CHECKING:
     from fullsample.core.method import Method
@@ -116,7 +117,7 @@ class Association(Settings):
         return [column for term in self.terms for column in term.split(":")]
 
 
-class Correct(MethodSettings):
+class Correct(IndicatorSettings):
     """One answer to correct for non-participation."""
 
     variable: str

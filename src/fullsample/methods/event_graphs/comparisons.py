@@ -7,11 +7,11 @@ import polars as pl
 
 from fullsample.core.labels import domain_name
 from fullsample.core.tables import Tables
+from fullsample.core.text import listed
 from fullsample.methods.event_graphs import missingness
 from fullsample.methods.event_graphs.graph import Graph, numbers, tally
 from fullsample.methods.event_graphs.tables import Row, rate, shares, table, through
 from fullsample.methods.event_graphs.tree import is_missing
-from fullsample.methods.event_graphs.wording import listed
 
 
 def missingness_tables(name: str, graph: Graph) -> Tables:

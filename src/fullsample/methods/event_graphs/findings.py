@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from fullsample.core.labels import find
+from fullsample.core.text import listed
 from fullsample.core.view import Row, View
 from fullsample.report import parts
-from fullsample.report.formats import count, group, interval, known, listed, percent, shown
+from fullsample.report.formats import count, group, interval, known, percent, shown
 from fullsample.report.parts import Column
 
 _PEOPLE = Column("People", "people", count)
@@ -28,7 +29,7 @@ def stages_in_words(view: View, fit: Row) -> Iterator[Markup]:
         who = "For everyone asked" if row["who"] == "everyone" else f"Where {row['who']}"
         sentences[row["variable"]].append(
             f"{who} (stage {row['stage']}, {shown(row, 'people', count)} people), "
-            f"{row['variable']} is {listed([_chance(answer) for answer in answers])}."
+            f"{row['variable']} is {listed([_chance(answer) for answer in answers], 'or')}."
         )
     *earlier, (variable, last) = sentences.items()
     yield parts.paragraph(f"The stages of {variable}, as estimates with 95% credible intervals:")

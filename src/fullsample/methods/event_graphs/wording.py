@@ -1,10 +1,11 @@
 """Sets of paths in plain words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from fullsample.core.labels import in_order
+from fullsample.core.text import listed
 from fullsample.methods.event_graphs.tree import Condition, Tree
 
 MOST_CLAUSES = 12
@@ -13,12 +14,8 @@ _Clause = tuple[frozenset[str], ...]
 """For each variable, the labels allowed: none where the variable was not asked."""
 
 
-def listed(words: Sequence[str], last: str = "or") -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
 def outcome_words(outcome: Condition) -> str:
-    return ", or ".join(f"{name} is {listed(list(labels))}" for name, labels in outcome.items())
+    return ", or ".join(f"{name} is {listed(labels, 'or')}" for name, labels in outcome.items())
 
 
 def who(tree: Tree, members: Iterable[int]) -> str:
@@ -47,9 +44,9 @@ def _say(tree: Tree, clause: _Clause) -> str:
         for variable, labels in zip(tree.variables, clause, strict=True)
         if 0 < len(labels) < len(tree.labels[variable])
     ]
-    return listed(parts, "and") or "everyone"
+    return listed(parts) or "everyone"
 
 
 @lru_cache(1024)
 def _either(labels: frozenset[str]) -> str:
-    return listed(in_order(labels))
+    return listed(in_order(labels), "or")

@@ -2,10 +2,11 @@
 
 from markupsafe import Markup
 
+from fullsample.core.text import listed
 from fullsample.core.view import Row, Section, View
 from fullsample.methods.linkage.settings import Linkage
 from fullsample.report.charts import bars
-from fullsample.report.formats import count, listed, number, percent, places, shown
+from fullsample.report.formats import count, number, percent, places, shown
 from fullsample.report.parts import Column, details, paragraph, table, tiles
 
 _STATUSES = {

@@ -1,8 +1,9 @@
 """The part of the report that says what each outcome means and how common it is."""
 
+from fullsample.core.text import listed
 from fullsample.core.view import Section, View
 from fullsample.methods.records.settings import Outcome, Records
-from fullsample.report.formats import count, listed, percent, places
+from fullsample.report.formats import count, percent, places
 from fullsample.report.parts import Column, bullets, details, table
 
 

@@ -3,13 +3,10 @@ a true value gives away the non-participants', however few they are."""
 
 from dataclasses import replace
 
-import polars as pl
-
 from fullsample.core.rules import Margins, Rule
-from fullsample.core.view import View
-from fullsample.disclosure.basis import BASIS
-from fullsample.disclosure.claims import term_domains
+from fullsample.core.wave import BaseWave
 from fullsample.methods.selection_bias import results
+from fullsample.methods.selection_bias.settings import SelectionBias
 
 _LABELS = {"variable", "model", "term", "index", "phi", "domain"}
 # The effective size is the exact number of participants when there are no weights.
@@ -31,18 +28,9 @@ def _rule(table: str, title: str) -> Rule:
     )
 
 
-def _with_groups(table: pl.DataFrame, view: View) -> pl.DataFrame:
-    """Coefficients can give back the mean at each level of a predictor."""
-    models = {" + ".join(each.predictors): each.predictors for each in view.wave.selection_bias}
-    levels = {
-        model: term_domains(view.tables[BASIS], ([name] for name in predictors))[1:]
-        for model, predictors in models.items()
-    }
-    groups = [
-        [domain, *(level if domain == "all" else f"{domain},{level}" for level in levels[model])]
-        for model, domain in table.select("model", "domain").rows()
-    ]
-    return table.with_columns(pl.Series("[groups]", groups))
+def _terms(wave: BaseWave, variable: str, model: str) -> list[list[str]]:
+    models = (section.predictors for section in wave.all(SelectionBias))
+    return [[name] for name in next(each for each in models if " + ".join(each) == model)]
 
 
 RULES = {
@@ -52,7 +40,6 @@ RULES = {
     results.COEFFICIENTS: replace(
         _rule(results.COEFFICIENTS, "Selection bias in regression coefficients"),
         floors=("fewest",),
-        margins=Margins(domains=("[groups]",)),
-        prepare=_with_groups,
+        margins=Margins(terms=_terms),
     ),
 }

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
+from fullsample.core.text import listed
 from fullsample.core.view import Row, Section, View, withheld
 from fullsample.methods.selection_bias import results
 from fullsample.methods.selection_bias.cautions import ADEQUATE, NONE
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.report import charts
 from fullsample.report.charts import Estimate, Series
-from fullsample.report.formats import group, interval, known, listed, number, places, shown
+from fullsample.report.formats import group, interval, known, number, places, shown
 from fullsample.report.parts import Column, details, heading, paragraph, table, warning
 
 _UNITS = {"SMUB": "means, in standard deviations", "MUBP": "shares"}

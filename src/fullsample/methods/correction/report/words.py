@@ -1,8 +1,9 @@
 """The correction's settings and statistics, in plain words."""
 
+from fullsample.core.text import listed
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.settings import Correct
-from fullsample.report.formats import Format, count, listed, number, percent
+from fullsample.report.formats import Format, count, number, percent
 
 _SCENARIOS = {"weighted": "Usual weighted figure", "raked": "Raked weights"}
 

@@ -21,7 +21,7 @@ _NOBODY = 1e-6
 """The mass of an imaginary person in each atom, who makes a sum over nobody disclosive too."""
 
 
-class Guard:
+class DifferencingAudit:
     """People lie in atoms: a cell, of which domains are made, by a class, of which traits are.
 
     `domains` are weights over cells, and `traits` indicators over classes, one to a row.

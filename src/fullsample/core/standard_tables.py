@@ -1,0 +1,28 @@
+"""The tables that belong to no method. `notes` is in `fullsample.core.notes`."""
+
+from fullsample.core import roles
+from fullsample.core.table_spec import TableSpec
+
+CHECKS = TableSpec(
+    "checks",
+    "Checks on the inputs",
+    {
+        "check": roles.label(),
+        "status": roles.label(),
+        "description": roles.label(),
+        "detail": roles.internal(str),
+        "remedy": roles.internal(str),
+        "reason": roles.label(),
+    },
+)
+
+POPULATION = TableSpec(
+    "population",
+    "People in the population, by cell",
+    {
+        "cells": roles.GROUPING_COLUMNS,
+        "count": roles.count(),
+        "domain": roles.label(stored=False),
+    },
+)
+"""Its labels are the columns of [cells]. A release names each cell as a domain."""
