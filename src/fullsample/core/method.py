@@ -37,6 +37,8 @@ class Plan:
     """Work that the estimates share, such as imputations."""
     gather: Callable[[list[Any]], Any] = list
     """Gets the batches' results, in order. With no batches the estimates get None."""
+    batch_task: str = "fit"
+    """A verb for what the batches do, which names their task: `impute` for imputations."""
 
 
 @dataclass(frozen=True, kw_only=True)

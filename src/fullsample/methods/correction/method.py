@@ -38,6 +38,7 @@ def _plan(sample: Sample) -> Plan:
         {**estimates, "describe": work.describe},
         [partial(draw, sample, batch) for batch in batches(sample)],
         partial(work.gather, sample, domains),
+        batch_task="impute",
     )
 
 
