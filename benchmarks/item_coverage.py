@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import fullsample
-from benchmarks.item_survey import COVARIATES, OUTCOME, RESPONSE, prevalence, simulate, wave
+from tests.support.item_survey import COVARIATES, OUTCOME, RESPONSE, prevalence, simulate, wave
 
 _WRONG = ["urban", "age"]
 _SMALL = {"people": 6000, "strata": 20, "clusters": 480, "outcome_shift": 2, "response_shift": -1}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import fullsample
 from benchmarks.harness import Case, Peer, Size
-from benchmarks.item_survey import CANDIDATES, simulate, wave
+from tests.support.item_survey import CANDIDATES, simulate, wave
 
 _SURVEYS = {
     "small": {"people": 5000, "strata": 20, "clusters": 400, "outcome_shift": 2},

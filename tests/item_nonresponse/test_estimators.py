@@ -11,8 +11,8 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 import fullsample
-from benchmarks import item_survey
 from tests.item_nonresponse.surveys import GIVEN, SELECTED, analyse, figures, notes, survey, wave
+from tests.support import item_survey
 
 
 def by_statsmodels(rows, response, outcome, floor=0):

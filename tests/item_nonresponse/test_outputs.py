@@ -83,3 +83,20 @@ def test_units_of_work_survive_a_trip_to_another_machine():
     models = [sent(sent(batch)()) for batch in plan.batches]
     found = sent(plan.estimates["estimates"])(models)
     assert figures(found) == figures(pipeline.analyse(settings, checks=False))
+
+
+def test_yes_names_the_answers_that_count():
+    words = pl.col("y").replace_strict({1.0: "often", 0.0: "never"}, default=None)
+    labelled = stored(wave(survey().with_columns(y=words), **GIVEN, yes=["often"]))
+    plain = stored(wave(survey(), **GIVEN))
+    for column in ("estimate", "se", "events"):
+        assert figures(labelled.tables, column) == pytest.approx(figures(plain.tables, column))
+    assert None not in figures(released(labelled).tables)
+
+
+def test_the_report_and_summary_use_the_label_and_unit():
+    view = stored(wave(survey(), **GIVEN, variable="amount", label="Weekly drink", unit="units"))
+    headline = f"{figures(view.tables)[3]:.1f} units"
+    assert f"Weekly drink, doubly robust: {headline}" in METHOD.summary(view)
+    assert METHOD.report(view)[0].title == "Skipped question: Weekly drink"
+    assert headline in page(view)

@@ -7,12 +7,11 @@ from pytest import approx
 from scipy import stats
 
 from fullsample import InputError, pipeline
-from fullsample.methods.item_nonresponse.models import Target
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.sample import sample_of
-from fullsample.methods.item_nonresponse.scores import Pool, score_test
-from fullsample.methods.item_nonresponse.stepwise import Selection
-from fullsample.methods.item_nonresponse.terms import Term, matrix
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.models import ModelData
+from fullsample.methods.item_nonresponse.scores import CandidatePool, score_test
+from fullsample.methods.item_nonresponse.stepwise import Stepwise
+from fullsample.methods.item_nonresponse.terms import Term
 from fullsample.wave import load_wave
 from tests.item_nonresponse.surveys import SELECTED, analyse, figures, notes, set_y, survey, wave
 
@@ -27,18 +26,18 @@ def steps(tables, model, action):
 def started(rows, variable):
     """An outcome model of age and sex, with TERMS on offer."""
     study = pipeline.prepare(load_wave(wave(rows, variable=variable, **SELECTED)), checks=False)
-    sample = sample_of(study, study.wave.item_nonresponse[0])
-    selection = Selection(Target.of(sample, "outcome"), sample.covariates, Record(variable))
+    item = ItemData.of(study, study.wave.item_nonresponse[0])
+    selection = Stepwise(ModelData.of(item, "outcome"), item.covariates)
     selection.force(selection.candidates([Term(("age",)), Term(("sex",))]))
     return selection.finish(), selection.candidates([Term((*t.split(":"),)) for t in TERMS])
 
 
 def test_the_score_test_follows_its_formula():
     model, candidates = started(survey(), "y")
-    x, z, target = model.x, matrix(candidates[0].columns, 2000), model.target
-    v, r = target.weight * model.slope, target.weight * (target.y - model.prediction)
+    x, z, data = model.x, model.data.matrix(candidates[0].regressors), model.data
+    v, r = data.weight * model.slope, data.weight * (data.y - model.prediction)
     rest = z - x @ np.linalg.lstsq(x * v[:, None] ** 0.5, z * v[:, None] ** 0.5)[0]
-    totals = np.array([(r @ (rest * (target.design.psu == j)[:, None])) for j in range(80)])
+    totals = np.array([(r @ (rest * (data.design.psu == j)[:, None])) for j in range(80)])
     s = sum(8 * np.cov(stratum.T) for stratum in totals.reshape(10, 8, 2))
     f = (r @ z) @ np.linalg.solve(s, r @ z) / 2
     test = score_test(model, candidates[0])
@@ -50,7 +49,10 @@ def test_the_score_test_follows_its_formula():
 def test_the_bound_never_hides_the_best_candidate(seed, variable, clusters):
     rows = survey(seed, 800).with_columns(pl.col("psu") % clusters)
     model, candidates = started(rows, variable)
-    pool, every = Pool(model.target, candidates), [score_test(model, c).log_p for c in candidates]
+    pool, every = (
+        CandidatePool(model.data, candidates),
+        [score_test(model, c).log_p for c in candidates],
+    )
     assert (pool.least_log_p(model) <= np.array(every) + 1e-9).all()
     assert pool.best(model, np.ones(len(every), bool), 0.999)[0] == np.argmin(every)
 

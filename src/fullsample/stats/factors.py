@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from fullsample.core.errors import InputError
 from fullsample.core.labels import in_order
 from fullsample.stats.types import Flags, Floats, Ints
 
 MISSING = -1
 """The code of a row that has none of the levels."""
+MOST_LEVELS = 500
+"""Of a factor in a model."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +52,14 @@ class Factor:
         """Rows by levels: 1 where the row has the level. `omit` is a code to leave out."""
         kept = [code for code in range(len(self.levels)) if code != omit]
         return np.equal.outer(self.codes, kept).astype(float)
+
+
+def refuse_too_many_levels(source: str, column: str, levels: int) -> None:
+    if levels > MOST_LEVELS:
+        raise InputError(
+            f"{source} column '{column}' has more than {MOST_LEVELS} categories. Group them, or if "
+            "it is a number, mend the values that are not."
+        )
 
 
 def dense_ranks(values: pl.Series) -> Ints:

@@ -16,6 +16,7 @@ def covariance(
 ) -> Floats:
     """A^-1 V(weight * residual * x) A^-1, for one exact fit to all the design's rows.
 
+    A is the information and V the design's variance of a total (Binder, 1983).
     Leave a row out by a weight of 0. `rows` are those in use, for the `average` rule.
     """
     root = design.root(design.totals(x, weight * fit.residual), rows)
@@ -34,7 +35,7 @@ def residual_df(design_df: int, coefficients: int) -> int:
 
 
 @dataclass(frozen=True)
-class Test:
+class FTest:
     """An F statistic on (`terms`, `df`) degrees of freedom."""
 
     statistic: float
@@ -50,14 +51,17 @@ class Test:
         return float(np.exp(self.log_p))
 
 
-def wald(estimates: Floats, covariance: Floats, df: float) -> Test:
-    """Test that all the estimates are 0. NaN where df < 1 or their covariance is singular."""
+def wald(estimates: Floats, covariance: Floats, df: float) -> FTest:
+    """The Wald test that all k estimates b are 0: F = b' V^-1 b / k, on (k, df) degrees of freedom.
+
+    NaN where df < 1 or their covariance V is singular.
+    """
     terms, se = len(estimates), np.sqrt(np.diag(covariance))
     if df >= 1 and (se > 0).all():
         values, vectors = np.linalg.eigh(covariance / np.outer(se, se))
         if values[0] > 1e-12:
-            return Test(float(((estimates / se) @ vectors) ** 2 @ (1 / values)) / terms, terms, df)
-    return Test(np.nan, terms, df)
+            return FTest(float(((estimates / se) @ vectors) ** 2 @ (1 / values)) / terms, terms, df)
+    return FTest(np.nan, terms, df)
 
 
 def log_tail(statistic: ArrayLike, terms: ArrayLike, df: ArrayLike) -> Floats:

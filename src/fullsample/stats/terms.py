@@ -7,8 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from fullsample.stats.factors import Factor
-from fullsample.stats.types import Floats
+from fullsample.core.errors import InputError
+from fullsample.stats.covariates import Covariate, Level, level_name
+from fullsample.stats.factors import MISSING, Factor
+from fullsample.stats.types import Flags, Floats
+
+MOST_COLUMNS = 1000
+"""Of one model."""
 
 Variables = Mapping[str, Factor | Floats]
 """By name, a factor or a column of numbers, all of one length."""
@@ -21,14 +26,24 @@ mapping does not name keeps every level."""
 class Regressor:
     """One column: a product of numbers and of levels' indicators. The intercept has no part."""
 
-    parts: tuple[tuple[str, str | None], ...] = ()
+    parts: tuple[tuple[str, Level | None], ...] = ()
     """Each a variable and one of its levels, or None for its numbers."""
+    centred: bool = True
+    """Whether a `Covariate`'s numbers are measured from their median. Others are used as given."""
 
     @property
     def name(self) -> str:
         """Such as `age`, `sex=male` or `sex=male:age`."""
-        names = (name if level is None else f"{name}={level}" for name, level in self.parts)
+        names = (v if level is None else f"{v}={level_name(level)}" for v, level in self.parts)
         return ":".join(names) or "(intercept)"
+
+    @property
+    def marks_missing(self) -> bool:
+        """Whether one of its parts is an indicator of missing values."""
+        return any(level == MISSING for _, level in self.parts)
+
+
+INTERCEPT = Regressor()
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,17 +82,36 @@ def regressors(variables: Variables, term: Sequence[str], reference: Reference) 
     return [Regressor(each) for each in product(*map(parts, term))]
 
 
-def evaluate(variables: Variables, columns: Sequence[Regressor], rows: int) -> Floats:
+def evaluate(
+    variables: Mapping[str, Factor | Covariate | Floats], columns: Sequence[Regressor], rows: int
+) -> Floats:
     """Rows by regressors, each column contiguous in memory."""
-    x = np.ones((len(columns), rows))
+    x = np.empty((len(columns), rows))
     for values, regressor in zip(x, columns, strict=True):
-        for name, level in regressor.parts:
-            variable = variables[name]
-            if isinstance(variable, Factor):
-                values *= variable.codes == variable.levels.index(str(level))
-            else:
-                values *= variable
+        parts = (
+            _part(variables[name], level, regressor.centred) for name, level in regressor.parts
+        )
+        values[:] = next(parts, 1)
+        for part in parts:
+            values *= part
     return x.T
+
+
+def refuse_too_many_columns(model: str, columns: int) -> None:
+    """`model` names it at the start of a sentence."""
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{model} has more than {MOST_COLUMNS:,} columns. Use fewer categories.")
+
+
+def _part(
+    variable: Factor | Covariate | Floats, level: Level | None, centred: bool
+) -> Floats | Flags:
+    if isinstance(variable, Covariate):
+        return variable.column(level, centred)
+    if isinstance(variable, Factor):
+        code = variable.levels.index(level) if isinstance(level, str) else MISSING
+        return np.asarray(variable.codes == code)
+    return variable
 
 
 def _reference(name: str, factor: Factor, reference: Reference) -> int | None:

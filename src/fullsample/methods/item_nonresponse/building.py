@@ -1,69 +1,87 @@
 """Build one of a section's two models, from its given terms or from its candidates."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fullsample.methods.item_nonresponse import terms as t
-from fullsample.methods.item_nonresponse.candidates import offered
+from fullsample.core.notes import FromData, Note
+from fullsample.methods.item_nonresponse import notes
+from fullsample.methods.item_nonresponse.candidates import offer
+from fullsample.methods.item_nonresponse.data import ItemData
 from fullsample.methods.item_nonresponse.given import fit_given
-from fullsample.methods.item_nonresponse.models import Model, Target, empty_model
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.sample import Sample
+from fullsample.methods.item_nonresponse.models import (
+    ModelData,
+    ModelName,
+    WorkingModel,
+    null_model,
+)
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
-from fullsample.methods.item_nonresponse.stepwise import Selection
-from fullsample.methods.item_nonresponse.support import settle
+from fullsample.methods.item_nonresponse.stepwise import SelectionStep, Stepwise
+from fullsample.methods.item_nonresponse.support import set_apart_uniform_levels
+from fullsample.methods.item_nonresponse.terms import Term, unique
 
-MODELS = ("response", "outcome")
-_FALLBACKS = {
-    "unsupported": "leaves out, or merges into the reference, what the data cannot support",
-    "too large": "has too few answers or skips to make room for",
-    "barred": "could not be fitted with, and so leaves out",
-    "entered untested": "has too few clusters to test, and so keeps",
-}
 _MOST_NAMED = 20
 
 
 @dataclass(frozen=True, repr=False)
-class Built:
-    model: Model
-    terms: list[t.Term]
-    record: Record
+class BuiltModel:
+    """A fitted model, and how it came about."""
+
+    model: WorkingModel
+    terms: Sequence[Term] = ()
+    steps: Sequence[SelectionStep] = ()
+    notes: Sequence[Note] = ()
 
 
-def build(sample: Sample, section: ItemNonresponse, name: str) -> Built:
-    target, record = Target.of(sample, name), Record(sample.variable)
+def build(item: ItemData, section: ItemNonresponse, name: ModelName) -> BuiltModel:
+    data = ModelData.of(item, name)
     given = section.response_model if name == "response" else section.outcome_model
-    covariates = {column: sample.covariates[column] for column in section.selectable}
-    if given is None:
-        target = settle(target, covariates.values(), record)
-    if not target.used.any():
-        return Built(empty_model(target), [], record)
-    if given is None:
-        return _select(target, section, covariates, record)
-    terms = t.unique(map(t.Term, given))
-    return Built(fit_given(target, terms, sample.covariates, record), terms, record)
+    return _selected(data, section) if given is None else _given(data, unique(map(Term, given)))
 
 
-def _select(
-    target: Target, section: ItemNonresponse, covariates: t.Covariates, record: Record
-) -> Built:
-    groups = [
-        t.Term((name,), "levels" if covariates[name].ordered else "plain")
-        for name in section.grouping_columns
+def _given(data: ModelData, terms: list[Term]) -> BuiltModel:
+    if not data.used.any():
+        return BuiltModel(null_model(data))
+    fit = fit_given(data, terms)
+    left_out = ((notes.UNSUPPORTED_INDICATOR, fit.unsupported), (notes.ALIASED, fit.aliased))
+    said = [
+        code(data.variable, model=data.name, terms=FromData(regressor.name))
+        for code, regressors in left_out
+        for regressor in regressors
     ]
-    forced = t.unique([*groups, *map(t.Term, section.forced)])
+    return BuiltModel(fit.model, terms, notes=said)
+
+
+def _selected(data: ModelData, section: ItemNonresponse) -> BuiltModel:
+    data, uniform = set_apart_uniform_levels(data, section.selectable)
+    steps = [SelectionStep("set apart", level.name) for level in uniform]
+    said = [notes.SET_APART(data.variable, model=data.name)] if uniform else []
+    if not data.used.any():
+        return BuiltModel(null_model(data), steps=steps, notes=said)
+
+    named = unique(map(Term, section.candidates))
+    offered = offer(data, named, products=section.products, nonlinear=section.nonlinear)
+    groups = (Term.grouping(data.covariates[name]) for name in section.grouping_columns)
+    forced = unique([*groups, *map(Term, section.forced)])
     taken = {term.key for term in forced}
-    free = [term for term in offered(target, section, covariates, record) if term.key not in taken]
+    free = [term for term in offered.terms if term.key not in taken]
+    selection = Stepwise(data, section.selectable)
+    selection.run(forced=forced, free=free, threshold=section.threshold)
 
-    selection = Selection(target, covariates, record)
-    kept = selection.candidates(forced)
-    # Forced first, they could use up the degrees of freedom that the candidates' tests need.
-    first = sum(len(each.columns) for each in kept) <= target.df / 2
-    selection.force(kept if first else [])
-    selection.select(selection.candidates(free), section.threshold)
-    selection.force([] if first else kept)
+    for bend in offered.bends:
+        action = "bend offered" if bend.found else "no bend found"
+        steps.append(SelectionStep(action, bend.term.name, bend.test))
+    steps += selection.steps
+    if not offered.all_products:
+        said.append(notes.TOO_MANY_PRODUCTS(data.variable))
+    if selection.ran_out_of_room:
+        said.append(notes.OUT_OF_ROOM(data.variable, model=data.name))
+    said += _fallbacks(data, steps)
+    return BuiltModel(selection.finish(), [each.term for each in selection.chosen], steps, said)
 
-    for action, words in _FALLBACKS.items():
-        if names := [step.term for step in record.steps if step.action == action]:
+
+def _fallbacks(data: ModelData, steps: Sequence[SelectionStep]) -> Iterator[Note]:
+    for action, code in notes.BY_ACTION.items():
+        if names := [step.term for step in steps if step.action == action]:
             more = " and more (see item_steps)" if len(names) > _MOST_NAMED else ""
-            record.note(f"The {target.name} model {words}: {', '.join(names[:_MOST_NAMED])}{more}.")
-    return Built(selection.finish(), [each.term for each in selection.chosen], record)
+            terms = FromData(", ".join(names[:_MOST_NAMED]) + more)
+            yield code(data.variable, model=data.name, terms=terms)

@@ -1,19 +1,17 @@
 """The terms on offer to selection: covariates, their bends and their products."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 
 from fullsample.core.errors import InputError
-from fullsample.methods.item_nonresponse import terms as t
-from fullsample.methods.item_nonresponse.covariates import Covariate
-from fullsample.methods.item_nonresponse.marginal import marginal_fit
-from fullsample.methods.item_nonresponse.models import Target
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.settings import ItemNonresponse
+from fullsample.methods.item_nonresponse.models import ModelData, marginal_fit
 from fullsample.methods.item_nonresponse.support import supported
-from fullsample.stats.regression import Test, residual_df, wald
+from fullsample.methods.item_nonresponse.terms import Covariates, Term, unique
+from fullsample.stats.covariates import Covariate
+from fullsample.stats.regression import FTest, residual_df, wald
 
 BEND_THRESHOLD = 0.05
 MOST_CANDIDATE_COLUMNS = 5000
@@ -23,57 +21,72 @@ _AUTOMATIC_SHARE = 0.2
 """The part of those limits that products nobody asked for may take."""
 
 
-def offered(
-    target: Target, section: ItemNonresponse, covariates: t.Covariates, record: Record
-) -> list[t.Term]:
-    named = t.unique(map(t.Term, section.candidates))
+@dataclass(frozen=True)
+class Bend:
+    """A term that lets a number's effect depart from a straight line, and the test of that."""
+
+    term: Term
+    test: FTest | None
+
+    @property
+    def found(self) -> bool:
+        return self.test is not None and self.test.p < BEND_THRESHOLD
+
+
+@dataclass(frozen=True)
+class Offer:
+    terms: list[Term]
+    bends: list[Bend]
+    """All that were tested."""
+    all_products: bool
+    """False if the limits left some of the automatic products out."""
+
+
+def offer(
+    data: ModelData,
+    named: Sequence[Term],
+    *,
+    products: Sequence[Sequence[str]] | None,
+    nonlinear: bool,
+) -> Offer:
+    """The named terms, the bends that their numbers show, and products of two covariates.
+
+    `products` holds two lists to cross. With None, and no product named, every pair is offered.
+    """
+    covariates = data.covariates
     mains = [term.variables[0] for term in named if term.main]
-    bends = (
-        list(_bends(target, [covariates[name] for name in mains], record))
-        if section.nonlinear
-        else []
-    )
-    most = min(MOST_CANDIDATE_COLUMNS, MOST_CANDIDATE_CELLS // len(target.y))
-    if section.products is None and len(mains) == len(named):
-        products = _pairs(mains, covariates, most * _AUTOMATIC_SHARE, record)
+    numbers = [covariates[name] for name in mains if nonlinear and covariates[name].ordered]
+    bends = [_bend(data, covariate) for covariate in numbers]
+    most = min(MOST_CANDIDATE_COLUMNS, MOST_CANDIDATE_CELLS // len(data.y))
+    if products is None and len(mains) == len(named):
+        pairs, all_products = _narrowest_pairs(mains, covariates, most * _AUTOMATIC_SHARE)
     else:
-        products = [t.Term(pair) for pair in product(*section.products or [(), ()])]
-    terms = t.unique([*named, *bends, *products])
-    if sum(t.width(term, covariates) for term in terms) > most:
+        pairs, all_products = [Term(pair) for pair in product(*products or [(), ()])], True
+    terms = unique([*named, *(bend.term for bend in bends if bend.found), *pairs])
+    if sum(term.width(covariates) for term in terms) > most:
         raise InputError(
-            f"The candidates for '{section.variable}' make more than {most:,} "
+            f"The candidates for '{data.variable}' make more than {most:,} "
             "columns. Give fewer products, or covariates with fewer categories."
         )
-    return terms
+    return Offer(terms, bends, all_products)
 
 
-def _pairs(names: list[str], covariates: t.Covariates, most: float, record: Record) -> list[t.Term]:
-    """Every product of two, or as many as the limit allows: the narrowest, then the earliest."""
-    pairs = sorted(map(t.Term, combinations(names, 2)), key=lambda p: t.width(p, covariates))
-    room = np.cumsum([t.width(pair, covariates) for pair in pairs]) <= most
-    if not room.all():
-        record.note(
-            "The candidates have too many products to try them all. Those with the fewest levels "
-            "and the earliest covariates were tried; `products` names others."
-        )
-    return pairs[: room.sum()]
+def _narrowest_pairs(
+    names: list[str], covariates: Covariates, most: float
+) -> tuple[list[Term], bool]:
+    """As many products of two as fit in `most` columns, and whether that is all of them."""
+    pairs = sorted(map(Term, combinations(names, 2)), key=lambda pair: pair.width(covariates))
+    fits = np.cumsum([pair.width(covariates) for pair in pairs]) <= most
+    return pairs[: fits.sum()], bool(fits.all())
 
 
-def _bends(target: Target, covariates: list[Covariate], record: Record) -> Iterator[t.Term]:
-    for covariate in (each for each in covariates if each.ordered):
-        name = covariate.name
-        bend = t.Term((name,), "bends") if covariate.discrete else t.Term((name, name))
-        extra = supported(target, t.columns_of(bend, {name: covariate}), bend.main)
-        test = _beyond_a_line(target, covariate, extra) if extra else None
-        bent = test is not None and test.p < BEND_THRESHOLD
-        record.step("bend offered" if bent else "no bend found", bend.name, test)
-        if bent:
-            yield bend
-
-
-def _beyond_a_line(target: Target, covariate: Covariate, extra: list[t.Column]) -> Test | None:
-    found = marginal_fit(target, covariate, [t.INTERCEPT, t.Column((covariate.centred,)), *extra])
-    if found is None:
-        return None
-    df = residual_df(found.design_df, len(found.coefficients))
-    return wald(found.coefficients[2:], found.covariance[2:, 2:], df)
+def _bend(data: ModelData, covariate: Covariate) -> Bend:
+    """The Wald test of a square, or of a few values' inner levels, beside the straight line."""
+    name = covariate.name
+    term = Term((name,), "bends") if covariate.discrete else Term((name, name))
+    extra = supported(data, term.regressors(data.covariates), main=term.main)
+    fit = marginal_fit(data, covariate, extra) if extra else None
+    if fit is None:
+        return Bend(term, None)
+    df = residual_df(fit.design_df, len(fit.coefficients))
+    return Bend(term, wald(fit.coefficients[2:], fit.covariance[2:, 2:], df))

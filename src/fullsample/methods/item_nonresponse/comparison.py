@@ -4,85 +4,94 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fullsample.methods.item_nonresponse.covariates import MISSING, Covariate
-from fullsample.methods.item_nonresponse.marginal import marginal_fit
-from fullsample.methods.item_nonresponse.models import Target
-from fullsample.methods.item_nonresponse.sample import Sample
-from fullsample.methods.item_nonresponse.schemas import Row
-from fullsample.methods.item_nonresponse.terms import INTERCEPT, Column
+from fullsample.core.view import Row
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.models import ModelData, marginal_fit
+from fullsample.stats.covariates import Covariate, level_name
+from fullsample.stats.factors import MISSING
 from fullsample.stats.intervals import interval
 from fullsample.stats.types import Flags
 
-Line = tuple[str, Row, tuple[float, float] | None]
-"""A level, its counts and shares, and its log odds ratio with the standard error of that.
-The reference level has None."""
+_LARGEST_LOG = 700
+"""Beyond this an odds ratio overflows."""
 
 
-def comparison_rows(sample: Sample) -> Iterator[Row]:
-    """Odds ratios of skipping: against the commonest level, for one unit, or gap against none."""
-    target, df = Target.of(sample, "response"), sample.design.df()
-    for covariate in sample.covariates.values():
-        rows = (
-            [_slope(sample, target, covariate)] if covariate.ordered else _levels(sample, covariate)
-        )
-        if gaps := covariate.gaps:
-            against_present = _log_odds_ratio(sample, gaps.present, ~gaps.present)
-            rows.append((MISSING, _shares(sample, gaps.present), against_present))
-        for level, described, odds in rows:
-            log, se = odds or (np.nan, np.nan)
-            lower, upper = np.exp(np.clip(interval(log, se, df), None, 700))
-            remark = "reference" if odds is None else "not estimable" if np.isnan(log) else None
-            yield {"covariate": covariate.name, "level": level, **described} | {
-                "odds_ratio": 1.0 if odds is None else np.exp(min(log, 700)),
-                "se_log": se,
-                "lower": lower,
-                "upper": upper,
-                "remark": remark,
-            }
+def comparison_rows(item: ItemData) -> Iterator[Row]:
+    """Odds ratios of skipping: against the commonest level, for one unit of a number, and for a
+    missing value against a known one."""
+    response, df = ModelData.of(item, "response"), item.design.df()
+    for covariate in item.covariates.values():
+        row = {"covariate": covariate.name}
+        if covariate.ordered:
+            odds = _odds_ratio(*_log_odds_slope(response, covariate), df)
+            yield {**row, "level": "(one unit)", **_means(item, covariate), **odds}
+        for label, rows, reference in _contrasts(covariate):
+            if reference is None:
+                odds = {"odds_ratio": 1.0, "remark": "reference"}
+            else:
+                odds = _odds_ratio(*_log_odds_ratio(item, rows, reference), df)
+            yield {**row, "level": label, **_shares(item, rows), **odds}
 
 
-def _levels(sample: Sample, covariate: Covariate) -> list[Line]:
-    reference, lines = covariate.code == covariate.reference, []
-    for code, label in enumerate(covariate.labels[:-1]):
-        level = covariate.code == code
-        odds = None if code == covariate.reference else _log_odds_ratio(sample, level, reference)
-        lines.append((label, _shares(sample, level), odds))
-    return lines
+def _contrasts(covariate: Covariate) -> Iterator[tuple[str, Flags, Flags | None]]:
+    """Each level's label, its rows, and the rows that it is set against."""
+    for level in () if covariate.ordered else covariate.factor.levels:
+        against = None if level == covariate.reference else covariate.nonzero(covariate.reference)
+        yield level, covariate.nonzero(level), against
+    if covariate.missing_rows:
+        yield level_name(MISSING), covariate.nonzero(MISSING), ~covariate.nonzero(MISSING)
 
 
-def _slope(sample: Sample, target: Target, covariate: Covariate) -> Line:
-    present, part = covariate.code != covariate.gap, covariate.centred
-    described = _shares(sample, present) | {"statistic": "mean"}
-    for group, rows in _groups(sample):
-        total = described[f"weighted_{group}"] or np.nan
-        mean = (sample.weight * (rows & present)) @ part.values / total
-        described[f"among_{group}"] = part.centre + part.scale * mean
-    fit = marginal_fit(target, covariate, [INTERCEPT, Column((part,))])
-    if fit is None:
-        return "(one unit)", described, (np.nan, np.nan)
-    log, se = -fit.coefficients[1], np.sqrt(fit.covariance[1, 1])
-    return "(one unit)", described, (log / part.scale, se / part.scale)
-
-
-def _groups(sample: Sample) -> list[tuple[str, Flags]]:
-    return [("answered", sample.answered), ("skipped", ~sample.answered)]
-
-
-def _shares(sample: Sample, level: Flags) -> Row:
-    row: Row = {"statistic": "share"}
-    for group, rows in _groups(sample):
-        total = sample.weight @ (rows & level)
+def _shares(item: ItemData, level: Flags) -> Row:
+    """A level's count, weighted total and weighted share, among answerers and among the rest."""
+    row: dict[str, object] = {"statistic": "share"}
+    for group, rows in item.by_response.items():
+        total = item.weight @ (rows & level)
         row |= {group: np.count_nonzero(rows & level), f"weighted_{group}": total}
-        row[f"among_{group}"] = total / (sample.weight @ rows or np.nan)
+        row[f"among_{group}"] = total / (item.weight @ rows or np.nan)
     return row
 
 
-def _log_odds_ratio(sample: Sample, level: Flags, reference: Flags) -> tuple[float, float]:
-    """The logistic fit of a two by two table, in closed form: a signed sum of log totals."""
-    cell = 2 * level + 4 * reference + sample.answered
-    total, sign = np.bincount(cell, sample.weight, 6), np.array([0, 0, 1, -1, -1, 1])
+def _means(item: ItemData, covariate: Covariate) -> Row:
+    """The same for a number, with its weighted mean where it is known in place of a share."""
+    known = covariate.codes != covariate.missing_code
+    row = {**_shares(item, known), "statistic": "mean"}
+    for group, rows in item.by_response.items():
+        total = row[f"weighted_{group}"] or np.nan
+        mean = (item.weight * (rows & known)) @ covariate.column() / total
+        row[f"among_{group}"] = covariate.median + covariate.scale(centred=True) * mean
+    return row
+
+
+def _odds_ratio(log: float, se: float, df: int) -> Row:
+    lower, upper = np.exp(np.clip(interval(log, se, df), None, _LARGEST_LOG))
+    return {
+        "odds_ratio": np.exp(min(log, _LARGEST_LOG)),
+        "se_log": se,
+        "lower": lower,
+        "upper": upper,
+        "remark": "not estimable" if np.isnan(log) else None,
+    }
+
+
+def _log_odds_slope(response: ModelData, covariate: Covariate) -> tuple[float, float]:
+    """The log odds ratio of skipping for one unit of a number, and its standard error."""
+    fit, scale = marginal_fit(response, covariate), covariate.scale(centred=True)
+    if fit is None:
+        return np.nan, np.nan
+    return -fit.coefficients[1] / scale, np.sqrt(fit.covariance[1, 1]) / scale
+
+
+def _log_odds_ratio(item: ItemData, level: Flags, reference: Flags) -> tuple[float, float]:
+    """The logistic fit of a two by two table in closed form, and its standard error.
+
+    With T_c the cells' weighted totals and s_c their signs, log OR = sum_c s_c log T_c. So a row
+    of cell c has the linearised value w s_c / T_c.
+    """
+    cell = 2 * level + 4 * reference + item.answered
+    total, sign = np.bincount(cell, item.weight, 6), np.array([0, 0, 1, -1, -1, 1])
     if not total[2:].all():
         return np.nan, np.nan
-    total[:2] = 1
-    variance = sample.design.variance(sample.weight * (sign / total)[cell])
+    total[:2] = 1  # The rows of other levels, which count for nothing.
+    variance = item.design.variance(item.weight * (sign / total)[cell])
     return float(sign @ np.log(total)), float(np.sqrt(variance))

@@ -1,100 +1,174 @@
-"""How far the inverse weights can be trusted: their spread, overlap and balance."""
+"""How far the estimates can be trusted: their assumptions, and the inverse weights' spread,
+balance and overlap. `propensity` is each person's chance of answering, as the estimators use it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from fullsample.methods.item_nonresponse.covariates import MISSING, Covariate
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.sample import Sample
-from fullsample.methods.item_nonresponse.schemas import Row
+from fullsample.core.domain import Domain
+from fullsample.core.notes import Note
+from fullsample.core.view import Row
+from fullsample.methods.item_nonresponse import notes
+from fullsample.methods.item_nonresponse.building import BuiltModel
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.settings import ItemNonresponse
+from fullsample.methods.item_nonresponse.tables import PERCENTILES
+from fullsample.methods.item_nonresponse.terms import Term
+from fullsample.stats.covariates import Covariate, level_name
+from fullsample.stats.design import summing
+from fullsample.stats.factors import MISSING
 from fullsample.stats.types import Floats
 from fullsample.stats.weights import kish
 
 LOW_PROPENSITY = 0.05
 TOTAL_TOLERANCE = 0.05
-LARGE_GAP = 0.1
+LARGE_IMBALANCE = 0.1
 _EDGES = (0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 1)
+"""Of the overlap table's bands."""
 
 
-def diagnostic_rows(sample: Sample, propensity: Floats, record: Record) -> dict[str, list[Row]]:
-    """`propensity` is each person's chance of answering, as the estimators use it."""
-    answered = sample.answered
-    final = np.divide(sample.weight, propensity, out=np.zeros(len(answered)), where=answered)
-    weights = _weights(sample, propensity, final)
-    balance = [row for each in sample.covariates.values() for row in _balance(sample, each, final)]
-    if low := np.count_nonzero(propensity < LOW_PROPENSITY):
-        record.warn(
-            f"Some people had a chance of answering below {LOW_PROPENSITY:.0%}. Few answers stand "
-            "in for them, so the weighted estimates may be unstable.",
-            int(low),
-        )
-    if abs(weights["weight_ratio"] - 1) > TOTAL_TOLERANCE:
-        record.warn(f"The inverse weights miss the sample's total by over {TOTAL_TOLERANCE:.0%}.")
-    if names := dict.fromkeys(r["covariate"] for r in balance if abs(r["after"]) > LARGE_GAP):
-        record.warn(
-            f"After weighting, those who answered still differ from all who were asked by over "
-            f"{LARGE_GAP} standard deviations in: {', '.join(names)}."
-        )
-    overlap = list(_overlap(sample, propensity))
-    return {"item_weights": [weights], "item_balance": balance, "item_overlap": overlap}
-
-
-def _weights(sample: Sample, propensity: Floats, final: Floats) -> Row:
-    weight, answered = sample.weight, sample.answered
-    row: Row = {
+def weights_row(item: ItemData, propensity: Floats) -> Row:
+    """The inverse weights' total, effective size and extremes."""
+    weight, answered, inverse = item.weight, item.answered, _inverse_weights(item, propensity)
+    row = {
         "answered": np.count_nonzero(answered),
         "skipped": np.count_nonzero(~answered),
         "share_answering": answered.mean(),
         "weighted_share_answering": weight @ answered / weight.sum(),
-        "weight_ratio": final.sum() / weight.sum(),
+        "weight_ratio": inverse.sum() / weight.sum(),
         "kish_before": kish(weight[answered]),
-        "kish_after": kish(final),
-        "largest_share": final.max() / final.sum(),
+        "kish_after": kish(inverse),
+        "largest_share": inverse.max() / inverse.sum(),
     }
     for group, chances in (("all", propensity), ("answered", propensity[answered])):
-        points = zip(("min", "p1", "p5", "p50"), np.percentile(chances, (0, 1, 5, 50)), strict=True)
+        points = zip(PERCENTILES, np.percentile(chances, list(PERCENTILES.values())), strict=True)
         row |= {f"propensity_{name}_{group}": value for name, value in points}
     return row
 
 
-def _balance(sample: Sample, covariate: Covariate, final: Floats) -> Iterator[Row]:
-    """The answerers' mean less everyone's, in standard deviations, before and after weighting."""
-    weights = (sample.weight, sample.weight * sample.answered, final)
-    totals = np.array([covariate.totals(weight) for weight in weights])
-    answered = covariate.totals(sample.answered)
-    skipped = covariate.counts - answered
+def _inverse_weights(item: ItemData, propensity: Floats) -> Floats:
+    """w / p for those who answered, and 0 for the rest."""
+    return np.divide(item.weight, propensity, out=np.zeros(len(item.y)), where=item.answered)
 
-    def row(level: str, values: Floats, codes: slice, own: slice) -> Row:
-        mass = totals[:, codes]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            means = mass @ values / mass.sum(axis=1)
-            sd = np.sqrt(mass[0] @ (values - means[0]) ** 2 / mass[0].sum())
-            before, after = (means[1:] - means[0]) / sd if np.ptp(values) else (0.0, 0.0)
-        counts = {"answered": int(answered[own].sum()), "skipped": int(skipped[own].sum())}
-        return {
-            "covariate": covariate.name,
-            "level": level,
-            "before": before,
-            "after": after,
-        } | counts
 
+def balance_rows(item: ItemData, propensity: Floats) -> Iterator[Row]:
+    """Standardised differences (Austin and Stuart, 2015) for each number and level:
+
+    (the answerers' mean - everyone's) / everyone's standard deviation, before and after weighting.
+    """
+    weights = (item.weight, item.weight * item.answered, _inverse_weights(item, propensity))
+    for covariate in item.covariates.values():
+        totals = np.array([covariate.totals(weight) for weight in weights])
+        answered = covariate.totals(item.answered)
+        for label, values, codes in _balanced_columns(covariate):
+            before, after = _standardised_differences(values, totals[:, : len(values)])
+            yield {
+                "covariate": covariate.name,
+                "level": label,
+                "before": before,
+                "after": after,
+                "answered": int(answered[codes].sum()),
+                "skipped": int((covariate.counts - answered)[codes].sum()),
+            }
+
+
+def _balanced_columns(covariate: Covariate) -> Iterator[tuple[str, Floats, slice]]:
+    """A number or each level's indicator: its label, its value by code, and its own codes."""
     if covariate.ordered:
-        yield row("(mean)", covariate.distinct.to_numpy(), slice(-1), slice(-1))
-    shown = [] if covariate.ordered else list(enumerate(covariate.labels[:-1]))
-    for code, label in shown + [(covariate.gap, MISSING)] * bool(covariate.gaps):
-        member = (np.arange(covariate.gap + 1) == code) * 1.0
-        yield row(label, member, slice(None), slice(code, code + 1))
+        yield "(mean)", np.asarray(covariate.distinct), slice(-1)
+    for code, label in _levels(covariate):
+        yield label, (np.arange(covariate.missing_code + 1) == code) * 1.0, slice(code, code + 1)
 
 
-def _overlap(sample: Sample, propensity: Floats) -> Iterator[Row]:
+def _levels(covariate: Covariate) -> list[tuple[int, str]]:
+    """The codes and labels of a factor's levels, and of any covariate's missing values."""
+    levels = [] if covariate.ordered else list(enumerate(covariate.factor.levels))
+    return levels + [(covariate.missing_code, level_name(MISSING))] * bool(covariate.missing_rows)
+
+
+def _standardised_differences(values: Floats, totals: Floats) -> Floats:
+    """`totals` has a row of weights for everyone, then a row for each group to compare."""
+    if not np.ptp(values):
+        return np.zeros(len(totals) - 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = totals @ values / totals.sum(axis=1)
+        sd = np.sqrt(totals[0] @ (values - means[0]) ** 2 / totals[0].sum())
+        return np.asarray((means[1:] - means[0]) / sd)
+
+
+def overlap_rows(item: ItemData, propensity: Floats) -> Iterator[Row]:
     """How those who answered and those who skipped spread over bands of the chance of answering."""
     band = np.searchsorted(_EDGES[1:-1], propensity)
-    for place, (low, high) in enumerate(pairwise(_EDGES)):
-        row: Row = {"band": f"{low:.0%} to {high:.0%}"}
-        for group, rows in (("answered", sample.answered), ("skipped", ~sample.answered)):
+    for place in range(len(_EDGES) - 1):
+        row: dict[str, object] = {"band": _band(place, place + 1)}
+        for group, rows in item.by_response.items():
             inside = rows & (band == place)
             row[group] = np.count_nonzero(inside)
-            row[f"among_{group}"] = sample.weight @ inside / (sample.weight @ rows or np.nan)
+            row[f"among_{group}"] = item.weight @ inside / (item.weight @ rows or np.nan)
         yield row
+
+
+def joined_bands(bands: Sequence[Row], least: int) -> Iterator[Row]:
+    """The overlap rows, with neighbours joined until each holds `least` of both groups."""
+    cuts = [0]
+    for end in range(1, len(bands) + 1):
+        if all(sum(b[g] for b in bands[cuts[-1] : end]) >= least for g in ("answered", "skipped")):
+            cuts.append(end)
+    # A thin remainder joins the band before it.
+    cuts = [*(cuts[:-1] or [0]), len(bands)]
+    for start, end in pairwise(cuts):
+        added = ("answered", "skipped", "among_answered", "among_skipped")
+        sums = {key: sum(band[key] or 0 for band in bands[start:end]) for key in added}
+        yield sums | {"band": _band(start, end)}
+
+
+def _band(low: int, high: int) -> str:
+    return f"{_EDGES[low]:.0%} to {_EDGES[high]:.0%}"
+
+
+def weight_warnings(
+    variable: str, propensity: Floats, weights: Row, balance: Sequence[Row]
+) -> Iterator[Note]:
+    if low := int(np.count_nonzero(propensity < LOW_PROPENSITY)):
+        yield notes.LOW_PROPENSITY(variable, limit=LOW_PROPENSITY, count=low)
+    if abs(weights["weight_ratio"] - 1) > TOTAL_TOLERANCE:
+        yield notes.WEIGHTS_MISS_TOTAL(variable, limit=TOTAL_TOLERANCE)
+    if names := dict.fromkeys(r["covariate"] for r in balance if abs(r["after"]) > LARGE_IMBALANCE):
+        yield notes.UNBALANCED(variable, limit=LARGE_IMBALANCE, columns=", ".join(names))
+
+
+def assumptions(
+    item: ItemData, section: ItemNonresponse, built: Sequence[BuiltModel]
+) -> Iterator[Note]:
+    """What a reader must know of the estimates. `built` holds the response model first."""
+    variable, groupings = item.variable, [item.covariates[c] for c in section.grouping_columns]
+    for grouping in (each for each in groupings if each.missing_rows):
+        yield notes.IN_NO_GROUP(variable, column=grouping.name, count=grouping.missing_rows)
+    if item.answered.all():
+        yield notes.EVERYONE_ANSWERED(variable)
+        return
+    yield notes.MISSING_AT_RANDOM(variable)
+    for covariate in item.covariates.values():
+        answered = covariate.totals(item.answered)
+        for code, label in (each for each in _levels(covariate) if not answered[each[0]]):
+            level, people = Domain.of({covariate.name: label}), int(covariate.counts[code])
+            yield notes.LEVEL_WITHOUT_ANSWERS(variable, level=level, count=people)
+    if section.candidates:
+        yield notes.TERMS_AS_GIVEN(variable)
+    for grouping in groupings:
+        if not any(_fits_each_group(each, grouping) for each in built):
+            yield notes.GROUPS_BORROW(variable, column=grouping.name)
+    if floored := int(np.count_nonzero(built[0].model.prediction < section.propensity_floor)):
+        yield notes.FLOORED(variable, count=floored)
+
+
+def _fits_each_group(built: BuiltModel, grouping: Covariate) -> bool:
+    """Whether the model has the grouping's term, or columns that span each group's indicator g:
+    that is, whether g'X (X'X)^-1 X'g = g'g."""
+    if Term.grouping(grouping) in built.terms:
+        return True
+    x = built.model.x
+    totals = (summing(grouping.codes, grouping.missing_code + 1) @ x)[:-1]
+    explained = np.vecdot(totals @ np.linalg.pinv(x.T @ x), totals)
+    return np.allclose(explained, grouping.counts[:-1])

@@ -5,21 +5,25 @@ With C for answered, p the chance of that and b the predicted answer, each is a 
     complete case       of Y, by w C            outcome regression   of b, by w
     inverse weighting   of Y, by w C / p        doubly robust        of b + C (Y - b) / p, by w
 
+The last is the augmented estimator of Robins, Rotnitzky and Zhao (1994), which is consistent if
+either model is right (Bang and Robins, 2005).
+
 A variance is carried as a root: R, a row for each cluster and a column for each estimator, with
 R'R the covariance. A difference of roots is the root of the difference.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from fullsample.methods.item_nonresponse.models import Model
-from fullsample.methods.item_nonresponse.sample import Domain, Sample
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.models import WorkingModel
 from fullsample.stats import fits
 from fullsample.stats.design import summing
-from fullsample.stats.types import Floats
+from fullsample.stats.types import Floats, Ints
 
 ESTIMATORS = ("complete_case", "ipw", "outcome_regression", "doubly_robust")
 CC, IPW, OR, DR = range(4)
@@ -28,12 +32,12 @@ _RIDGE = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
-class Estimators:
-    sample: Sample
-    response: Model
-    outcome: Model
-    domains: Sequence[Domain]
+class FourEstimators:
+    item: ItemData
+    response: WorkingModel
+    outcome: WorkingModel
     floor: float = 0.0
+    """The least chance of answering that is used."""
 
     @property
     def propensity(self) -> Floats:
@@ -41,79 +45,94 @@ class Estimators:
 
     def means(self) -> Floats:
         """Domains by estimators; NaN for a domain in which nobody answered."""
-        pieces = self._pieces(self.propensity, self.outcome.prediction)
-        return _ratios(self._membership(), self.sample.weight, *pieces)
+        return self._means(self.item.weight, self.propensity, self.outcome.prediction)
 
-    def linearised(self, means: Floats) -> Iterator[Floats]:
-        """Each domain's root. People outside a domain count too, through the models."""
-        sample, response, outcome = self.sample, self.response, self.outcome
-        design, b = sample.design, outcome.prediction
-        base, value = self._pieces(self.propensity, b)
-        # Minus the derivative of C / p by the response model's linear predictor.
-        odds = (base[:, IPW] - sample.answered) * (response.prediction >= self.floor)
-        for domain, mean in zip(self.domains, means, strict=True):
-            at = domain.rows if domain.levels else slice(None)
-            w, y = sample.weight[at], sample.y[at]
+    def linearised_roots(self, means: Floats) -> Iterator[Floats]:
+        """Each domain's root, from the stacked estimating equations (Stefanski and Boos, 2002).
+
+        A mean m solves T = sum w a (v - m) = 0, for a row's multiplier a and value v. With S_k
+        model k's estimating equations, A_k its information and b_k its coefficients,
+
+            root(m) = (root(T) + sum_k root(S_k) A_k^-1 dT/db_k) / sum w a
+
+        So people outside a domain count too, through the models.
+        """
+        item, response, outcome = self.item, self.response, self.outcome
+        design, b = item.design, outcome.prediction
+        a, v = self._multipliers_and_values(self.propensity, b)
+        # C (1 - p) / p is minus the derivative of C / p by the response model's linear predictor.
+        odds = (a[:, IPW] - item.answered) * (response.prediction >= self.floor)
+        for (domain, rows), mean in zip(item.domains, means, strict=True):
+            at = rows if domain.levels else slice(None)
+            w, y = item.weight[at], item.y[at]
             clusters = summing(design.psu[at], len(design.stratum), w)
-            root = design.root(clusters @ (base[at] * (value[at] - mean)))
+            root = design.root(clusters @ (a[at] * (v[at] - mean)))
             by_response = -(w * odds[at]) * [y - mean[IPW], y - b[at]]
-            by_outcome = w * outcome.slope[at] * [base[at, OR], 1 - base[at, IPW]]
+            by_outcome = w * outcome.slope[at] * [a[at, OR], 1 - a[at, IPW]]
             root[:, [IPW, DR]] += response.influence((by_response @ response.x[at]).T)
             root[:, [OR, DR]] += outcome.influence((by_outcome @ outcome.x[at]).T)
-            root[:, CC] *= np.sqrt(self._answerers_inflation(domain))
-            size = w @ base[at]
-            yield root / np.where(size > 0, size, np.nan)
+            root[:, CC] *= np.sqrt(self._answerers_inflation(rows))
+            denominator = w @ a[at]
+            yield root / np.where(denominator > 0, denominator, np.nan)
 
-    def jackknifed(self, means: Floats) -> Iterator[Floats]:
-        """The same from dropping each cluster in turn, and refitting both models each time."""
-        design, membership = self.sample.design, self._membership()
-        home, roots = design.stratum[design.psu], np.zeros((len(design.stratum), *means.shape))
+    def jackknife_roots(self, means: Floats) -> Iterator[Floats]:
+        """The same by the stratified jackknife (Krewski and Rao, 1981), refitting both models:
+
+            V = sum_h (n_h - 1) / n_h * sum_j (m_hj - m)^2
+
+        where m_hj lacks cluster j, and weights the rest of its stratum h up by n_h / (n_h - 1).
+        """
+        design = self.item.design
+        row_stratum = design.stratum[design.psu]
+        roots = np.zeros((len(design.stratum), *means.shape))
         for cluster, stratum in enumerate(design.stratum):
             if scale := design.scale[stratum]:
-                times = np.where(home == stratum, scale, 1) * (design.psu != cluster)
+                times = np.where(row_stratum == stratum, scale, 1) * (design.psu != cluster)
                 p = np.maximum(_refitted(self.response, times), self.floor)
-                pieces = self._pieces(p, _refitted(self.outcome, times))
-                replicate = _ratios(membership, self.sample.weight * times, *pieces)
+                replicate = self._means(self.item.weight * times, p, _refitted(self.outcome, times))
                 roots[cluster] = (replicate - means) * np.sqrt(design.inflation() / scale)
-        for domain, root in zip(self.domains, roots.swapaxes(0, 1), strict=True):
-            root[:, CC] *= np.sqrt(self._answerers_inflation(domain))
+        for (_, rows), root in zip(self.item.domains, roots.swapaxes(0, 1), strict=True):
+            root[:, CC] *= np.sqrt(self._answerers_inflation(rows))
             yield root
 
-    def _pieces(self, p: Floats, b: Floats) -> tuple[Floats, Floats]:
-        """Rows by estimators: the multiplier of the weight, and the value to average."""
-        answered, y, one = self.sample.answered, self.sample.y, np.ones(len(p))
-        inverse = np.divide(1, p, out=np.zeros(len(p)), where=answered & (p > 0))
-        base = np.column_stack([answered, inverse, one, one])
-        return base, np.column_stack([y, y, b, b + (y - b) * inverse])
+    def _means(self, weight: Floats, p: Floats, b: Floats) -> Floats:
+        """sum w a v / sum w a, over each domain's rows."""
+        a, v = self._multipliers_and_values(p, b)
+        wa = weight[:, None] * a
+        numerator, denominator = self._membership @ (wa * v), self._membership @ wa
+        return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
+    def _multipliers_and_values(self, p: Floats, b: Floats) -> tuple[Floats, Floats]:
+        """Rows by estimators: the multiplier a of the weight, and the value v to average."""
+        answered, y, one = self.item.answered, self.item.y, np.ones(len(p))
+        inverse = np.divide(1, p, out=np.zeros(len(p)), where=answered & (p > 0))
+        multipliers = np.column_stack([answered, inverse, one, one])
+        return multipliers, np.column_stack([y, y, b, b + (y - b) * inverse])
+
+    @cached_property
     def _membership(self) -> sparse.csr_array:
-        rows = [domain.rows for domain in self.domains]
+        """Domains by rows: 1 where the row is in the domain."""
+        rows = [rows for _, rows in self.item.domains]
         ends = np.cumsum([0, *map(len, rows)])
         return sparse.csr_array((np.ones(ends[-1]), np.concatenate(rows), ends))
 
-    def _answerers_inflation(self, domain: Domain) -> float:
+    def _answerers_inflation(self, rows: Ints) -> float:
         """A complete-case mean uses its own rows alone, so `average` counts their strata alone."""
-        design = self.sample.design
-        return design.inflation(domain.rows[self.sample.answered[domain.rows]]) / design.inflation()
+        design = self.item.design
+        return design.inflation(rows[self.item.answered[rows]]) / design.inflation()
 
 
-def _ratios(membership: sparse.csr_array, weight: Floats, base: Floats, value: Floats) -> Floats:
-    weighted = weight[:, None] * base
-    size = membership @ weighted
-    return np.asarray(membership @ (weighted * value) / np.where(size > 0, size, np.nan))
-
-
-def _refitted(model: Model, times: Floats) -> Floats:
-    target, start = model.target, model.fit.coefficients
-    weight = target.weight * times
+def _refitted(model: WorkingModel, times: Floats) -> Floats:
+    """The model's predictions, were each weight so many times what it is."""
+    data = model.data
     fit = fits.fit(
-        target.family,
+        data.family,
         model.x,
-        target.y,
-        weight,
+        data.y,
+        data.weight * times,
         penalty=_RIDGE,
-        start=start,
+        start=model.fit.coefficients,
         tolerance=1e-4,
         exact=False,
     )
-    return target.predict(fit.eta)
+    return data.predict(fit.eta)

@@ -1,26 +1,21 @@
 """The method's work: build the two models side by side, then make the tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from fullsample.core.errors import Faults, InputError
-from fullsample.core.labels import domain_name
 from fullsample.core.method import Method, Plan
+from fullsample.core.notes import notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Tables, notes_table
-from fullsample.methods.item_nonresponse.building import MODELS, Built, build
-from fullsample.methods.item_nonresponse.caveats import note_caveats
+from fullsample.core.tables import Tables, merge
+from fullsample.core.view import View
+from fullsample.methods.item_nonresponse import diagnostics, results, tables
+from fullsample.methods.item_nonresponse.building import BuiltModel, build
 from fullsample.methods.item_nonresponse.comparison import comparison_rows
-from fullsample.methods.item_nonresponse.diagnostics import diagnostic_rows
-from fullsample.methods.item_nonresponse.disclosure import RULES, for_release
-from fullsample.methods.item_nonresponse.estimators import Estimators
-from fullsample.methods.item_nonresponse.record import Record
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.estimators import FourEstimators
+from fullsample.methods.item_nonresponse.models import MODELS
 from fullsample.methods.item_nonresponse.report import report, summary
-from fullsample.methods.item_nonresponse.results import result_rows
-from fullsample.methods.item_nonresponse.sample import Domain, Sample, domains_of, sample_of
-from fullsample.methods.item_nonresponse.schemas import Row, frame
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.methods.item_nonresponse.support import no_answerer
 
@@ -30,18 +25,17 @@ MOST_JACKKNIFE_WORK = 10**9
 
 def plan(study: Study) -> list[Plan]:
     faults, plans = Faults(), []
-    for section in study.wave.item_nonresponse:
+    for section in study.wave.all(ItemNonresponse):
         with faults.gather():
-            sample = sample_of(study, section)
-            domains = domains_of(sample, section.by)
-            _refuse_the_impossible(sample, section, domains)
+            item = ItemData.of(study, section)
+            _refuse_the_impossible(item, section)
             plans.append(
                 Plan(
                     f"item non-response of {section.variable}",
-                    batches=[partial(build, sample, section, name) for name in MODELS],
+                    batches=[partial(build, item, section, name) for name in MODELS],
                     estimates={
-                        "estimates": partial(_estimate, sample, section, domains),
-                        "comparison": partial(_compare, sample),
+                        "estimates": partial(_estimate, item, section),
+                        "comparison": partial(_compare, item),
                     },
                 )
             )
@@ -49,60 +43,62 @@ def plan(study: Study) -> list[Plan]:
     return plans
 
 
-def _refuse_the_impossible(sample: Sample, section: ItemNonresponse, domains: list[Domain]) -> None:
-    for domain in domains:
-        if len(domain.levels) == 1 and not sample.answered[domain.rows].any():
-            raise no_answerer(sample.variable, domain_name(domain.levels))
-    work = len(sample.design.stratum) * len(sample.y)
+def _refuse_the_impossible(item: ItemData, section: ItemNonresponse) -> None:
+    for domain, rows in item.domains:
+        if len(domain.levels) == 1 and not item.answered[rows].any():
+            raise no_answerer(item.variable, domain.name)
+    work = len(item.design.stratum) * len(item.y)
     if section.variance == "jackknife" and work > MOST_JACKKNIFE_WORK:
         raise InputError(
-            f"'{sample.variable}': the survey has too many clusters and rows for a jackknife. "
+            f"'{item.variable}': the survey has too many clusters and rows for a jackknife. "
             'With so many, variance = "linearised" gives the same answer.'
         )
 
 
-def _estimate(
-    sample: Sample, section: ItemNonresponse, domains: list[Domain], built: Sequence[Built]
-) -> Tables:
+def _estimate(item: ItemData, section: ItemNonresponse, built: Sequence[BuiltModel]) -> Tables:
     response, outcome = built
-    record = Record(sample.variable, notes=response.record.notes + outcome.record.notes)
-    estimators = Estimators(
-        sample, response.model, outcome.model, domains, section.propensity_floor
+    estimators = FourEstimators(item, response.model, outcome.model, section.propensity_floor)
+    estimates, tests, differences, warnings = results.result_rows(
+        estimators, jackknife=section.variance == "jackknife", paper_tests=section.paper_tests
     )
-    note_caveats(sample, section, built, record)
-    rows = result_rows(estimators, section, record)
-    rows |= diagnostic_rows(sample, estimators.propensity, record)
-    rows["item_models"] = [row for each in built for row in _coefficients(each)]
-    rows["item_steps"] = [row for each in built for row in _steps(each)]
-    tables = {name: frame(name, sample.variable, each) for name, each in rows.items()}
-    return tables | notes_table("item_nonresponse", record.notes)
+    propensity = estimators.propensity
+    weights = diagnostics.weights_row(item, propensity)
+    balance = list(diagnostics.balance_rows(item, propensity))
+    rows = {
+        tables.ESTIMATES: estimates,
+        tables.TESTS: tests,
+        tables.DIFFERENCES: differences,
+        tables.WEIGHTS: [weights],
+        tables.BALANCE: balance,
+        tables.OVERLAP: diagnostics.overlap_rows(item, propensity),
+        tables.COEFFICIENTS: [r for each in built for r in results.coefficient_rows(each.model)],
+        tables.STEPS: results.step_rows(built),
+    }
+    notes = [
+        *response.notes,
+        *outcome.notes,
+        *diagnostics.assumptions(item, section, built),
+        *warnings,
+        *diagnostics.weight_warnings(item.variable, propensity, weights, balance),
+    ]
+    made = [spec.from_rows(each, variable=item.variable) for spec, each in rows.items()]
+    return merge([*made, notes_table("item_nonresponse", notes)])
 
 
-def _compare(sample: Sample, _: object) -> Tables:
-    return {"item_comparison": frame("item_comparison", sample.variable, comparison_rows(sample))}
+def _compare(item: ItemData, _: object) -> Tables:
+    return tables.COMPARISON.from_rows(comparison_rows(item), variable=item.variable)
 
 
-def _coefficients(built: Built) -> Iterator[Row]:
-    model = built.model
-    figures = zip(model.fit.coefficients, np.sqrt(np.diag(model.covariance)), strict=True)
-    for column, (coefficient, se) in zip(model.columns, figures, strict=True):
-        centres = {part.name: f"{part.centre:.15g}" for part in column.parts if part.centre}
-        yield {
-            "model": model.target.name,
-            "column": column.name,
-            "coefficient": coefficient / column.scale,
-            "se": se / column.scale,
-            "centred_at": domain_name(centres) if centres else None,
-        }
+def for_release(view: View, threshold: int) -> Tables:
+    """The overlap table, in bands wide enough to be released."""
+    parts = []
+    for section in view.wave.all(ItemNonresponse):
+        bands = view.rows(tables.OVERLAP.name, variable=section.variable)
+        joined = diagnostics.joined_bands(bands, threshold)
+        parts.append(tables.OVERLAP.from_rows(joined, variable=section.variable))
+    return merge(parts)
 
 
-def _steps(built: Built) -> Iterator[Row]:
-    for number, step in enumerate(built.record.steps, 1):
-        row = {"model": built.model.target.name, "step": number, "action": step.action}
-        row["term"] = step.term
-        if test := step.test:
-            row |= {"statistic": test.statistic, "columns": test.terms, "df": test.df, "p": test.p}
-        yield row
-
-
-METHOD = Method(plan=plan, report=report, rules=RULES, for_release=for_release, summary=summary)
+METHOD = Method(
+    tables=tables.TABLES, plan=plan, report=report, for_release=for_release, summary=summary
+)

@@ -1,59 +1,73 @@
-"""The response and outcome models: what each is fitted to, and the fit itself."""
+"""The two working models: what each is fitted to, and its design-weighted fit.
+
+The response model is a logistic regression of answering, on everyone who was asked. The outcome
+model is a logistic or linear regression of the answer, on those who gave one. Each solves
+
+    sum_i w_i (y_i - m(x_i'b)) x_i = 0
+
+and has the sandwich covariance of Binder (1983).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from fullsample.methods.item_nonresponse.sample import Sample
-from fullsample.methods.item_nonresponse.terms import INTERCEPT, Column, matrix
+from fullsample.methods.item_nonresponse.data import ItemData
+from fullsample.methods.item_nonresponse.terms import Covariates
 from fullsample.stats import fits
+from fullsample.stats.covariates import Covariate
 from fullsample.stats.design import Design
-from fullsample.stats.regression import residual_df, sandwich
+from fullsample.stats.regression import covariance, residual_df, sandwich
+from fullsample.stats.terms import INTERCEPT, Regressor, evaluate
 from fullsample.stats.types import Flags, Floats
 
-MOST_COLUMNS = 1000
-_STEPS = 25
-"""Under separation each step moves the log odds by 1. Much past this, rounding could stop it."""
+ModelName = Literal["response", "outcome"]
+MODELS: tuple[ModelName, ...] = ("response", "outcome")
 
 
 @dataclass(frozen=True, repr=False)
-class Target:
-    """What a model predicts. It has a row for everyone, with weight 0 where it is not fitted."""
+class ModelData:
+    """What one model is fitted to. Everyone has a row, with weight 0 where it is left out."""
 
-    name: str
+    variable: str
+    name: ModelName
     binary: bool
     y: Floats
     weight: Floats
     design: Design
-    settled: Floats
+    covariates: Covariates
+    fixed: Floats
     """The prediction where it needs no model, as when a whole group answered; otherwise NaN."""
 
     @classmethod
-    def of(cls, sample: Sample, name: str) -> Target:
-        weight, unsettled = sample.weight / sample.weight.mean(), np.full(len(sample.y), np.nan)
-        if name == "response":
-            target = cls(name, True, sample.answered * 1.0, weight, sample.design, unsettled)
-        else:
-            weight *= sample.answered
-            target = cls(name, sample.binary, sample.y, weight, sample.design, unsettled)
-        if sample.answered.all():
-            return target.settle(sample.answered, target.y)
-        return target._or_constant()
-
-    def settle(self, rows: Flags, value: Floats | float) -> Target:
-        settled = np.where(rows & np.isnan(self.settled), value, self.settled)
-        return replace(self, weight=self.weight * ~rows, settled=settled)._or_constant()
-
-    def _or_constant(self) -> Target:
-        seen = self.y[self.used]
-        return (
-            self.settle(np.isnan(self.settled), seen[0]) if seen.size and not np.ptp(seen) else self
+    def of(cls, item: ItemData, name: ModelName) -> ModelData:
+        weight, response = item.weight / item.weight.mean(), name == "response"
+        data = cls(
+            variable=item.variable,
+            name=name,
+            binary=response or item.binary,
+            y=item.answered * 1.0 if response else item.y,
+            weight=weight if response else weight * item.answered,
+            design=item.design,
+            covariates=item.covariates,
+            fixed=np.full(len(weight), np.nan),
         )
+        return data.fix(item.answered, data.y) if item.answered.all() else data._fix_if_constant()
+
+    def fix(self, rows: Flags, prediction: Floats | float) -> ModelData:
+        """Give these rows their prediction, and leave them out of the fit."""
+        fixed = np.where(rows & np.isnan(self.fixed), prediction, self.fixed)
+        return replace(self, weight=self.weight * ~rows, fixed=fixed)._fix_if_constant()
+
+    def _fix_if_constant(self) -> ModelData:
+        y = self.y[self.used]
+        return self.fix(np.isnan(self.fixed), y[0]) if y.size and not np.ptp(y) else self
 
     @property
     def family(self) -> fits.Family:
@@ -61,10 +75,12 @@ class Target:
 
     @cached_property
     def used(self) -> Flags:
+        """The rows that the fit uses."""
         return self.weight > 0
 
     @cached_property
     def df(self) -> int:
+        """The design's degrees of freedom among the rows in use."""
         return self.design.df(self.used)
 
     @cached_property
@@ -74,93 +90,113 @@ class Target:
 
     @cached_property
     def classes(self) -> list[Flags]:
-        """The rows in use, by their value of a binary y."""
+        """The rows in use: those with y = 0 and with y = 1, or all of them if y is a number."""
         return [self.used & (self.y == value) for value in (0, 1)] if self.binary else [self.used]
 
+    def matrix(self, regressors: Sequence[Regressor]) -> Floats:
+        return evaluate(self.covariates, regressors, len(self.y))
+
     def predict(self, eta: Floats) -> Floats:
+        """m(eta), but for the rows whose prediction is fixed."""
         fitted = special.expit(eta) if self.binary else eta
-        return np.where(np.isnan(self.settled), fitted, self.settled)
+        return np.where(np.isnan(self.fixed), fitted, self.fixed)
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
-    target: Target
-    columns: Sequence[Column]
+class WorkingModel:
+    data: ModelData
+    regressors: Sequence[Regressor]
     x: Floats
     fit: fits.Fit
 
     @property
     def df(self) -> int:
-        return residual_df(self.target.df, len(self.columns))
+        return residual_df(self.data.df, len(self.regressors))
 
     @cached_property
     def prediction(self) -> Floats:
-        return self.target.predict(self.fit.eta)
+        return self.data.predict(self.fit.eta)
 
     @cached_property
     def slope(self) -> Floats:
         """The derivative of the prediction by the linear predictor."""
-        if self.target.binary:
+        if self.data.binary:
             return self.prediction * (1 - self.prediction)
-        return np.isnan(self.target.settled) * 1.0
+        return np.isnan(self.data.fixed) * 1.0
 
     @cached_property
     def score(self) -> Floats:
-        """Each row's weighted residual."""
-        return self.target.weight * self.fit.residual
+        """Each row's weighted residual, w (y - m)."""
+        return self.data.weight * self.fit.residual
 
     @cached_property
     def root(self) -> Floats:
         """`Design.root` of the estimating equations."""
-        design = self.target.design
+        design = self.data.design
         return design.root(design.totals(self.x, self.score))
 
     @cached_property
     def covariance(self) -> Floats:
-        return sandwich(self.fit.information, self.root) * self.target.inflation
+        return sandwich(self.fit.information, self.root) * self.data.inflation
 
     def influence(self, derivative: Floats) -> Floats:
-        """What fitting this model adds to the root of totals with these derivatives by it."""
+        """What estimating b adds to the root of a total T: root A^-1 dT/db, for information A."""
         return self.root @ np.linalg.solve(self.fit.information, derivative)
 
 
-class Separated(Exception):
-    """The columns predict y perfectly for some rows, so a coefficient has no finite value."""
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
-
-
 def fit_model(
-    target: Target,
-    columns: Sequence[Column],
+    data: ModelData,
+    regressors: Sequence[Regressor],
     x: Floats,
+    *,
     start: Floats | None = None,
     tolerance: float = 1e-9,
-) -> Model:
-    """Fit independent columns, of which the first is the intercept. Raises Separated."""
-    if start is None and target.binary and columns:
-        start = np.zeros(len(columns))
-        start[0] = special.logit(np.average(target.y, weights=target.weight))
+) -> WorkingModel:
+    """Fit independent columns, of which the first is the intercept. Raises `fits.Separation`."""
+    if start is None and data.binary and regressors:
+        start = np.zeros(len(regressors))
+        start[0] = special.logit(np.average(data.y, weights=data.weight))
+    fit = fits.maximum_likelihood(
+        data.family, x, data.y, data.weight, start=start, tolerance=tolerance
+    )
+    return WorkingModel(data, regressors, x, fit)
+
+
+def null_model(data: ModelData) -> WorkingModel:
+    """The intercept alone, or no column at all where every prediction is fixed."""
+    regressors = [INTERCEPT] if data.used.any() else []
+    return fit_model(data, regressors, data.matrix(regressors))
+
+
+@dataclass(frozen=True)
+class MarginalFit:
+    coefficients: Floats
+    covariance: Floats
+    design_df: int
+
+
+def marginal_fit(
+    data: ModelData, covariate: Covariate, extra: Sequence[Regressor] = ()
+) -> MarginalFit | None:
+    """The regression on an intercept, one number and `extra` functions of it, where it is known.
+
+    Rows with one value share their regressors, so the fit is to each distinct value's weighted
+    mean, which solves the same equations. None if the columns are aliased or separate y.
+    """
+    regressors = [INTERCEPT, Regressor(((covariate.name, None),)), *extra]
+    weight = data.weight * (covariate.codes != covariate.missing_code)
+    x, total = data.matrix(regressors), covariate.totals(weight)
+    x_by_value = np.zeros((len(total), len(regressors)))
+    x_by_value[covariate.codes] = x
+    if not fits.independent(fits.cross_products(x_by_value, total)).all():
+        return None
+    mean = covariate.totals(weight * data.y) / np.where(total > 0, total, 1)
+    if data.binary and (not mean.any() or (mean[total > 0] == 1).all()):
+        return None
     try:
-        fit = fits.fit(
-            target.family,
-            x,
-            target.y,
-            target.weight,
-            start=start,
-            tolerance=tolerance,
-            steps=_STEPS,
-        )
-    except np.linalg.LinAlgError:
-        raise Separated(columns[1:]) from None
-    if target.binary and not fit.converged:
-        size = np.abs(fit.coefficients[1:])
-        raise Separated([c for c, s in zip(columns[1:], size, strict=True) if s > size.max() / 2])
-    return Model(target, columns, x, fit)
-
-
-def empty_model(target: Target) -> Model:
-    """The intercept alone, or no column at all where every prediction is settled."""
-    columns = [INTERCEPT] if target.used.any() else []
-    return fit_model(target, columns, matrix(columns, len(target.y)))
+        fit = fit_model(replace(data, y=mean, weight=total), regressors, x_by_value).fit
+    except fits.Separation:
+        return None
+    by_row = replace(fit, residual=data.y - (mean - fit.residual)[covariate.codes])
+    found = covariance(data.design, by_row, x, weight, weight > 0)
+    return MarginalFit(fit.coefficients, found, data.design.df(weight > 0))

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
+from fullsample.core.table_spec import TableSpec
 from fullsample.core.view import Row, Section, View
+from fullsample.methods.item_nonresponse import tables
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.report import charts, parts
-from fullsample.report.formats import count, group, interval, known, number, percent, places, shown
-from fullsample.report.parts import Column
+from fullsample.report.formats import Format, interval, known, number, percent, places, shown
+from fullsample.report.parts import Column, columns_of
 
 NAMES = {
     "complete_case": "Answers only",
@@ -20,28 +22,39 @@ _MOST_PLOTTED = 12
 
 
 def report(view: View) -> list[Section]:
-    return [
-        Section(f"Skipped question: {each.variable}", list(_blocks(view, each)), _methods(each))
-        for each in view.wave.item_nonresponse
-    ]
+    sections = []
+    for each in view.wave.all(ItemNonresponse):
+        title = view.wave.indicator(each.variable).title
+        blocks = list(_blocks(view, each))
+        sections.append(Section(f"Skipped question: {title}", blocks, _methods(each, title)))
+    return sections
 
 
 def summary(view: View) -> str:
-    tables = view.tables
     lines = []
-    for row in tables["item_nonresponse"].filter(domain="all").to_dicts():
+    for row in view.rows(tables.ESTIMATES.name, domain="all"):
         style = percent if row["kind"] == "binary" else number
         name = NAMES[row["estimator"]].lower()
-        figures = f"{shown(row, 'estimate', style)} ({interval(row, style)})"
-        lines.append(f"{row['variable']}, {name}: {figures}")
+        figures = f"{_estimate(view, row, style)} ({interval(row, style)})"
+        lines.append(f"{view.wave.indicator(row['variable']).title}, {name}: {figures}")
     return "\n".join(lines)
 
 
-def _blocks(view: View, section: ItemNonresponse) -> Iterator[Markup]:
-    def rows(table: str) -> list[Row]:
-        return [*view.rows(table, variable=section.variable)]
+def _estimate(view: View, row: Row, style: Format) -> str:
+    """With its unit, if it is a mean."""
+    unit, text = view.wave.indicator(row["variable"]).unit, shown(row, "estimate", style)
+    return f"{text} {unit}" if unit and row["kind"] != "binary" and known(row["estimate"]) else text
 
-    yield from _estimates(rows("item_nonresponse"))
+
+def _group(view: View) -> Column:
+    return Column("Group", lambda row: view.glossary.domain(row["domain"]).title)
+
+
+def _blocks(view: View, section: ItemNonresponse) -> Iterator[Markup]:
+    def rows(table: TableSpec) -> list[Row]:
+        return [*view.rows(table.name, variable=section.variable)]
+
+    yield from _estimates(view, rows(tables.ESTIMATES))
     yield parts.heading("Can the correction be trusted?")
     yield parts.paragraph(
         "All three corrections assume that, among people alike in the covariates, skipping is "
@@ -50,30 +63,25 @@ def _blocks(view: View, section: ItemNonresponse) -> Iterator[Markup]:
     )
     yield parts.table(
         "Specification tests. A small p-value casts doubt on the model; a large one proves nothing",
-        rows("item_tests"),
-        [
-            Column("Group", lambda row: group(row["domain"])),
-            Column("Model", "model"),
-            Column("Chi-squared", "statistic", places(2)),
-            Column("p", "p", _p_value),
-        ],
+        rows(tables.TESTS),
+        [_group(view), *columns_of(tables.TESTS, "model", "statistic", "p")],
     )
-    if overlap := rows("item_overlap"):
+    if overlap := rows(tables.OVERLAP):
         series = {"Answered": "among_answered", "Skipped": "among_skipped"}
         caption = "Overlap: the fitted chance of answering. Each band needs people who answered"
         yield charts.bars(caption, overlap, "band", series)
-    yield from _balance(rows("item_balance"))
-    yield from map(_weights, rows("item_weights"))
-    if compared := rows("item_comparison"):
+    yield from _balance(rows(tables.BALANCE))
+    yield from map(_weights, rows(tables.WEIGHTS))
+    if compared := rows(tables.COMPARISON):
         yield parts.details("Who skipped", _comparison(compared))
-    if coefficients := rows("item_models"):
-        yield parts.details("The two models", *_models(coefficients, rows("item_steps")))
+    if coefficients := rows(tables.COEFFICIENTS):
+        yield parts.details("The two models", *_models(coefficients, rows(tables.STEPS)))
 
 
-def _estimates(rows: list[Row]) -> Iterator[Markup]:
+def _estimates(view: View, rows: list[Row]) -> Iterator[Markup]:
     style = percent if any(row["kind"] == "binary" for row in rows) else number
     yield parts.tiles(
-        (NAMES[row["estimator"]], shown(row, "estimate", style), interval(row, style))
+        (NAMES[row["estimator"]], _estimate(view, row, style), interval(row, style))
         for row in rows
         if row["domain"] == "all" and row["estimator"] in ("complete_case", "doubly_robust")
     )
@@ -83,13 +91,14 @@ def _estimates(rows: list[Row]) -> Iterator[Markup]:
             for row in rows
             if row["domain"] == domain and (name := row["estimator"])
         ]
-        yield charts.forest(f"{group(domain)}: four estimates, with 95% intervals", four, style)
+        group = view.glossary.domain(domain).title
+        yield charts.forest(f"{group}: four estimates, with 95% intervals", four, style)
     columns = [
-        Column("Group", lambda row: group(row["domain"])),
+        _group(view),
         Column("Estimator", lambda row: NAMES[row["estimator"]]),
         Column("Estimate", "estimate", style),
         Column("95% interval", lambda row: interval(row, style), style),
-        Column("Answers", "answered", count),
+        *columns_of(tables.ESTIMATES, "answered"),
     ]
     yield parts.details("All the estimates", parts.table("Estimates by group", rows, columns))
 
@@ -112,15 +121,11 @@ def _balance(rows: list[Row]) -> Iterator[Markup]:
 
 
 def _weights(row: Row) -> Markup:
-    facts = [
-        ("Answered, weighted", "weighted_share_answering", percent),
-        ("Inverse weights over the sample's total", "weight_ratio", places(3)),
-        ("Effective number of answers before weighting", "kish_before", count),
-        ("Effective number of answers after weighting", "kish_after", count),
-        ("Least chance of answering", "propensity_min_all", percent),
-        ("Largest share of the weight on one answer", "largest_share", percent),
-    ]
-    return parts.facts((name, shown(row, key, style)) for name, key, style in facts if key in row)
+    names = ["weighted_share_answering", "weight_ratio", "kish_before", "kish_after"]
+    names += [name for name in ("propensity_min_all", "largest_share") if name in row]
+    return parts.facts(
+        (each.heading, each.text(row)) for each in columns_of(tables.WEIGHTS, *names)
+    )
 
 
 def _comparison(rows: list[Row]) -> Markup:
@@ -138,7 +143,7 @@ def _comparison(rows: list[Row]) -> Markup:
             Column("Covariate", _level),
             among("Answered", "among_answered"),
             among("Skipped", "among_skipped"),
-            Column("Odds ratio", "odds_ratio", number),
+            *columns_of(tables.COMPARISON, "odds_ratio"),
             Column("95% interval", lambda row: row.get("remark") or interval(row), number),
         ],
     )
@@ -152,14 +157,13 @@ def _models(coefficients: list[Row], steps: list[Row]) -> Iterator[Markup]:
             [
                 Column("Column", "column"),
                 Column("Centred at", lambda row: row["centred_at"] or ""),
-                Column("Coefficient", "coefficient", number),
-                Column("Standard error", "se", number),
+                *columns_of(tables.COEFFICIENTS, "coefficient", "se"),
             ],
         )
         yield parts.table(
             f"How the {model} model was selected",
             [row for row in steps if row["model"] == model],
-            [Column("Term", "term"), Column("Action", "action"), Column("p", "p", _p_value)],
+            columns_of(tables.STEPS, "term", "action", "p"),
         )
 
 
@@ -167,11 +171,7 @@ def _level(row: Row) -> str:
     return f"{row['covariate']}: {row['level']}"
 
 
-def _p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def _methods(section: ItemNonresponse) -> str:
+def _methods(section: ItemNonresponse, title: str) -> str:
     def terms(given: tuple[tuple[str, ...], ...] | None) -> str:
         if given is None:
             return f"terms selected stepwise at p < {section.threshold:g} by design-based tests"
@@ -183,7 +183,7 @@ def _methods(section: ItemNonresponse) -> str:
     }
     floor = f" Chances below {section.propensity_floor:g} were raised to that."
     return (
-        f"Missing answers to {section.variable} were corrected by inverse probability weighting, "
+        f"Missing answers to {title} were corrected by inverse probability weighting, "
         "outcome regression and their doubly robust combination. The chance of answering was "
         f"modelled on {terms(section.response_model)}, and the answer on "
         f"{terms(section.outcome_model)}.{floor if section.propensity_floor else ''} Standard "

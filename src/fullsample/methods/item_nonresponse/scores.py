@@ -4,6 +4,7 @@ With the fitted columns X, weighted residuals r and working weights v, a term Z 
 
     U = Z'r     G = (X'vX)^-1 X'vZ     S = V(r (Z - XG))     F = U'S^-1 U / k
 
+on k and the residual degrees of freedom (Rao, Scott and Skinner, 1998), for k columns in Z.
 G costs a pass over X for every candidate column. But S is never less than what least squares
 leaves of V(rZ) after V(rX), which needs cluster totals alone and so bounds every F cheaply.
 Only candidates whose bound beats the best F so far are tested in full, usually one or two.
@@ -16,10 +17,11 @@ from itertools import groupby
 import numpy as np
 from scipy import sparse
 
-from fullsample.methods.item_nonresponse.models import Model, Target
-from fullsample.methods.item_nonresponse.terms import Column, Term, matrix
+from fullsample.methods.item_nonresponse.models import ModelData, WorkingModel
+from fullsample.methods.item_nonresponse.terms import Term
 from fullsample.stats import fits
-from fullsample.stats.regression import Test, log_tail, wald
+from fullsample.stats.regression import FTest, log_tail, wald
+from fullsample.stats.terms import Regressor
 from fullsample.stats.types import Flags, Floats, Ints
 
 ALIASED = 1e-8
@@ -30,54 +32,58 @@ _BLOCK_CELLS = 2**21
 
 @dataclass(frozen=True)
 class Candidate:
+    """A term on offer, with those of its regressors that the data support."""
+
     term: Term
-    columns: Sequence[Column]
+    regressors: Sequence[Regressor]
 
 
-def bordered(model: Model, kept: Sequence[int], x: Floats, z: Floats) -> Floats:
+def bordered(model: WorkingModel, kept: Sequence[int], x: Floats, z: Floats) -> Floats:
     """The information, at the current fit, of the model's `kept` columns x followed by z."""
-    weighted = z * (model.target.weight * model.slope)[:, None]
+    weighted = z * (model.data.weight * model.slope)[:, None]
     cross = x.T @ weighted
     return np.block([[model.fit.information[np.ix_(kept, kept)], cross], [cross.T, z.T @ weighted]])
 
 
-def score_test(model: Model, candidate: Candidate) -> Test | None:
-    """None if the model's columns determine the candidate's."""
-    design, p = model.target.design, len(model.columns)
-    z = matrix(candidate.columns, len(model.x))
+def score_test(model: WorkingModel, candidate: Candidate) -> FTest | None:
+    """The module's F, or None if the model's columns determine the candidate's."""
+    design, p = model.data.design, len(model.regressors)
+    z = model.data.matrix(candidate.regressors)
     information = bordered(model, range(p), model.x, z)
     new = fits.independent(information, ALIASED)[p:]
     if not new.any():
         return None
     totals = design.totals(z[:, new], model.score)
     root = design.root(totals) - model.influence(information[:p, p:][:, new])
-    return wald(totals.sum(axis=0), root.T @ root * model.target.inflation, model.df - new.sum())
+    return wald(totals.sum(axis=0), root.T @ root * model.data.inflation, model.df - new.sum())
 
 
-class Pool:
+class CandidatePool:
     """Candidates, held so that one sparse product gives a block of them their cluster totals."""
 
-    def __init__(self, target: Target, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, data: ModelData, candidates: Sequence[Candidate]) -> None:
         self.candidates = candidates
-        self.widths = np.array([len(each.columns) for each in candidates], int)
-        self._blocks = [(places, self._summing(target, places)) for places in self._split(target)]
+        self.widths = np.array([len(each.regressors) for each in candidates], int)
+        self._blocks = [(places, self._summing(data, places)) for places in self._split(data)]
 
-    def _split(self, target: Target) -> Iterator[Ints]:
+    def _split(self, data: ModelData) -> Iterator[Ints]:
+        """The candidates' places, in blocks of one width."""
         by_width = np.argsort(self.widths, kind="stable")
         for width, alike in groupby(by_width, lambda place: self.widths[place]):
-            places, size = np.array(list(alike)), max(_BLOCK_CELLS // (len(target.y) * width), 1)
+            places, size = np.array(list(alike)), max(_BLOCK_CELLS // (len(data.y) * width), 1)
             yield from np.split(places, range(size, len(places), size))
 
-    def _summing(self, target: Target, places: Ints) -> sparse.coo_array:
-        columns = [column for place in places for column in self.candidates[place].columns]
-        z = sparse.coo_array(matrix(columns, len(target.y)))
-        cell = (target.design.psu[z.row] * len(columns) + z.col).astype(np.int32)
-        cells = len(target.design.stratum) * len(columns)
-        return sparse.coo_array((z.data, (cell, z.row)), shape=(cells, len(target.y)))
+    def _summing(self, data: ModelData, places: Ints) -> sparse.coo_array:
+        """The matrix that turns the rows' r into each cluster's totals of r Z, for one block."""
+        columns = [each for place in places for each in self.candidates[place].regressors]
+        z = sparse.coo_array(data.matrix(columns))
+        cell = (data.design.psu[z.row] * len(columns) + z.col).astype(np.int32)
+        cells = len(data.design.stratum) * len(columns)
+        return sparse.coo_array((z.data, (cell, z.row)), shape=(cells, len(data.y)))
 
-    def least_log_p(self, model: Model) -> Floats:
+    def least_log_p(self, model: WorkingModel) -> Floats:
         """For each candidate, a value that its score test's log p cannot go below."""
-        design, found = model.target.design, np.zeros(len(self.candidates))
+        design, found = model.data.design, np.zeros(len(self.candidates))
         values, vectors = np.linalg.eigh(model.root.T @ model.root)
         real = values > 1e-14 * values[-1]
         whiten = vectors[:, real] / np.sqrt(values[real])
@@ -90,11 +96,13 @@ class Pool:
             statistic, rank = _quadratic(
                 totals.sum(axis=0).reshape(shape), root @ root.mT, explained @ explained.mT
             )
-            statistic /= np.maximum(rank, 1) * model.target.inflation
+            statistic /= np.maximum(rank, 1) * model.data.inflation
             found[places] = np.where(rank > 0, log_tail(statistic, rank, model.df - rank), 0)
         return np.nan_to_num(found)
 
-    def best(self, model: Model, on_offer: Flags, threshold: float) -> tuple[int, Test] | None:
+    def best(
+        self, model: WorkingModel, on_offer: Flags, threshold: float
+    ) -> tuple[int, FTest] | None:
         """The place and test of the candidate with the least p, if that is below `threshold`."""
         least = np.where(on_offer, self.least_log_p(model), 0)
         to_beat, tested = np.log(threshold), []

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fullsample.core.settings import Kind, MethodSettings, Needs
+from fullsample.core.indicator import IndicatorSettings
+from fullsample.core.settings import Kind, Needs
 
 if TYPE_CHECKING:
     from fullsample.core.method import Method
@@ -26,7 +27,7 @@ Product = Annotated[
 """The columns that a term multiplies: "a", "a:b", or ["a", "b"] where a name holds a colon."""
 
 
-class ItemNonresponse(MethodSettings):
+class ItemNonresponse(IndicatorSettings):
     """A question that some participants skipped. [survey] has a row for everyone who was asked."""
 
     variable: str
@@ -79,14 +80,13 @@ class ItemNonresponse(MethodSettings):
         return _columns(self.by)
 
     def needs(self, wave: BaseWave) -> Needs:
-        kinds: dict[str | None, Kind] = {"binary": "flag", "continuous": "number", None: "auto"}
         columns: dict[str, Kind] = dict.fromkeys(self.covariates, "auto")
-        return Needs(survey=columns | {self.variable: kinds[self.kind]})
+        return Needs(survey=columns | {self.variable: self.indicators[0].read_as})
 
     def check_against(self, wave: BaseWave) -> None:
         if wave.survey is None:
             raise ValueError("[[item_nonresponse]] needs a [survey], with everyone who was asked.")
-        if sum(each.variable == self.variable for each in wave.item_nonresponse) > 1:
+        if sum(each.variable == self.variable for each in wave.all(ItemNonresponse)) > 1:
             raise ValueError(f"give '{self.variable}' one [[item_nonresponse]] section only.")
 
     @model_validator(mode="after")

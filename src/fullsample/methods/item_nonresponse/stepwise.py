@@ -1,107 +1,126 @@
 """Stepwise selection: terms enter by score test and leave by Wald test, both design-based."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
-from fullsample.methods.item_nonresponse import terms as t
 from fullsample.methods.item_nonresponse.models import (
-    Model,
-    Separated,
-    Target,
-    empty_model,
+    ModelData,
+    WorkingModel,
     fit_model,
+    null_model,
 )
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.scores import ALIASED, Candidate, Pool, bordered
+from fullsample.methods.item_nonresponse.scores import ALIASED, Candidate, CandidatePool, bordered
 from fullsample.methods.item_nonresponse.support import LEAST, supported
+from fullsample.methods.item_nonresponse.terms import Term, missing_indicators
 from fullsample.stats import fits
-from fullsample.stats.regression import Test, wald
+from fullsample.stats.regression import FTest, wald
+from fullsample.stats.terms import INTERCEPT, Regressor
 
 MOST_SELECTED_COLUMNS = 200
 _TOLERANCE = 1e-4
 """Close enough to rank the candidates. The last model is then fitted in full."""
 
 
-class Selection:
+@dataclass(frozen=True)
+class SelectionStep:
+    """What was done with a term or one of its columns, and the test that decided it."""
+
+    action: str
+    term: str
+    test: FTest | None = None
+
+
+class Stepwise:
     """A model under construction. A term that has left, or could not be fitted, never returns."""
 
-    def __init__(self, target: Target, covariates: t.Covariates, record: Record) -> None:
-        self.target, self.covariates, self.record = target, covariates, record
-        self.model = empty_model(target)
+    def __init__(self, data: ModelData, names: Iterable[str]) -> None:
+        """`names` are the covariates that its terms may use."""
+        self.data = data
+        self.model = null_model(data)
         self.chosen: list[Candidate] = []
-        self.forced: set[t.Term] = set()
-        rarer = min(int(each.sum()) for each in target.classes)
+        self.forced: set[Term] = set()
+        self.steps: list[SelectionStep] = []
+        rarer = min(int(each.sum()) for each in data.classes)
         self.room = min(rarer // LEAST, MOST_SELECTED_COLUMNS)
         """The columns that selection may add: one for every few rows of the rarer class."""
-        gaps = t.indicators((t.Term((name,)) for name in covariates), covariates)
-        self._usable_gaps = [column for column in gaps if self._supported([column], True)]
+        self.ran_out_of_room = False
+        indicators = missing_indicators((Term((name,)) for name in names), data.covariates)
+        self._usable_indicators = [each for each in indicators if self._supported([each], True)]
 
-    def candidates(self, terms: Sequence[t.Term]) -> list[Candidate]:
+    def run(self, *, forced: Sequence[Term], free: Sequence[Term], threshold: float) -> None:
+        """Enter the forced terms, and select among the free ones."""
+        kept = self.candidates(forced)
+        # Forced first, they could use up the degrees of freedom that the candidates' tests need.
+        first = sum(len(each.regressors) for each in kept) <= self.data.df / 2
+        self.force(kept if first else [])
+        self._select(self.candidates(free), threshold)
+        self.force([] if first else kept)
+
+    def candidates(self, terms: Sequence[Term]) -> list[Candidate]:
         """The terms, cut down to the columns that the data support."""
-        cut = ((x, self._supported(t.columns_of(x, self.covariates), x.main)) for x in terms)
-        return [Candidate(term, columns) for term, columns in cut if columns]
+        cut = ((t, self._supported(t.regressors(self.data.covariates), t.main)) for t in terms)
+        return [Candidate(term, regressors) for term, regressors in cut if regressors]
 
     def force(self, candidates: Sequence[Candidate], action: str = "forced") -> None:
         for candidate in candidates:
             self.forced.add(candidate.term)
             self._enter(candidate, action)
 
-    def select(self, candidates: Sequence[Candidate], threshold: float) -> None:
-        for each in (each for each in candidates if len(each.columns) > self.room):
-            self.record.step("too large", each.term.name)
-        candidates = [each for each in candidates if len(each.columns) <= self.room]
-        pool, unspent = Pool(self.target, candidates), np.ones(len(candidates), bool)
-        limit = len(self.model.columns) + self.room
-        while True:
-            small_enough = pool.widths <= limit - len(self.model.columns)
-            best = pool.best(self.model, unspent & small_enough, threshold)
-            if best is None:
-                break
-            unspent[best[0]] = False
-            self._enter(candidates[best[0]], "entered", best[1])
-            self._prune(threshold)
-        if pool.best(self.model, unspent & ~small_enough, threshold):
-            self.record.note(
-                f"Selection for the {self.target.name} model stopped at the most terms that the "
-                "data can carry. Further candidates would have entered."
-            )
-        # Leaving out a covariate risks bias, and keeping it only variance.
-        for candidate in compress(candidates, unspent & (pool.widths >= self.model.df)):
-            if candidate.term.main and len(self.model.columns) + len(candidate.columns) <= limit:
-                self.force([candidate], "entered untested")
-
-    def finish(self) -> Model:
+    def finish(self) -> WorkingModel:
+        """The chosen model, fitted to full precision."""
         model = self.model
         try:
-            return fit_model(self.target, model.columns, model.x, model.fit.coefficients)
-        except Separated:  # so ill-conditioned that rounding hides the last digits
+            return fit_model(self.data, model.regressors, model.x, start=model.fit.coefficients)
+        except fits.Separation:  # so ill-conditioned that rounding hides the last digits
             return model
 
-    def _supported(self, columns: list[t.Column], main: bool) -> list[t.Column]:
-        kept = supported(self.target, columns, main)
-        for column in (column for column in columns if column not in kept):
-            self.record.step("unsupported", column.name)
+    def _select(self, candidates: Sequence[Candidate], threshold: float) -> None:
+        """Enter the best candidate, then remove what no longer counts, until none can enter."""
+        too_large = (each for each in candidates if len(each.regressors) > self.room)
+        self.steps += (SelectionStep("too large", each.term.name) for each in too_large)
+        candidates = [each for each in candidates if len(each.regressors) <= self.room]
+        pool, untried = CandidatePool(self.data, candidates), np.ones(len(candidates), bool)
+        limit = len(self.model.regressors) + self.room
+        while True:
+            small_enough = pool.widths <= limit - len(self.model.regressors)
+            if (best := pool.best(self.model, untried & small_enough, threshold)) is None:
+                break
+            place, test = best
+            untried[place] = False
+            self._enter(candidates[place], "entered", test)
+            self._prune(threshold)
+        self.ran_out_of_room = bool(pool.best(self.model, untried & ~small_enough, threshold))
+        # Leaving out a covariate risks bias, and keeping it only variance.
+        for each in compress(candidates, untried & (pool.widths >= self.model.df)):
+            if each.term.main and len(self.model.regressors) + len(each.regressors) <= limit:
+                self.force([each], "entered untested")
+
+    def _supported(self, regressors: list[Regressor], main: bool) -> list[Regressor]:
+        kept = supported(self.data, regressors, main=main)
+        self.steps += (SelectionStep("unsupported", r.name) for r in regressors if r not in kept)
         return kept
 
-    def _enter(self, candidate: Candidate, action: str, test: Test | None = None) -> None:
+    def _enter(self, candidate: Candidate, action: str, test: FTest | None = None) -> None:
         fitted = self._refit([*self.chosen, candidate])
-        self.record.step(action if fitted else "barred", candidate.term.name, test)
+        self.steps.append(SelectionStep(action if fitted else "barred", candidate.term.name, test))
 
     def _prune(self, threshold: float) -> None:
+        """Remove the term with the largest p-value, while that is not below the threshold."""
         while tests := self._weakest():
             worst, test = max(tests, key=lambda each: each[1].log_p)
             if test.p < threshold or not self._refit([c for c in self.chosen if c is not worst]):
                 return
-            self.record.step("removed", worst.term.name, test)
+            self.steps.append(SelectionStep("removed", worst.term.name, test))
 
-    def _weakest(self) -> list[tuple[Candidate, Test]]:
+    def _weakest(self) -> list[tuple[Candidate, FTest]]:
         """Wald tests of the terms that may leave: all of several columns, and the worst of one."""
         beta, covariance = self.model.fit.coefficients, self.model.covariance
-        place = {column: j for j, column in enumerate(self.model.columns)}
+        place = {regressor: j for j, regressor in enumerate(self.model.regressors)}
         free = (each for each in self.chosen if each.term not in self.forced)
-        held = [(each, [place[c] for c in each.columns if c in place]) for each in free]
+        held = [(each, [place[r] for r in each.regressors if r in place]) for each in free]
         with np.errstate(divide="ignore", invalid="ignore"):
             strength = beta**2 / np.diag(covariance)
         single = sorted((h for h in held if len(h[1]) == 1), key=lambda h: strength[h[1][0]])
@@ -112,24 +131,29 @@ class Selection:
         return [(each, test) for each, test in tests if not np.isnan(test.statistic)]
 
     def _refit(self, chosen: list[Candidate]) -> bool:
-        """Move to these terms and their gaps' indicators, unless they separate the classes."""
-        old, gaps = self.model, t.indicators((each.term for each in chosen), self.covariates)
-        wanted = dict.fromkeys([t.INTERCEPT, *(c for each in chosen for c in each.columns)])
-        wanted |= dict.fromkeys(column for column in gaps if column in self._usable_gaps)
-        kept = [j for j, column in enumerate(old.columns) if column in wanted]
-        held = set(old.columns)
-        columns = [old.columns[j] for j in kept] + [c for c in wanted if c not in held]
-        x = t.matrix(columns, len(old.x))
-        information = bordered(old, kept, x[:, : len(kept)], x[:, len(kept) :])
-        if not (keep := fits.independent(information, ALIASED)).all():
-            columns, x = list(compress(columns, keep)), x[:, keep]
-        # The first Newton step comes almost free. It is cut short, as nothing checks it.
-        start = np.append(old.fit.coefficients[kept], np.zeros(len(keep) - len(kept)))[keep]
-        step = np.linalg.solve(information[np.ix_(keep, keep)], old.score @ x)
-        start += step / max(np.abs(step).max() / 2, 1)
+        """Move to these terms and their missing indicators, unless they separate the classes."""
+        indicators = missing_indicators((each.term for each in chosen), self.data.covariates)
+        wanted = [INTERCEPT, *(regressor for each in chosen for regressor in each.regressors)]
+        wanted += (each for each in indicators if each in self._usable_indicators)
         try:
-            self.model = fit_model(self.target, columns, x, start, _TOLERANCE)
-        except Separated:
+            self.model = _moved(self.model, wanted)
+        except fits.Separation:
             return False
         self.chosen = chosen
         return True
+
+
+def _moved(old: WorkingModel, regressors: Sequence[Regressor]) -> WorkingModel:
+    """The fit of these regressors, less any aliased ones, started from a neighbouring model's."""
+    wanted, held = dict.fromkeys(regressors), set(old.regressors)
+    kept = [j for j, regressor in enumerate(old.regressors) if regressor in wanted]
+    regressors = [old.regressors[j] for j in kept] + [each for each in wanted if each not in held]
+    x = old.data.matrix(regressors)
+    information = bordered(old, kept, x[:, : len(kept)], x[:, len(kept) :])
+    if not (keep := fits.independent(information, ALIASED)).all():
+        regressors, x = list(compress(regressors, keep)), x[:, keep]
+    # The first Newton step comes almost free. It is cut short, as nothing checks it.
+    start = np.append(old.fit.coefficients[kept], np.zeros(len(keep) - len(kept)))[keep]
+    step = np.linalg.solve(information[np.ix_(keep, keep)], old.score @ x)
+    start += step / max(np.abs(step).max() / 2, 1)
+    return fit_model(old.data, regressors, x, start=start, tolerance=_TOLERANCE)

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fullsample.core.errors import InputError
-from fullsample.methods.item_nonresponse.covariates import Covariate
-from fullsample.methods.item_nonresponse.models import Target
-from fullsample.methods.item_nonresponse.record import Record
-from fullsample.methods.item_nonresponse.terms import Column
+from fullsample.methods.item_nonresponse.models import ModelData
+from fullsample.stats.factors import MISSING
+from fullsample.stats.terms import Regressor
 from fullsample.stats.types import Flags, Floats
 
 LEAST = 5
@@ -23,65 +22,81 @@ _WITHOUT = {
 """What it means for a group to lack class 0 or 1. No message gives an answer away."""
 
 
-def lopsided(target: Target, values: Floats | Flags) -> str | None:
-    """Why a column's coefficient would be infinite, if it would."""
-    rows = values != 0
-    held = [(rows & each).any() for each in target.classes]
+def why_unbounded(data: ModelData, column: Floats | Flags) -> str | None:
+    """Why a column's coefficient would be infinite, if it would: the column keeps one sign, and
+    where it is not 0 a class of y is absent."""
+    nonzero = column != 0
+    held = [(nonzero & each).any() for each in data.classes]
     if not any(held):
         return "nobody there answered"
-    if all(held) or values[target.used].min() < 0 < values[target.used].max():
+    if all(held) or column[data.used].min() < 0 < column[data.used].max():
         return None
-    return _WITHOUT[target.name][held.index(False)]
+    return _WITHOUT[data.name][held.index(False)]
 
 
-def supported(target: Target, columns: Sequence[Column], main: bool = True) -> list[Column]:
-    """A term's columns that pass the rule. A level that fails is thereby merged into the reference.
+def supported(data: ModelData, regressors: Sequence[Regressor], *, main: bool) -> list[Regressor]:
+    """A term's regressors that have enough rows of each class where they are not 0.
 
-    The reference must pass too: where it does not, it takes in the smallest of the other levels.
+    A level that fails is thereby merged into the reference. A `main` effect's reference must pass
+    too: where it does not, it takes in the smallest of the other levels.
     """
-    cells = {c: np.logical_and.reduce([part.present for part in c.parts]) for c in columns}
-    kept = [column for column, rows in cells.items() if _enough(target, rows, main)]
-    while kept and main and all(column.parts[0].two_valued for column in kept):
-        if _enough(target, ~np.logical_or.reduce([cells[column] for column in kept]), main):
+
+    def is_indicator(regressor: Regressor) -> bool:
+        name, level = regressor.parts[0]
+        return level is not None or not data.covariates[name].ordered
+
+    cells = {
+        each: np.logical_and.reduce([data.covariates[v].nonzero(level) for v, level in each.parts])
+        for each in regressors
+    }
+    kept = [each for each, rows in cells.items() if _enough(data, rows, main)]
+    while kept and main and all(map(is_indicator, kept)):
+        reference = ~np.logical_or.reduce([cells[each] for each in kept])
+        if _enough(data, reference, main):
             break
-        kept.remove(min(kept, key=lambda column: np.count_nonzero(cells[column])))
+        kept.remove(min(kept, key=lambda each: np.count_nonzero(cells[each])))
     return kept
 
 
-def _enough(target: Target, rows: Flags, main: bool) -> bool:
-    held = np.array([np.count_nonzero(rows & each) for each in target.classes], float)
-    decisive = main & (held > 0) & (_expected(target, held) >= DECISIVE)
+def _enough(data: ModelData, rows: Flags, main: bool) -> bool:
+    held = np.array([np.count_nonzero(rows & each) for each in data.classes], float)
+    decisive = main & (held > 0) & (_expected(data, held) >= DECISIVE)
     return bool(((held >= LEAST) | decisive).all())
 
 
-def _expected(target: Target, held: Floats) -> Floats:
+def _expected(data: ModelData, held: Floats) -> Floats:
     """The counts by class that these rows would hold if they were like the rest."""
-    overall = np.array([np.count_nonzero(each) for each in target.classes])
+    overall = np.array([np.count_nonzero(each) for each in data.classes])
     return np.asarray(held.sum() * overall / max(overall.sum(), 1))
 
 
-def settle(target: Target, covariates: Iterable[Covariate], record: Record) -> Target:
-    """Give a large group of one class that class as its prediction, and fit the others alone.
+def set_apart_uniform_levels(
+    data: ModelData, names: Iterable[str]
+) -> tuple[ModelData, list[Regressor]]:
+    """Fix the prediction of each large level that holds one class, and say which they were.
 
-    That is where a fit with the group's indicator would tend. Merging the group into the rest
+    That is where a fit with the level's indicator would tend. Merging the level into the rest
     would instead throw away the strongest predictor there is.
     """
-    for covariate in (each for each in covariates if each.discrete and target.binary):
-        counts = np.column_stack([covariate.totals(each) for each in target.classes])
-        rest = "" if np.isnan(target.settled).all() else ", outside groups in which all did,"
-        found = [
-            (covariate.levels[code], int(held.argmin()))
-            for code, held in enumerate(counts)
-            if held.min() == 0 and _expected(target, held)[held.argmin()] >= DECISIVE
+    set_apart = []
+    for covariate in (data.covariates[name] for name in names):
+        if not (covariate.discrete and data.binary):
+            continue
+        counts = np.column_stack([covariate.totals(each) for each in data.classes])
+        rest = "" if np.isnan(data.fixed).all() else ", outside groups in which all did,"
+        uniform = [
+            (level, 1 - int(held.argmin()))
+            for level, held in zip(covariate.levels, counts, strict=False)
+            if held.min() == 0 and _expected(data, held)[held.argmin()] >= DECISIVE
         ]
-        for level, absent in found:
-            if target.name == "outcome" or absent == 0:
-                record.step("set apart", level.name)
-                record.note(f"The {target.name} model sets a uniform group apart: see item_steps.")
-                target = target.settle(level.present, 1 - absent)
-            elif not level.marks_gaps:
-                raise no_answerer(record.variable, level.name + rest)
-    return target
+        for level, only_class in uniform:
+            regressor = Regressor(((covariate.name, level),))
+            if data.name == "outcome" or only_class == 1:
+                set_apart.append(regressor)
+                data = data.fix(covariate.nonzero(level), only_class)
+            elif level != MISSING:
+                raise no_answerer(data.variable, regressor.name + rest)
+    return data, set_apart
 
 
 def no_answerer(variable: str, level: str) -> InputError:

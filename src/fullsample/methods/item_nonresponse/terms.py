@@ -1,24 +1,30 @@
-"""A model's terms, and the columns that stand for them."""
+"""A model's terms, and the regressors that stand for them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
 from math import prod
 from typing import Literal
 
-import numpy as np
-
-from fullsample.methods.item_nonresponse.covariates import Covariate, Part
-from fullsample.stats.types import Floats
+from fullsample.stats.covariates import Covariate, Level
+from fullsample.stats.factors import MISSING
+from fullsample.stats.terms import Regressor
 
 Covariates = Mapping[str, Covariate]
 
 
 @dataclass(frozen=True)
 class Term:
+    """A product of covariates. It enters and leaves a model whole."""
+
     variables: tuple[str, ...]
     form: Literal["plain", "levels", "bends"] = "plain"
     """For one numeric covariate: all its levels, or those between its lowest and highest."""
+
+    @classmethod
+    def grouping(cls, covariate: Covariate) -> "Term":
+        """The term that fits each of a covariate's values a level of its own."""
+        return cls((covariate.name,), "levels" if covariate.ordered else "plain")
 
     @property
     def name(self) -> str:
@@ -31,77 +37,45 @@ class Term:
 
     @property
     def main(self) -> bool:
+        """Whether it is a main effect, and so no product."""
         return len(self.variables) == 1
 
+    def regressors(self, covariates: Covariates, *, centred: bool = True) -> list[Regressor]:
+        """Centring takes the median from a number, and the commonest level from a factor."""
+        levels = (self._levels(covariates[name], centred) for name in self.variables)
+        return [
+            Regressor(tuple(zip(self.variables, each, strict=True)), centred)
+            for each in product(*levels)
+        ]
 
-@dataclass(frozen=True)
-class Column:
-    """A product of parts, computed when it is wanted. The intercept has none."""
+    def width(self, covariates: Covariates) -> int:
+        """The number of its centred regressors, without listing them."""
+        return prod(len(self._levels(covariates[name], True)) for name in self.variables)
 
-    parts: tuple[Part, ...] = ()
+    def has_parents(self, terms: Collection["Term"]) -> bool:
+        """Whether all lower-order terms are there, so that centring leaves the model the same."""
+        keys, orders = {each.key for each in terms}, range(1, len(self.variables))
+        parents = (Term(some) for k in orders for some in combinations(self.variables, k))
+        return all(parent.key in keys for parent in parents)
 
-    @property
-    def name(self) -> str:
-        return ":".join(part.name for part in self.parts) or "(intercept)"
-
-    @property
-    def scale(self) -> float:
-        return prod(part.scale for part in self.parts)
-
-    @property
-    def marks_gaps(self) -> bool:
-        return any(part.marks_gaps for part in self.parts)
-
-
-INTERCEPT = Column()
-
-
-def matrix(columns: Sequence[Column], rows: int) -> Floats:
-    x = np.empty((len(columns), rows))
-    for values, column in zip(x, columns, strict=True):
-        values[:] = column.parts[0].values if column.parts else 1
-        for part in column.parts[1:]:
-            values *= part.values
-    return x.T
+    def _levels(self, covariate: Covariate, centred: bool) -> list[Level | None]:
+        if self.form == "bends":
+            return list(covariate.factor.levels[1:-1])
+        if covariate.numeric and self.form == "plain":
+            return [None]
+        return [each for each in covariate.levels if not centred or each != covariate.reference]
 
 
 def unique(terms: Iterable[Term]) -> list[Term]:
+    """The first spelling of each term."""
     first: dict[tuple[str, ...], Term] = {}
     for term in terms:
         first.setdefault(term.key, term)
     return list(first.values())
 
 
-def parts_of(term: Term, covariates: Covariates, centred: bool = True) -> list[list[Part]]:
-    """Each variable's parts. Centring takes the median from a number and a level from a factor."""
-
-    def parts(covariate: Covariate) -> list[Part]:
-        if term.form == "bends":
-            return [covariate.levels[k] for k in range(1, covariate.gap - 1)]
-        if covariate.numeric and term.form == "plain":
-            return [covariate.centred if centred else covariate.as_recorded]
-        left_out = covariate.reference if centred else None
-        return [part for k, part in covariate.levels.items() if k != left_out]
-
-    return [parts(covariates[name]) for name in term.variables]
-
-
-def width(term: Term, covariates: Covariates) -> int:
-    return prod(map(len, parts_of(term, covariates)))
-
-
-def columns_of(term: Term, covariates: Covariates, centred: bool = True) -> list[Column]:
-    return [Column(parts) for parts in product(*parts_of(term, covariates, centred))]
-
-
-def has_parents(term: Term, terms: Collection[Term]) -> bool:
-    """Whether all lower-order terms are there, so that centring would leave the model the same."""
-    keys, sizes = {each.key for each in terms}, range(1, len(term.variables))
-    return all(Term(some).key in keys for k in sizes for some in combinations(term.variables, k))
-
-
-def indicators(terms: Iterable[Term], covariates: Covariates) -> list[Column]:
-    """A column for the gaps of each number in these terms. A factor's gaps are a level."""
+def missing_indicators(terms: Iterable[Term], covariates: Covariates) -> list[Regressor]:
+    """One for each number in these terms that has missing values. A factor's are a level."""
     names = dict.fromkeys(name for t in terms if t.form != "levels" for name in t.variables)
-    used = (covariates[name] for name in names)
-    return [Column((each.gaps,)) for each in used if each.numeric and each.gaps]
+    numbers = (covariates[name] for name in names if covariates[name].numeric)
+    return [Regressor(((each.name, MISSING),)) for each in numbers if each.missing_rows]

@@ -3,7 +3,7 @@
 Skipping is at random given the covariates as they stand in the file, and both true models are
 exactly logistic in the terms of RESPONSE and OUTCOME, with a gap counted as 0.
 
-    python -m benchmarks.item_survey     # rewrites data/item_nonresponse/survey.csv
+    python -m tests.support.item_survey     # rewrites data/item_nonresponse/survey.csv
 """
 
 from pathlib import Path
@@ -129,4 +129,4 @@ def example() -> pl.DataFrame:
 
 
 if __name__ == "__main__":
-    example().write_csv(Path(__file__).parents[1] / "data" / "item_nonresponse" / "survey.csv")
+    example().write_csv(Path(__file__).parents[2] / "data" / "item_nonresponse" / "survey.csv")

@@ -1,0 +1,168 @@
+"""This method's tables. Coefficients, steps and the extremes of the weights are never released."""
+
+from fullsample.core.roles import (
+    GROUPING_COLUMNS,
+    count,
+    denominator,
+    dominance,
+    figure,
+    floor,
+    internal,
+    label,
+    numerator,
+)
+from fullsample.core.rules import Margins
+from fullsample.core.table_spec import TableSpec
+from fullsample.report.formats import percent, places
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+PERCENTILES = {"min": 0, "p1": 1, "p5": 5, "p50": 50}
+"""Of the chance of answering, as `WEIGHTS` names them."""
+
+ESTIMATES = TableSpec(
+    "item_nonresponse",
+    "Estimates for a question that some people skipped",
+    {
+        "variable": label(),
+        "estimator": label(),
+        "domain": label(),
+        "kind": label(),
+        "estimate": figure(),
+        "se": figure(),
+        "lower": figure(),
+        "upper": figure(),
+        "dominance": dominance(),
+        "df": internal(int),
+        "asked": internal(int),
+        "answered": denominator(heading="Answers"),
+        "events": numerator(),
+        "by": GROUPING_COLUMNS,
+    },
+    together=("variable", "domain"),
+    margins=Margins(),
+)
+TESTS = TableSpec(
+    "item_tests",
+    "Tests of the models behind the estimates for a skipped question",
+    {
+        "variable": label(),
+        "domain": label(),
+        "estimator": label(),
+        "model": label(),
+        "difference": internal(),
+        "se": internal(),
+        "statistic": figure(heading="Chi-squared", style=places(2)),
+        "p": figure(heading="p", style=_p_value),
+        "paper_statistic": internal(),
+        "answered": denominator(released=False),
+        "events": numerator(),
+    },
+    margins=Margins(),
+)
+DIFFERENCES = TableSpec(
+    "item_differences",
+    "Each domain less the first of its grouping",
+    {
+        **dict.fromkeys(("variable", "estimator", "domain", "reference"), label()),
+        **dict.fromkeys(("estimate", "se", "lower", "upper"), figure()),
+    },
+    released=False,
+)
+COEFFICIENTS = TableSpec(
+    "item_models",
+    "The coefficients of the response and outcome models",
+    {
+        **dict.fromkeys(("variable", "model", "column", "centred_at"), label()),
+        "coefficient": figure(),
+        "se": figure(heading="Standard error"),
+    },
+    released=False,
+)
+STEPS = TableSpec(
+    "item_steps",
+    "How the models were selected",
+    {
+        **dict.fromkeys(("variable", "model", "action", "term"), label()),
+        "statistic": figure(),
+        "p": figure(heading="p", style=_p_value),
+        **dict.fromkeys(("step", "columns", "df"), internal(int)),
+    },
+    released=False,
+)
+COMPARISON = TableSpec(
+    "item_comparison",
+    "Those who answered a question against those who skipped it",
+    {
+        **dict.fromkeys(("variable", "covariate", "level", "statistic"), label()),
+        "remark": internal(str),
+        "among_answered": figure(),
+        "among_skipped": figure(),
+        "odds_ratio": figure(),
+        "se_log": internal(),
+        "lower": figure(),
+        "upper": figure(),
+        "weighted_answered": internal(),
+        "weighted_skipped": internal(),
+        "answered": denominator(),
+        "skipped": count(),
+    },
+    together=("variable", "covariate"),
+    reliability=False,
+)
+WEIGHTS = TableSpec(
+    "item_weights",
+    "The weights that correct for a skipped question",
+    {
+        "variable": label(),
+        "share_answering": internal(),
+        "weighted_share_answering": figure(heading="Answered, weighted", style=percent),
+        "weight_ratio": figure(heading="Inverse weights over the sample's total", style=places(3)),
+        "kish_before": figure(
+            heading="Effective number of answers before weighting", style=places(0)
+        ),
+        "kish_after": figure(
+            heading="Effective number of answers after weighting", style=places(0)
+        ),
+        "largest_share": internal(
+            heading="Largest share of the weight on one answer", style=percent
+        ),
+        **{f"propensity_{p}_{who}": internal() for who in ("all", "answered") for p in PERCENTILES},
+        "propensity_min_all": internal(heading="Least chance of answering", style=percent),
+        "answered": denominator(),
+        "skipped": count(),
+    },
+    reliability=False,
+)
+BALANCE = TableSpec(
+    "item_balance",
+    "Balance before and after weighting for a skipped question",
+    {
+        **dict.fromkeys(("variable", "covariate", "level"), label()),
+        "before": figure(),
+        "after": figure(),
+        "answered": denominator(released=False),
+        "skipped": floor(),
+    },
+    together=("variable", "covariate"),
+    reliability=False,
+)
+OVERLAP = TableSpec(
+    "item_overlap",
+    "The fitted chance of answering, for those who answered and those who skipped",
+    {
+        "variable": label(),
+        "band": label(),
+        "among_answered": figure(),
+        "among_skipped": figure(),
+        "answered": denominator(),
+        "skipped": count(),
+    },
+    together=("variable",),
+    reliability=False,
+)
+
+TABLES = (ESTIMATES, TESTS, COMPARISON, WEIGHTS, BALANCE, OVERLAP, DIFFERENCES, COEFFICIENTS, STEPS)
