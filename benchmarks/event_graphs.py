@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from benchmarks.event_trees import simulate
 from benchmarks.harness import Case, Peer, Size
+from tests.support.event_trees import simulate
 
 SITUATIONS = {"small": (31, 31), "usual": (117, 117), "large": (2187, 55)}
 """Ours and cegpy's. It does not finish a large tree, so there it gets one of 55 situations."""
@@ -20,7 +20,7 @@ def cases(size: Size, seed: int, folder: Path) -> list[Case]:
         f'[[event_graph]]\nfile = "events-{ours}.csv"\nvariables = {people.columns}\n'
         'outcome = { participated = "yes" }\nequivalent_sample_size = 4\n'
     )
-    script = Path(__file__).parent / "peers" / "cegpy_graph.py"
+    script = Path(__file__).parents[1] / "tests/support/cegpy_graph.py"
     command = [sys.executable, str(script), str(folder / f"events-{theirs}.csv"), "4"]
     peer = Peer(f"cegpy, {theirs} situations", command)
     return [Case(f"event graph, {ours:,} situations", wave, [peer])]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import fullsample
-from benchmarks.event_trees import simulate
+from tests.support.event_trees import simulate
 
 SEARCHES = ("auto", "ahc", "refined", "parsimonious")
 DESIGNS = [(7, 100, 100), (9, 100, 100), (15, 100, 100), (117, 100, 100), (117, 10, 100)]

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 
 import fullsample
 from fullsample.core.view import View
-from fullsample.methods.event_graphs.disclosure import RULES, for_release
+from fullsample.methods.event_graphs.disclosure import for_release
+from fullsample.methods.event_graphs.tables import TABLES
 from fullsample.wave import load_wave
 from tests.event_graphs.helpers import TAKES_PART, binary, counted, wave
 
+RULES = {spec.name: spec.rule for spec in TABLES if spec.rule}
 THRESHOLD = 10
 LABELS = {"a": ["p", "q"], "b": ["r", "s", "missing"], "c": ["t", "u"], "y": ["0", "1", "2"]}
 CELLS = [dict(zip(LABELS, labels, strict=True)) for labels in product(*LABELS.values())]

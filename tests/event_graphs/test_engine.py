@@ -8,7 +8,6 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import fullsample
-from benchmarks.event_trees import simulate
 from fullsample import InputError, SettingsError
 from fullsample.wave import load_wave
 from tests.event_graphs.helpers import (
@@ -21,6 +20,7 @@ from tests.event_graphs.helpers import (
     sets,
     wave,
 )
+from tests.support.event_trees import simulate
 
 YES_NO = ("yes", "no")
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from fullsample import InputError
-from fullsample.core import database
+from fullsample.core.database import Database
 from tests.event_graphs.helpers import analyse
 
 _RNG = np.random.default_rng(0)
@@ -11,7 +11,7 @@ VAST = pl.DataFrame({f"v{i}": _RNG.choice(["a", "b", "c"], 12_000) for i in rang
 
 
 def test_a_vast_tree_is_refused_before_its_paths_are_counted(monkeypatch):
-    monkeypatch.delattr(database, "query")
+    monkeypatch.delattr(Database, "frame")
     with pytest.raises(InputError, match="past the limit"):
         analyse(VAST)
 

@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 import fullsample
-from benchmarks.event_trees import simulate
 from fullsample.core.view import View
 from fullsample.methods.event_graphs import report
 from fullsample.methods.event_graphs.pictures.canvas import width
@@ -20,6 +19,7 @@ from tests.event_graphs.helpers import (
     binary,
     wave,
 )
+from tests.support.event_trees import simulate
 
 EXAMPLE = Path(__file__).parents[2] / "data/event_graphs/wave.toml"
 LONG = "Did not answer the door on any of the four visits made in the evening"

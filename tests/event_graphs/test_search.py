@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.event_trees import simulate
-from fullsample.methods.event_graphs.search import Group, find_stages
+from fullsample.methods.event_graphs.search import MergeGroup, find_stages
 from tests.event_graphs.helpers import TAKES_PART, analyse
+from tests.support.event_trees import simulate
 
 
 def predictive_score(prior, counts):
@@ -46,7 +46,7 @@ def problems(draw):
 
 @given(problems())
 def test_ahc_equals_the_plain_version(problem):
-    group = Group.of(*problem)
+    group = MergeGroup.of(*problem)
     staging = find_stages(group, "ahc")
     stages, score = plain_ahc(*problem)
     assert [np.flatnonzero(staging == u).tolist() for u in range(staging.max() + 1)] == stages
@@ -55,7 +55,7 @@ def test_ahc_equals_the_plain_version(problem):
 
 @given(problems(), st.sampled_from(["refined", "parsimonious"]))
 def test_improved_searches_beat_ahc_and_leave_no_good_move(problem, search):
-    group = Group.of(*problem)
+    group = MergeGroup.of(*problem)
     staging, start = find_stages(group, search), find_stages(group, "ahc")
     aim = group.with_size_prior() if search == "parsimonious" else group
     assert aim.total(staging) >= aim.total(start) - 1e-9
@@ -74,7 +74,7 @@ def test_refined_gains_on_a_large_tree():
 def test_huge_counts_and_tiny_priors_end():
     counts = np.random.default_rng(1).multinomial(10**8, [0.3, 0.7], size=30).astype(float)
     prior = np.outer(np.logspace(-18, 0, 30), [1, 1])
-    assert find_stages(Group.of(prior, counts), "parsimonious").max() == 0
+    assert find_stages(MergeGroup.of(prior, counts), "parsimonious").max() == 0
 
 
 def outcome_stages(truth, per_path=100, **section):
@@ -99,7 +99,7 @@ def test_ahc_on_a_large_tree_is_warned_of():
 
 def test_ahc_equals_cegpy():
     pytest.importorskip("cegpy")
-    from benchmarks.peers.cegpy_graph import fit
+    from tests.support.cegpy_graph import fit
 
     people = simulate(31, seed=7, per_path=6)
     ours = analyse(people, search="ahc", equivalent_sample_size=4)["event_graphs"]

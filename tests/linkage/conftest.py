@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import fullsample
-from benchmarks.linkage import linkage_files
+from tests.support.registers import linkage_files
 
 FIELDS = {
     "forename": "forename",

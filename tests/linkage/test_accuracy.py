@@ -5,8 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from benchmarks.linkage import score
-from benchmarks.linkage_study import febrl
+from tests.support.registers import febrl, score
 
 
 def test_finds_the_true_links_and_knows_its_own_errors(linked, country):

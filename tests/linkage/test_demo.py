@@ -117,13 +117,13 @@ def test_a_spill_is_private_and_goes_even_on_failure(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(registers, "MEMORY_LIMIT", "30MB")
     with pytest.raises(fullsample.FullsampleError) as caught, registers.registers(threads=1) as db:
-        db.connection.execute(
+        db._connection.execute(
             "CREATE TABLE t AS SELECT 'Zzyzxworthy' || range AS name FROM range(2000000)"
         )
         (folder,) = tmp_path.iterdir()
         assert list(folder.iterdir())
         assert folder.stat().st_mode & 0o077 == 0
-        db.connection.execute("SELECT name::INTEGER FROM t").fetchall()
+        db._connection.execute("SELECT name::INTEGER FROM t").fetchall()
     assert not leaks(str(caught.value).encode())
     assert not list(tmp_path.iterdir())
 

@@ -3,10 +3,10 @@
 import polars as pl
 import pytest
 
-from benchmarks.linkage import score
 from fullsample import FullsampleError
 from fullsample.core.settings import input_files
 from fullsample.wave import load_wave
+from tests.support.registers import score
 
 
 def decisions(*rows):

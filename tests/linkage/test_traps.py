@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.linkage import linkage_files
 from fullsample import FullsampleError
 from fullsample.readers.registers import registers
+from tests.support.registers import linkage_files
 
 
 def change(frame, **values):
@@ -27,7 +27,7 @@ def ask():
         db.bind("placeholders", ["unknown"])
         db.rows("linkage/clean")
         db.rows("linkage/levels")
-        yield lambda expression, *values: db.connection.execute(
+        yield lambda expression, *values: db._connection.execute(
             f"SELECT {expression}", values
         ).fetchall()[0][0]
 

@@ -1,10 +1,10 @@
 """Ways of saving a wave that need no setting, and damage that must not pass for data."""
 
-import duckdb
 import openpyxl
 import polars as pl
 import pytest
 
+from fullsample.core.database import Database
 from fullsample.core.errors import SettingsError
 from fullsample.core.sources import Layout
 from fullsample.readers import read
@@ -74,8 +74,8 @@ def test_a_broken_formula_is_not_a_blank(tmp_path, refusal):
 
 def test_a_register_s_bad_dates_are_placed(save, refusal):
     path = save("id,day\n1,2003-01-30\n2,soon\n3,2003-01-31\n4,2003-02-31\n")
-    with duckdb.connect() as connection:
-        message = refusal(scan, connection, "r", path, Layout(), {"day": "day"}, dates=["day"])
+    with Database.for_files() as db:
+        message = refusal(scan, db, "r", path, Layout(), {"day": "day"}, dates=["day"])
     assert "record, 2, 4." in message and "soon" not in message
 
 
@@ -111,9 +111,9 @@ def test_a_column_wanted_as_a_flag_is_unchanged_for_another_section(frames, wave
 
 
 def test_an_empty_column_of_a_frame_is_streamed():
-    with duckdb.connect() as connection:
-        scan(connection, "r", pl.DataFrame({"a": [1], "b": [None]}), Layout(), {"a": "a", "b": "b"})
-        assert connection.sql("FROM r").fetchall() == [(1, None)]
+    with Database.for_files() as db:
+        scan(db, "r", pl.DataFrame({"a": [1], "b": [None]}), Layout(), {"a": "a", "b": "b"})
+        assert db.table("r").rows() == [(1, None)]
 
 
 def test_an_outcome_that_is_a_count_is_banded(frames, study):

@@ -4,7 +4,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from fullsample.core.database import connect
+from fullsample.core.database import Database
 from fullsample.core.sources import Layout
 from fullsample.readers.stream import scan
 
@@ -14,10 +14,10 @@ ROWS = [("007", "Zoë", date(2003, 7, 13)), ("008", None, date(1957, 8, 1))]
 
 def rows(file, loose=False, **layout):
     columns = {"id": "id", "name": "name", "born": "born"}
-    with connect() as db:
+    with Database.for_files() as db:
         kind = {"loose_dates" if loose else "dates": ["born"]}
         unread = scan(db, "people", file, Layout(**layout), columns, **kind)
-        found = db.execute("FROM people ORDER BY id").fetchall()
+        found = db.table("people").sort("id", nulls_last=True).rows()
     return (found, unread) if loose else found
 
 

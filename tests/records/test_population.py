@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fullsample
-from benchmarks.linkage import CELL_WAVE, write_records
-from benchmarks.peers import pandas_cells
+from tests.support import pandas_cells
+from tests.support.registers import CELL_WAVE, write_records
 
 DEMOGRAPHICS = ["sex", "age_group", "deprivation"]
 

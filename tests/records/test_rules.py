@@ -87,10 +87,10 @@ def test_age_at_any_baseline_around_leap_days(baseline):
     with registers(threads=1) as db:
         db.bind("baseline", day)
         db.rows("records/age")
-        found = db.select(
+        found = db._connection.sql(
             "SELECT born, age_at_baseline(born) FROM "
             "(SELECT DATE '1898-01-01' + range::INTEGER AS born FROM range(3000))"
-        )
+        ).pl()
     for born, age in found.rows():
         assert age == day.year - born.year - ((born.month, born.day) > (day.month, day.day))
 

@@ -117,7 +117,7 @@ def notes_table(method: str, notes: Iterable[Note]) -> Tables:
         subject, text = note.full_subject, note.text
         row = {"subject": subject, "level": note.code.level, "note": text, "count": note.count}
         rows[tuple(row.values())] = row
-        domain = note.domain and note.domain.name
+        domain = note.domain.name if note.domain else None
         released = ReleasedNote(note.code.name, note.released_text, note.subject, domain)
         entries.append(note_entry(subject, text, released))
     return NOTES.from_rows(rows.values(), method=method) | glossary_table(entries)

@@ -24,33 +24,33 @@ class Role:
     """False for a column that is made only on the way to a release."""
 
 
-class Options(TypedDict, total=False):
+class RoleOptions(TypedDict, total=False):
     dtype: Any
     heading: str
     style: Style
     stored: bool
 
 
-def _role(defaults: dict[str, Any], options: Options) -> Role:
+def _role(defaults: dict[str, Any], options: RoleOptions) -> Role:
     return Role(**{**defaults, **options})
 
 
-def label(**options: Unpack[Options]) -> Role:
+def label(**options: Unpack[RoleOptions]) -> Role:
     """A name, a category, a setting, a `Domain` or a `Statistic`: never a figure from the data."""
     return _role({"dtype": str, "leaves_as": "label"}, options)
 
 
-def figure(**options: Unpack[Options]) -> Role:
+def figure(**options: Unpack[RoleOptions]) -> Role:
     """Anything computed from people's records."""
     return _role({"dtype": float, "leaves_as": "figure"}, options)
 
 
-def count(**options: Unpack[Options]) -> Role:
+def count(**options: Unpack[RoleOptions]) -> Role:
     """A number of people. It must reach the threshold, and is released rounded."""
     return _role({"dtype": int, "leaves_as": "count"}, options)
 
 
-def denominator(*, released: bool = True, **options: Unpack[Options]) -> Role:
+def denominator(*, released: bool = True, **options: Unpack[RoleOptions]) -> Role:
     """The real people behind a row: never weights or synthetic records.
 
     Where it is null or under the threshold, the row is withheld.
@@ -59,22 +59,22 @@ def denominator(*, released: bool = True, **options: Unpack[Options]) -> Role:
     return _role({"dtype": int, "leaves_as": leaves_as, "tests": "denominator"}, options)
 
 
-def numerator(**options: Unpack[Options]) -> Role:
+def numerator(**options: Unpack[RoleOptions]) -> Role:
     """The real people who have the trait, or null. They and the rest must reach the threshold."""
     return _role({"dtype": int, "leaves_as": None, "tests": "numerator"}, options)
 
 
-def floor(**options: Unpack[Options]) -> Role:
+def floor(**options: Unpack[RoleOptions]) -> Role:
     """Another count of real people behind a row, or null. It must reach the threshold."""
     return _role({"dtype": int, "leaves_as": None, "tests": "floor"}, options)
 
 
-def dominance(**options: Unpack[Options]) -> Role:
+def dominance(**options: Unpack[RoleOptions]) -> Role:
     """The share of a total that its two largest contributors make, or null."""
     return _role({"dtype": float, "leaves_as": None, "tests": "dominance"}, options)
 
 
-def parameters(**options: Unpack[Options]) -> Role:
+def parameters(**options: Unpack[RoleOptions]) -> Role:
     """How many parameters a model fitted. It must leave enough degrees of freedom."""
     return _role({"dtype": int, "leaves_as": None, "tests": "parameters"}, options)
 

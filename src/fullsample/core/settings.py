@@ -82,9 +82,15 @@ class Supplies:
     """Columns of the survey."""
     population: bool = False
     """The step reads and counts the population itself."""
+    links: bool = False
+    """The step finds the respondents in a register, and fills `Study.links`."""
 
     def __add__(self, other: Supplies) -> Supplies:
-        return Supplies(self.survey | other.survey, self.population or other.population)
+        return Supplies(
+            self.survey | other.survey,
+            self.population or other.population,
+            self.links or other.links,
+        )
 
 
 class MethodSettings(Settings):

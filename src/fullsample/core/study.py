@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.links import FoundLinks
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 from fullsample.stats.design import Design
@@ -33,6 +34,7 @@ class Study:
     numbers_as_labels: frozenset[str] = frozenset()
     """Columns of numbers that one section holds as labels. See `readers.kinds.as_needed`."""
     consent_rate: float = 1.0
+    links: FoundLinks | None = None
     candidates: pl.DataFrame | None = None
     """Where links are uncertain, one row per person that a respondent may be: `respondent` (the
     survey's id), `person` (an integer, null for "has no events"), `probability`, and a struct

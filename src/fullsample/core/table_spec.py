@@ -53,6 +53,10 @@ class TableSpec:
         rows = [{**constant, **row} for row in rows]
         return self.from_columns({name: [row.get(name) for row in rows] for name in self._stored})
 
+    def from_tuples(self, rows: Iterable[Sequence[Any]]) -> Tables:
+        """The same from rows that give every stored column, in order."""
+        return self.from_rows(dict(zip(self._stored, row, strict=True)) for row in rows)
+
     def from_columns(self, columns: Mapping[str, Any] | pl.DataFrame) -> Tables:
         """The table and its glossary, from a list, array or series for each stored column.
 

@@ -8,9 +8,9 @@ from fullsample.core.errors import Faults
 from fullsample.core.text import first_few
 from fullsample.drafting.pairing import has_ages_across, line_up
 from fullsample.drafting.profile import FEWEST, Profile, seems
-from fullsample.drafting.toml import Section, comment, entry, value
-from fullsample.readers.meaning import NO_ANSWER, Meaning
-from fullsample.readers.table import spelt
+from fullsample.drafting.toml import DraftSection, comment, entry, value
+from fullsample.readers.meaning import NO_ANSWER, Recode
+from fullsample.readers.table import as_label
 
 _DESIGN = ("id", "weight", "design_weight", "consent", "strata", "psu")
 _PREFACE = (
@@ -36,7 +36,11 @@ def draft(files: Sequence[Path], folder: Path) -> str:
     survey = min(listings, key=lambda p: (not p.first("weight"), len(p.table.rows)), default=None)
     people = max((p for p in rest if p is not survey), key=lambda p: p.is_counts, default=None)
 
-    top, ours, theirs = Section("", comment(_PREFACE)), Section("[survey]"), Section("[population]")
+    top, ours, theirs = (
+        DraftSection("", comment(_PREFACE)),
+        DraftSection("[survey]"),
+        DraftSection("[population]"),
+    )
     top.state("seed", 1)
     sections, shared, used = [top], list[str](), set[str]()
     for profile, section in (survey, ours), (people, theirs):
@@ -65,14 +69,14 @@ def draft(files: Sequence[Path], folder: Path) -> str:
         _unused_columns(people, theirs, used)
     if survey:
         sections.append(_correction(survey, ours, shared))
-    others = Section("")
+    others = DraftSection("")
     for profile in (p for p in profiles if p is not survey and p is not people):
         others.ask(f"What is {profile.path.name} for? It has: {first_few(profile.columns, 12)}.")
         others.lines += _register_line(profile, path(profile))
     return "\n\n".join(filter(None, map(str, [*sections, others]))) + "\n"
 
 
-def _counts(people: Profile, section: Section, age: str) -> None:
+def _counts(people: Profile, section: DraftSection, age: str) -> None:
     if people.across:
         name = age if has_ages_across(people) else "year"
         section.guess("across", name, f"{people.across[0]} to {people.across[-1]} head the columns")
@@ -82,7 +86,7 @@ def _counts(people: Profile, section: Section, age: str) -> None:
         section.guess(entry("blocks", people.table.header[-1]), list(people.blocks))
 
 
-def _unused_columns(people: Profile, section: Section, used: Collection[str]) -> None:
+def _unused_columns(people: Profile, section: DraftSection, used: Collection[str]) -> None:
     for column in people.columns:
         if column in used or column == people.first("count") or column.endswith("QF"):
             continue
@@ -95,8 +99,8 @@ def _unused_columns(people: Profile, section: Section, used: Collection[str]) ->
             )
 
 
-def _correction(survey: Profile, source: Section, shared: Collection[str]) -> Section:
-    section = Section("[[correct]]")
+def _correction(survey: Profile, source: DraftSection, shared: Collection[str]) -> DraftSection:
+    section = DraftSection("[[correct]]")
     taken = {*shared, *(survey.first(role) for role in (*_DESIGN, "calls", "age", "sex"))}
     free = sorted(
         (c for c in survey.columns if c not in taken), key=lambda c: not seems(c, "answer")
@@ -107,13 +111,13 @@ def _correction(survey: Profile, source: Section, shared: Collection[str]) -> Se
         return section
     column, values = chosen
     section.guess("variable", column)
-    names = Meaning(survey.table, column).book.names
+    names = Recode(survey.table, column).book.names
     negative = values.filter(values < 0).alias("code").value_counts().sort("code")
     are_codes = len(negative) <= 8 and all(x.is_integer() for x in negative["code"])
     missing = [code for code, name in names.items() if NO_ANSWER.search(name)]
     if are_codes:
-        missing += [spelt(x) for x, people in negative.rows() if people >= FEWEST]
-    answers = {spelt(x) for x in values.unique().head(100)} - set(missing)
+        missing += [as_label(x) for x, people in negative.rows() if people >= FEWEST]
+    answers = {as_label(x) for x in values.unique().head(100)} - set(missing)
     kind = "binary" if answers <= {"0", "1"} else "amount" if are_codes else "continuous"
     section.guess("kind", kind, "amount, binary, category or continuous")
     source.guess(entry("missing", column), sorted(set(missing)), "codes for no answer")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fullsample.core.labels import fold, span, truth
 from fullsample.core.text import first_few
 from fullsample.drafting.profile import Profile, seems
-from fullsample.drafting.toml import Section, entry
+from fullsample.drafting.toml import DraftSection, entry
 from fullsample.readers.table import name_key
 
 _SEXES = {
@@ -15,10 +15,10 @@ _SEXES = {
 
 
 def line_up(
-    survey: Profile, people: Profile, ours: Section, theirs: Section
-) -> tuple[Section, list[str], set[str]]:
+    survey: Profile, people: Profile, ours: DraftSection, theirs: DraftSection
+) -> tuple[DraftSection, list[str], set[str]]:
     """Add to both files' sections. Returns [cells], its variables, and the population's names."""
-    cells, demographics, outcomes = Section("[cells]"), list[str](), list[str]()
+    cells, demographics, outcomes = DraftSection("[cells]"), list[str](), list[str]()
     pairs, bands = _pairs(survey, people), {}
     for column, other in pairs.items():
         own, given = survey.labels(column), people.labels(other) if other else people.across
@@ -94,7 +94,9 @@ def _bands(survey: Profile, column: str, given: Sequence[str]) -> list[str]:
     return [f"{first}-{last}" for first, last in zip(starts, ends_at, strict=True)]
 
 
-def _match_labels(section: Section, column: str, own: Sequence[str], given: Sequence[str]) -> None:
+def _match_labels(
+    section: DraftSection, column: str, own: Sequence[str], given: Sequence[str]
+) -> None:
     def sense(label: str) -> str:
         return next((sex for sex, words in _SEXES.items() if fold(label) in words), fold(label))
 

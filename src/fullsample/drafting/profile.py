@@ -15,7 +15,7 @@ from fullsample.core.sources import Counts
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
 from fullsample.readers.grid import StackedBlocksError
-from fullsample.readers.meaning import Meaning, codes
+from fullsample.readers.meaning import Recode, codes
 from fullsample.readers.table import Table, name_key
 from fullsample.readers.totals import is_total_word
 
@@ -93,7 +93,7 @@ class Profile:
         found = codes(self.table, column).drop_nulls().alias("code").value_counts()
         if len(found) > _MOST_LEVELS:
             return []
-        meaning = Meaning(self.table, column)
+        meaning = Recode(self.table, column)
         common = found.filter(pl.col("count") >= (1 if self.is_counts else FEWEST))["code"]
         return in_order(
             c for c in common if meaning.of(c) and not (is_total_word(c) or c[0] == "-")
@@ -101,7 +101,7 @@ class Profile:
 
     def labels(self, column: str) -> list[str]:
         """The same, by their value labels where all have one."""
-        names, found = Meaning(self.table, column).book.names, self.codes(column)
+        names, found = Recode(self.table, column).book.names, self.codes(column)
         return [names[c].strip() for c in found] if names.keys() >= set(found) else found
 
     def numbers(self, column: str) -> pl.Series | None:

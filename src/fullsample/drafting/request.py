@@ -96,7 +96,9 @@ def _outcomes(records: Records, wanted: Sequence[str]) -> tuple[list[str], list[
     return lines, listed
 
 
-def listed_codes(records: Records, key: str, names: Sequence[str]) -> list[tuple[int, codes.Code]]:
+def listed_codes(
+    records: Records, key: str, names: Sequence[str]
+) -> list[tuple[int, codes.DiagnosisCode]]:
     """The codes, with their ICD revision, that `names` mean in a file. "any" has none."""
     if [name.lower() for name in names] == ["any"]:
         return []

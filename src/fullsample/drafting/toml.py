@@ -25,7 +25,7 @@ def comment(text: str) -> list[str]:
 
 
 @dataclass
-class Section:
+class DraftSection:
     title: str
     lines: list[str] = field(default_factory=list)
 

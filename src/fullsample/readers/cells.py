@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from fullsample.core import database
-from fullsample.core.labels import in_order
-from fullsample.core.study import Study, places
+from fullsample.core.database import Database
+from fullsample.core.study import Study
+from fullsample.stats.factors import Factor
 
 
 def count_cells(study: Study) -> Study:
@@ -35,8 +35,9 @@ def count_cells(study: Study) -> Study:
         "participants": side(study.survey, "weight", wave.survey.weight if wave.survey else None),
     }
     sides["population"] = sides["population"].with_columns(repeats=_repeats(study))
-    cells = database.query("count_cells", {name: rows.drop_nulls() for name, rows in sides.items()})
-    cells = cells[np.lexsort([places(cells[key], in_order(cells[key])) for key in reversed(keys)])]
+    with Database.for_frames(**{name: rows.drop_nulls() for name, rows in sides.items()}) as db:
+        cells = db.frame("count_cells")
+    cells = cells[np.lexsort([Factor.of(cells[key]).codes for key in reversed(keys)])]
     study = replace(study, cells=cells)
     if study.population.is_empty():
         return study

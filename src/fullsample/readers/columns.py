@@ -8,9 +8,9 @@ import polars as pl
 from fullsample.core.errors import Faults
 from fullsample.core.labels import fold, truth
 from fullsample.core.settings import Kind
-from fullsample.readers import limits, numbers
-from fullsample.readers.meaning import Meaning, distinct, is_among, mapped, raw, without_nan
-from fullsample.readers.table import Table, spelt
+from fullsample.readers import limits, notes, numbers
+from fullsample.readers.meaning import Recode, distinct, is_among, mapped, raw, without_nan
+from fullsample.readers.table import Table, as_label
 
 BLANK = "no value is given. Fill it in, or leave these rows out with keep or drop."
 HIGH_CODES = [
@@ -76,13 +76,13 @@ def _refuse_high_codes(table: Table, column: str, values: pl.Series) -> None:
     found = values.filter(values.is_in(HIGH_CODES))
     if found.is_empty():
         return
-    near, meant = values.filter(~values.is_in(HIGH_CODES)), Meaning(table, column).recode.values()
+    near, meant = values.filter(~values.is_in(HIGH_CODES)), Recode(table, column).recode.values()
     wrong = [
         code
         for code in distinct(found)
         if (count := (found == code).sum()) > 4 * (near >= code / 2).sum()
         and (count >= 3 or code > 99)
-        and spelt(code) not in meant
+        and as_label(code) not in meant
     ]
     table.refuse(
         column,
@@ -97,7 +97,7 @@ def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:
     """The file's own name for each code in a column that has been read, if it names them all."""
     if not table.codebooks or codes.dtype != pl.String:
         return {}
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     names = {code: meaning.book.names.get(code, "").strip() for code in distinct(codes)}
     apart = len(set(map(fold, names.values()))) == len(names)
     changed = meaning.recode or meaning.rescales
@@ -106,7 +106,7 @@ def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:
 
 def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Series, pl.Series]:
     """The column as Float64, and which rows hold something other than a number or a blank."""
-    meaning, values = Meaning(table, column), raw(table, column)
+    meaning, values = Recode(table, column), raw(table, column)
     if meaning.is_plain:
         quick = values.cast(pl.Float64, strict=False)
         if values.dtype != pl.String or (
@@ -135,7 +135,7 @@ def guess_kind(table: Table, column: str) -> Kind:
     stored = table[column].dtype
     if is_among(table, column, table.layout.categorical) or stored in (pl.Categorical, pl.Enum):
         return "label"
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     if meaning.is_plain and (stored.is_numeric() or stored == pl.Boolean):
         return "number"
     if stored == pl.String and not (table.separator or table.sheet or meaning.book.missing):
@@ -165,14 +165,14 @@ def _ids(table: Table, column: str) -> pl.Series:
     text = values.cast(pl.String).str.strip_chars()
     if (blank := text == "").any():
         text = text.set(blank.fill_null(False), None)
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     if meaning.missing or meaning.recode or meaning.book.missing:
         return mapped(text, {code: meaning.of(code) for code in text.drop_nulls()}, pl.String)
     return text
 
 
 def _labels(table: Table, column: str, limited: bool) -> pl.Series:
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     if limited and len(table.rows) > limits.LEVELS < raw(table, column).n_unique():
         problem = f"a category may have at most {limits.LEVELS:,} levels. Group them."
         raise table.fault(column, None, problem)
@@ -195,15 +195,12 @@ def _labels(table: Table, column: str, limited: bool) -> pl.Series:
             usual = max(labels, key=lambda label: ((text == label).sum(), label))
             to |= dict.fromkeys(labels, usual)
         if key in blanks and not among_codes:
-            table.note(
-                f"In column '{column}', '{labels[0]}' is read as a category. If it means no "
-                "answer, list it under missing."
-            )
+            table.note(notes.BLANK_AS_CATEGORY, column=column, word=labels[0])
     return text.replace(to) if to else text
 
 
 def _flags(table: Table, column: str) -> pl.Series:
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     text = meaning.applied(category=False)
     levels = text.drop_nulls().unique()
     names = value_labels(table, column, levels)

@@ -9,18 +9,25 @@ import polars as pl
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.inputs import Cells
 from fullsample.core.labels import span
+from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Counts
-from fullsample.core.tables import Note
 from fullsample.core.text import first_few
+from fullsample.readers import notes
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import open_table
-from fullsample.readers.meaning import Meaning, codes, distinct, is_among
-from fullsample.readers.people import Reading, in_bands, read_people
+from fullsample.readers.meaning import Recode, codes, distinct, is_among
+from fullsample.readers.people import TypedFile, in_bands, read_people
 from fullsample.readers.rows import filtered, is_time, spans_in
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, row_list
-from fullsample.readers.totals import Known, check_totals, folded, looks_like_total, total_labels
+from fullsample.readers.totals import (
+    SurveyLabels,
+    check_totals,
+    folded,
+    looks_like_total,
+    total_labels,
+)
 from fullsample.readers.unpivot import across_column, filled_down, unpivoted
 
 _WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
@@ -37,9 +44,9 @@ def read_table(
     source: Counts,
     columns: Mapping[str, Kind],
     cells: Cells | None = None,
-    known: Known = lambda column: set(),
+    known: SurveyLabels = lambda column: set(),
     name: str = "frame",
-) -> Reading:
+) -> TypedFile:
     """`columns` and the count, without totals. Rows that the settings merge are summed."""
     count = source.count_column
     assert count is not None
@@ -70,7 +77,7 @@ def read_table(
         if not columns or keys.n_unique() > len(set(reading.frame.iter_rows())):
             table.refuse(count, counts < 0, "a count cannot be negative. Correct it.")
             frame = _merged(table, frame, keys)
-    return Reading(frame, reading.names, table.notes)
+    return TypedFile(frame, reading.names, table.notes)
 
 
 def _keys(table: Table, columns: Sequence[str]) -> pl.DataFrame:
@@ -80,7 +87,7 @@ def _keys(table: Table, columns: Sequence[str]) -> pl.DataFrame:
 
 
 def _summed_columns(
-    table: Table, source: Counts, columns: list[str], known: Known, strict: bool
+    table: Table, source: Counts, columns: list[str], known: SurveyLabels, strict: bool
 ) -> list[str]:
     """The unused columns to add up: those declared, and those that evidently divide people.
 
@@ -125,7 +132,7 @@ def _without_totals(
     source: Counts,
     columns: list[str],
     summed: list[str],
-    known: Known,
+    known: SurveyLabels,
     also_filtered: list[str],
 ) -> Table:
     every, count = columns + summed, source.count_column or ""
@@ -137,7 +144,7 @@ def _without_totals(
             continue
         levels = set(distinct(keys[key]))
         strangers = levels - known(column)
-        alone = len(strangers) == 1 and len(levels) > 2 and not Meaning(table, column).rescales
+        alone = len(strangers) == 1 and len(levels) > 2 and not Recode(table, column).rescales
         if not (strangers and column in summed) and not alone:
             continue
         match looks_like_total(keys, key, read_numbers(table, count, whole=True)[0]):
@@ -205,7 +212,7 @@ def _merged(table: Table, frame: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFra
             "Keep one of each."
         )
     if absent := math.prod(each.n_unique() for each in keys) - len(keys):
-        table.note("Combinations that have no row in the table count as nobody in sums.", absent)
+        table.note(notes.ABSENT_ROWS, absent)
     names = frame.columns
     by = [str(i) for i in range(len(names) - 1)]
     frame = frame.rename(dict(zip(names, [*by, "n"], strict=True))).sort([*by, "n"])

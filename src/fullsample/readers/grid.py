@@ -11,7 +11,7 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.labels import fold
 from fullsample.core.sources import Counts
-from fullsample.readers import limits
+from fullsample.readers import limits, notes
 from fullsample.readers.table import Table, name_key, row_list
 
 Row = Sequence[str | None]
@@ -111,7 +111,7 @@ def _without_sum_row(table: Table) -> Table:
     adds_up = any(stated and math.isclose(added, stated, rel_tol=1e-3) for added, stated in sums)
     if not adds_up and len(filled(last)) >= len(filled(table.header)) - 1:
         return table
-    table.note("The closing row of totals was not read as data.")
+    table.note(notes.CLOSING_TOTAL)
     return replace(table, cells=table.cells.head(-1), rows=table.rows.head(-1))
 
 
@@ -156,7 +156,7 @@ def _without_footnotes(table: Table) -> Table:
             cut = cut or at
     if cut is None:
         return table
-    table.note("The notes under the table were not read as data.")
+    table.note(notes.FOOTNOTES)
     return replace(table, cells=cells.head(cut), rows=table.rows.head(cut))
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from fullsample.core.labels import fold, tidy
 from fullsample.readers.numbers import NO_VALUE
-from fullsample.readers.table import Codebook, Table, file_name, name_key, spelt
+from fullsample.readers.table import Codebook, Table, as_label, file_name, name_key
 
 T = TypeVar("T")
 NO_ANSWER = re.compile(
@@ -68,10 +68,10 @@ def raw(table: Table, column: str) -> pl.Series:
 def codes(table: Table, column: str) -> pl.Series:
     """The column as tidy text, null where blank."""
     values = raw(table, column)
-    return mapped(values, {v: spelt(v) or None for v in distinct(values)}, pl.String)
+    return mapped(values, {v: as_label(v) or None for v in distinct(values)}, pl.String)
 
 
-class Meaning:
+class Recode:
     """What the wave file and the file's own codebook say of one column."""
 
     def __init__(self, table: Table, column: str) -> None:
@@ -118,7 +118,7 @@ class Meaning:
     def meanings(self, category: bool) -> dict[Any, str | None]:
         """What each value in the column stands for."""
         values = raw(self.table, self.column)
-        found = {value: spelt(value) for value in distinct(values)}
+        found = {value: as_label(value) for value in distinct(values)}
         if self.is_plain:
             return {value: code or None for value, code in found.items()}
         meant = {value: self.of(code) for value, code in found.items()}

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError
+from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
-from fullsample.core.tables import Note
+from fullsample.readers import notes
 from fullsample.readers.columns import BLANK, read_columns, value_labels
 from fullsample.readers.rows import banded
 from fullsample.readers.table import Table
 
 
 @dataclass(frozen=True, repr=False)
-class Reading:
+class TypedFile:
     frame: pl.DataFrame
     names: Mapping[str, Mapping[str, str]]
     """The file's own names for the codes in a column, where it has them."""
@@ -33,9 +34,7 @@ def in_bands(
             if outside.all():
                 raise InputError(f"{table.name}: nobody is within the bands of '{column}'.")
             if outside.any():
-                table.note(
-                    f"Rows outside the bands of '{column}' were left out.", int(outside.sum())
-                )
+                table.note(notes.OUTSIDE_BANDS, int(outside.sum()), column=column)
                 table = table.where(~outside)
                 found = {name: values.filter(~outside) for name, values in found.items()}
     return table, found
@@ -48,7 +47,7 @@ def read_people(
     required: Collection[str],
     faults: Faults,
     unlimited: Collection[str] = (),
-) -> Reading:
+) -> TypedFile:
     """The typed columns, with `bands` in place of theirs. Raises all the faults found so far."""
     rest = {column: kind for column, kind in columns.items() if column not in bands}
     frame = read_columns(table, rest, faults, required, unlimited)
@@ -58,7 +57,7 @@ def read_people(
     faults.raise_any()
     labelled = (c for c, kind in rest.items() if kind != "id" and c not in unlimited)
     names = {c: found for c in labelled if (found := value_labels(table, c, frame[c]))}
-    return Reading(
+    return TypedFile(
         pl.DataFrame([*frame, *(values.alias(c) for c, values in bands.items())]),
         names,
         table.notes,

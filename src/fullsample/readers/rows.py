@@ -8,7 +8,8 @@ import polars as pl
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import fold, in_order, span
 from fullsample.core.text import first_few
-from fullsample.readers.meaning import Meaning, codes, mapped
+from fullsample.readers import notes
+from fullsample.readers.meaning import Recode, codes, mapped
 from fullsample.readers.table import Table, name_key
 
 Choice = Mapping[str, Sequence[str]]
@@ -22,7 +23,7 @@ def is_time(column: str, labels: Iterable[str]) -> bool:
 
 def chosen(table: Table, column: str, wanted: Sequence[str], must_occur: bool) -> pl.Series:
     """Which rows have one of the wanted labels, or a value in one of the wanted ranges."""
-    meaning, text = Meaning(table, column), codes(table, column).fill_null("")
+    meaning, text = Recode(table, column), codes(table, column).fill_null("")
     keys = set(map(fold, wanted))
     ranges = [ends for each in wanted if (ends := span(each)) and ends[0] < ends[1]]
     found, met, split = [], set[str](), []
@@ -56,7 +57,7 @@ def filtered(table: Table, also_keep: Choice | None = None, needed: Sequence[str
     for keeps, choice in ((True, layout.keep), (False, layout.drop), (True, also_keep or {})):
         for column, wanted in choice.items():
             with faults.gather():
-                if choice is also_keep and Meaning(table, column).rescales:
+                if choice is also_keep and Recode(table, column).rescales:
                     problem = "[cells] keep cannot choose steps of a scale that is reversed or "
                     raise table.fault(column, None, problem + "paired. Use each file's own keep.")
                 masks.append(chosen(table, column, wanted, keeps) == keeps)
@@ -69,13 +70,13 @@ def filtered(table: Table, also_keep: Choice | None = None, needed: Sequence[str
     if not kept.any():
         raise InputError(f"{table.name}: keep and drop leave no rows. Check them.")
     if not kept.all():
-        table.note("Rows were left out by keep or drop.", int((~kept).sum()))
+        table.note(notes.FILTERED, int((~kept).sum()))
     return table.where(kept)
 
 
 def banded(table: Table, column: str, bands: Sequence[str]) -> tuple[pl.Series, pl.Series]:
     """Each row's band, null where it has no value, and which rows lie outside all the bands."""
-    meaning, text = Meaning(table, column), codes(table, column)
+    meaning, text = Recode(table, column), codes(table, column)
     limits = {band: ends for band in bands if (ends := span(band))}
     to: dict[str, str] = {}
     outside, split, unread = [], [], []
@@ -102,12 +103,12 @@ def banded(table: Table, column: str, bands: Sequence[str]) -> tuple[pl.Series, 
 
 def spans_in(table: Table, column: str) -> dict[str, tuple[float, float]]:
     """The range of each code that has one."""
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     found = codes(table, column).drop_nulls().unique()
     return {code: ends for code in found if (ends := _span_of(meaning, code))}
 
 
-def _span_of(meaning: Meaning, code: str) -> tuple[float, float] | None:
+def _span_of(meaning: Recode, code: str) -> tuple[float, float] | None:
     """A code labelled `25-34` stands for those ages, not for its own number."""
     meant = meaning.of(code)
     if meant is None:
@@ -126,7 +127,7 @@ def _overlaps(one: tuple[float, float], other: tuple[float, float]) -> bool:
 
 def _refuse_split(table: Table, column: str, split: Sequence[str]) -> None:
     if split:
-        names = Meaning(table, column).book.names
+        names = Recode(table, column).book.names
         bands = first_few(in_order(names.get(code, code) for code in split))
         raise table.fault(
             column,

@@ -9,7 +9,7 @@ import polars as pl
 import pyreadstat
 
 from fullsample.core.sources import Layout
-from fullsample.readers.table import Codebook, Table, places_of, spelt, typed_table
+from fullsample.readers.table import Codebook, Table, as_label, places_of, typed_table
 
 _READERS: dict[str, Callable[..., Any]] = {
     ".sav": pyreadstat.read_sav,
@@ -39,13 +39,13 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
         letters = {code: f".{code.lower()}" for code in meta.missing_user_values.get(column, ())}
         values = frame[column]
         if letters:  # Stata's and SAS's .a to .z
-            values = [None if x is None else letters.get(x) or spelt(x) for x in values]
+            values = [None if x is None else letters.get(x) or as_label(x) for x in values]
         columns.append(series := pl.Series(column, values))
         missing = set(letters.values())
         for ends in meta.missing_ranges.get(column, ()):
             inside = series.filter((series >= ends["lo"]) & (series <= ends["hi"]))
-            missing |= set(map(spelt, inside.unique()))
-        named = {letters.get(k) or spelt(k): v for k, v in names.get(column, {}).items()}
+            missing |= set(map(as_label, inside.unique()))
+        named = {letters.get(k) or as_label(k): v for k, v in names.get(column, {}).items()}
         if named or missing:
             codebooks[place] = Codebook(named, frozenset(missing))
     table = typed_table(path.name, layout, header, places, pl.DataFrame(columns))

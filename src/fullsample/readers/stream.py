@@ -5,20 +5,21 @@ from pathlib import Path
 
 import polars as pl
 
+from fullsample.core.database import Database
 from fullsample.core.errors import Faults
 from fullsample.core.sources import Layout
 from fullsample.core.text import first_few
 from fullsample.readers.columns import read_column, value_labels
 from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.formats import unquoted
-from fullsample.readers.meaning import Meaning
+from fullsample.readers.meaning import Recode
 from fullsample.readers.rows import chosen
 from fullsample.readers.table import Table
-from fullsample.readers.views import Connection, open_view, put
+from fullsample.readers.views import open_view
 
 
 def scan(
-    connection: Connection,
+    db: Database,
     name: str,
     file: object,
     layout: Layout,
@@ -40,7 +41,7 @@ def scan(
     """
     source = f"{name}_file"
     with unquoted(file.name if isinstance(file, Path) else name, "table"):
-        table = open_view(connection, source, file, layout, list(columns.values()))
+        table = open_view(db, source, file, layout, list(columns.values()))
         filters = [
             (c, v, keeps)
             for keeps, by in enumerate((layout.drop, layout.keep))
@@ -51,7 +52,7 @@ def scan(
             with faults.gather():
                 table.place(column)
         faults.raise_any()
-        types = {row[0]: row[1] for row in connection.execute(f"DESCRIBE {source}").fetchall()}
+        types = db.types(source)
 
         def cell(column: str, date: bool = False) -> str:
             return _cell(f"c{table.place(column)}", types[f"c{table.place(column)}"], date)
@@ -59,33 +60,32 @@ def scan(
         picks = {a: cell(c, a in (*dates, *loose_dates)) for a, c in columns.items()}
         for alias in untrimmed:
             bare = f"c{table.place(columns[alias])}"
-            if types[bare] == "VARCHAR" and Meaning(table, columns[alias]).is_plain:
+            if types[bare] == "VARCHAR" and Recode(table, columns[alias]).is_plain:
                 picks[alias] = bare
         looked_up = {
             alias: column
             for alias, column in columns.items()
             if not picks[alias].endswith("::DATE")
-            and (alias in (*dates, *loose_dates) or not Meaning(table, column).is_plain)
+            and (alias in (*dates, *loose_dates) or not Recode(table, column).is_plain)
         }
         clauses = ["true"]
         for i, (column, wanted, keeps) in enumerate(filters):
-            [(values, _)] = _distinct(connection, source, "true", [cell(column)])
+            [(values, _)] = _distinct(db, source, "true", [cell(column)])
             kept = chosen(_alone(table, column, values), column, wanted, bool(keeps)) == bool(keeps)
-            put(connection, f"{name}_kept{i}", raw=values.filter(kept).fill_null(""))
+            db.put(f"{name}_kept{i}", values.filter(kept).fill_null("").to_frame("raw"))
             clauses.append(f"coalesce({cell(column)}::VARCHAR, '') IN (FROM {name}_kept{i})")
         where = " AND ".join(clauses)
-        if table.separator and not looked_up:  # Meet a broken line here, not in a later query.
-            read = ", ".join(f"count({pick})" for pick in picks.values())
-            connection.execute(f"SELECT {read} FROM {source}").fetchall()
+        if table.separator and not looked_up:
+            db.rows("readers/read_through", source=source, cells=picks.values())
 
-        joins, unread = "", dict.fromkeys(loose_dates, 0)
-        found = _distinct(connection, source, where, [picks[alias] for alias in looked_up])
+        unread = dict.fromkeys(loose_dates, 0)
+        found = _distinct(db, source, where, [picks[alias] for alias in looked_up])
         for (alias, column), (values, rows) in zip(looked_up.items(), found, strict=True):
             with faults.gather():
                 is_date = alias in (*dates, *loose_dates)
                 meant, failed = _meant(_alone(table, column, values), column, is_date)
                 if (count := int(rows.filter(failed).sum())) and alias in dates:
-                    first = _records(connection, source, where, picks[alias], values.filter(failed))
+                    first = _records(db, source, where, picks[alias], values.filter(failed))
                     raise table.fault(
                         column,
                         None,
@@ -94,13 +94,16 @@ def scan(
                         "missing, or give date_format.",
                     )
                 unread |= {alias: count} if alias in unread else {}
-                put(connection, lookup := f"{name}_{alias}_lookup", raw=values, meant=meant)
-                joins += f" LEFT JOIN {lookup} ON {lookup}.raw = {picks[alias]}::VARCHAR"
-                picks[alias] = f"{lookup}.meant"
+                db.put(f"{name}_{alias}_lookup", pl.DataFrame({"raw": values, "meant": meant}))
         faults.raise_any()
-        selected = ", ".join(f'{pick} AS "{alias}"' for alias, pick in picks.items())
-        view = f"SELECT {selected} FROM {source}{joins} WHERE {where}"
-        connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {view}")
+        db.rows(
+            "readers/typed_view",
+            name=name,
+            source=source,
+            cells=picks,
+            looked_up=looked_up,
+            where=where,
+        )
     return unread
 
 
@@ -120,36 +123,21 @@ def _cell(column: str, stored: str, date: bool) -> str:
 
 
 def _distinct(
-    connection: Connection, source: str, where: str, cells: list[str]
+    db: Database, source: str, where: str, cells: list[str]
 ) -> list[tuple[pl.Series, pl.Series]]:
     """The distinct values of each expression and how many rows have them, in one pass."""
     if not cells:
         return []
-    picks = ", ".join(f"{cell}::VARCHAR AS v{i}" for i, cell in enumerate(cells))
-    sets = ", ".join(f"(v{i})" for i in range(len(cells)))
-    tags = ", ".join(f"v{i}, grouping(v{i}) AS g{i}" for i in range(len(cells)))
-    found = pl.DataFrame(
-        connection.sql(
-            f"SELECT {tags}, count(*) AS n FROM (SELECT {picks} FROM {source} WHERE {where}) "
-            f"GROUP BY GROUPING SETS ({sets})"
-        )
-    )
+    found = db.frame("readers/distinct_values", source=source, where=where, cells=cells)
     parts = (found.filter(pl.col(f"g{i}") == 0) for i in range(len(cells)))
     return [(part[f"v{i}"], part["n"]) for i, part in enumerate(parts)]
 
 
-def _records(
-    connection: Connection, source: str, where: str, cell: str, values: pl.Series
-) -> list[int]:
+def _records(db: Database, source: str, where: str, cell: str, values: pl.Series) -> list[int]:
     """The numbers of the first few records that hold one of these values."""
-    put(connection, f"{source}_sought", raw=values)
-    [(ordered,)] = connection.sql("SELECT current_setting('preserve_insertion_order')").fetchall()
-    connection.execute("SET preserve_insertion_order = true")
-    found = connection.sql(
-        f"SELECT n FROM (SELECT *, row_number() OVER () AS n FROM {source}) "
-        f"WHERE {where} AND {cell}::VARCHAR IN (FROM {source}_sought) ORDER BY n LIMIT 8"
-    ).fetchall()
-    connection.execute(f"SET preserve_insertion_order = {ordered}")
+    db.put("sought", values.to_frame("raw"))
+    with db.in_file_order():
+        found = db.rows("readers/record_numbers", source=source, where=where, cell=cell)
     return [n for (n,) in found]
 
 
@@ -162,7 +150,7 @@ def _alone(table: Table, column: str, values: pl.Series) -> Table:
 
 def _meant(table: Table, column: str, is_date: bool) -> tuple[pl.Series, pl.Series]:
     """What each value stands for, and which are dates that cannot be read."""
-    meaning = Meaning(table, column)
+    meaning = Recode(table, column)
     category = meaning.rescales or meaning.book.names
     meant = read_column(table, column, "label" if category and not is_date else "id")
     if is_date:

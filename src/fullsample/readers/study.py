@@ -11,21 +11,21 @@ import polars as pl
 from fullsample.core.errors import Faults, InputError, SettingsError
 from fullsample.core.inputs import NonParticipants, Population, Survey
 from fullsample.core.labels import fold
+from fullsample.core.notes import notes_table
 from fullsample.core.settings import Kind
 from fullsample.core.study import Study
-from fullsample.core.tables import notes_table
 from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
 from fullsample.readers.kinds import FRAMES, settle
-from fullsample.readers.meaning import Meaning, codes, distinct
-from fullsample.readers.people import Reading, in_bands, read_people
+from fullsample.readers.meaning import Recode, codes, distinct
+from fullsample.readers.people import TypedFile, in_bands, read_people
 from fullsample.readers.rows import filtered
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
-from fullsample.readers.totals import Known
+from fullsample.readers.totals import SurveyLabels
 
 Kinds = Mapping[str, list[Kind]]
 _ROLES: dict[str, Kind] = {"strata": "label", "psu": "label"}
@@ -36,7 +36,7 @@ def read_study(wave: BaseWave) -> Study:
     """Raises one InputError with the faults of all the files."""
     _refuse_patterns(wave)
     faults, consent_rate = Faults(), 1.0
-    read: dict[str, Reading] = {}
+    read: dict[str, TypedFile] = {}
     if wave.survey:
         with faults.gather():
             read["survey"], consent_rate = _survey(wave, wave.survey)
@@ -99,7 +99,7 @@ def _ids(wave: BaseWave) -> list[str]:
     return [wave.survey.id] if wave.survey and wave.survey.id else []
 
 
-def _survey(wave: BaseWave, survey: Survey) -> tuple[Reading, float]:
+def _survey(wave: BaseWave, survey: Survey) -> tuple[TypedFile, float]:
     kinds, faults = wanted_columns(wave, "survey"), Faults()
     table = _open(wave, "survey", survey, [*kinds, *filter(None, [survey.consent])])
     table, bands = in_bands(table, _bands(wave, kinds), faults)
@@ -126,9 +126,9 @@ def _others(
     wave: BaseWave,
     name: str,
     source: Population | NonParticipants,
-    survey: Reading | None,
-    known: Known,
-) -> Reading:
+    survey: TypedFile | None,
+    known: SurveyLabels,
+) -> TypedFile:
     kinds, faults = wanted_columns(wave, name), Faults()
     for column, dtype in survey.frame.schema.items() if survey else ():
         if kinds.get(column) == ["auto"]:  # It is what the survey's is.
@@ -164,7 +164,7 @@ def _people(
     kinds: Kinds,
     bands: Mapping[str, pl.Series],
     faults: Faults,
-) -> Reading:
+) -> TypedFile:
     """A file of one person to a row."""
     roles = {role: column for role in (*_ROLES, "id") if (column := getattr(source, role, None))}
     for column in {roles[role]: 0 for role in ("weight", "design_weight") if role in roles}:
@@ -208,7 +208,7 @@ def _people(
     return replace(reading, names=names, numbers_as_labels=frozenset(numeric))
 
 
-def _labels_in_survey(wave: BaseWave, reading: Reading | None) -> Known:
+def _labels_in_survey(wave: BaseWave, reading: TypedFile | None) -> SurveyLabels:
     @cache
     def known(column: str) -> set[str]:
         if reading and reading.frame.schema.get(column) == pl.String:
@@ -216,7 +216,7 @@ def _labels_in_survey(wave: BaseWave, reading: Reading | None) -> Known:
             return {*map(fold, found), *map(fold, reading.names.get(column, {}).values())}
         with suppress(InputError):
             if (table := whole_survey()) and table.has(column):
-                meaning, found = Meaning(table, column), distinct(codes(table, column))
+                meaning, found = Recode(table, column), distinct(codes(table, column))
                 return {spelling for code in found for spelling in meaning.spellings(code)}
         return set()
 

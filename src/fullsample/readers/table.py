@@ -10,9 +10,9 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.core.labels import fold, tidy
+from fullsample.core.notes import Note, NoteCode
 from fullsample.core.settings import nearest
 from fullsample.core.sources import Layout
-from fullsample.core.tables import Note
 from fullsample.core.text import first_few
 from fullsample.readers import limits
 
@@ -102,8 +102,8 @@ class Table:
         if at.any():
             raise self.fault(column, at, problem)
 
-    def note(self, text: str, count: int | None = None) -> None:
-        self.notes.append(Note(self.name, text, count=count))
+    def note(self, code: NoteCode, count: int | None = None, **fields: str) -> None:
+        self.notes.append(Note(code, self.name, tuple(fields.items()), count))
 
 
 def file_name(layout: Layout, column: str) -> str:
@@ -116,7 +116,7 @@ def hint(name: str, header: Iterable[str]) -> str:
     return advice if advice.startswith("Did") else f"It has: {first_few(known, 20)}."
 
 
-def spelt(value: object) -> str:
+def as_label(value: object) -> str:
     """A cell of any type as a label."""
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))

@@ -8,10 +8,11 @@ from fullsample.core.errors import InputError
 from fullsample.core.labels import fold
 from fullsample.core.sources import Counts
 from fullsample.core.text import first_few
+from fullsample.readers import notes
 from fullsample.readers.meaning import declared, distinct, mapped, raw
-from fullsample.readers.table import Table, row_list, spelt
+from fullsample.readers.table import Table, as_label, row_list
 
-Known = Callable[[str], set[str]]
+SurveyLabels = Callable[[str], set[str]]
 """The folded labels that the survey has in a column. A label that people have is no total."""
 
 _WORDS = {"total", "totals", "grand total", "all", "overall", "persons", "people", "both"}
@@ -27,11 +28,11 @@ def is_total_word(label: str) -> bool:
 
 def folded(table: Table, column: str) -> pl.Series:
     values = raw(table, column)
-    return mapped(values, {v: fold(spelt(v)) or None for v in distinct(values)}, pl.String)
+    return mapped(values, {v: fold(as_label(v)) or None for v in distinct(values)}, pl.String)
 
 
 def total_labels(
-    table: Table, source: Counts, column: str, keys: pl.Series, known: Known
+    table: Table, source: Counts, column: str, keys: pl.Series, known: SurveyLabels
 ) -> set[str]:
     """The labels of a column that are declared, worded or qualified as totals."""
     levels = set(distinct(keys))
@@ -104,6 +105,6 @@ def check_totals(
                 "figures differ, raise totals_tolerance."
             )
         if gap > 1e-9 * stated:
-            table.note(f"The totals over {what} differ a little from their parts.", round(gap))
-    table.note("Totals in the table were not added in; their parts were used.")
+            table.note(notes.TOTALS_DIFFER, round(gap), columns=what)
+    table.note(notes.TOTALS_SET_ASIDE)
     return is_total

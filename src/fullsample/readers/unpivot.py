@@ -10,6 +10,7 @@ from fullsample.core.errors import InputError
 from fullsample.core.labels import fold, span
 from fullsample.core.sources import Counts
 from fullsample.core.text import first_few
+from fullsample.readers import notes
 from fullsample.readers.meaning import raw
 from fullsample.readers.table import Table, file_name, name_key
 from fullsample.readers.totals import is_total_word
@@ -78,5 +79,5 @@ def filled_down(table: Table, columns: Collection[str]) -> Table:
     complete = math.prod(each.n_unique() for each in labels) == labels.n_unique() == len(labels)
     if not complete:
         return table
-    table.note("A blank label was read as the one above it.")
+    table.note(notes.LABEL_FILLED_DOWN)
     return replace(table, cells=table.cells.with_columns(labels))

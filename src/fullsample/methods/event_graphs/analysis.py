@@ -8,12 +8,13 @@ from typing import Self
 from fullsample.core.errors import InputError
 from fullsample.core.tables import Tables, merge
 from fullsample.methods.event_graphs import comparisons
-from fullsample.methods.event_graphs.counts import Counts
+from fullsample.methods.event_graphs.counts import PathCounts
 from fullsample.methods.event_graphs.graph import Graph, spread_prior, variables_that_matter
-from fullsample.methods.event_graphs.model import Model
+from fullsample.methods.event_graphs.model import TreeModel
+from fullsample.methods.event_graphs.results import graph_tables
 from fullsample.methods.event_graphs.robustness import robustness_tables
 from fullsample.methods.event_graphs.settings import EventGraph
-from fullsample.methods.event_graphs.tables import graph_tables, table
+from fullsample.methods.event_graphs.tables import SUBSETS, table
 from fullsample.methods.event_graphs.tree import Tree
 
 Graphs = Mapping[str, Graph]
@@ -30,15 +31,15 @@ def about(name: str) -> Iterator[None]:
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    model: Model
+    model: TreeModel
     trees: Mapping[str, Tree]
     """The first to be fitted, by graph name: the section's one tree, or one for each subset."""
 
     @classmethod
-    def of(cls, section: EventGraph, counts: Counts) -> Self:
+    def of(cls, section: EventGraph, counts: PathCounts) -> Self:
         """Grow the trees, which brings out faults before any search."""
         with about(section.name):
-            model = Model.of(section, counts)
+            model = TreeModel.of(section, counts)
         wanted = {f"{section.name}: subset {k}": v for k, v in section.subsets.items()}
         trees = {}
         for name, chosen in (wanted or {section.name: ()}).items():
@@ -47,7 +48,7 @@ class Analysis:
                 spread_prior(trees[name], 1, model.beliefs)
         return cls(model, trees)
 
-    def model_of(self, graph: str) -> Model:
+    def model_of(self, graph: str) -> TreeModel:
         return self.model.binary() if graph == f"{self.model.section.name}: binary" else self.model
 
     def fit(self) -> Graphs:
@@ -81,9 +82,9 @@ class Analysis:
             parts.append(comparisons.severity_tables(name, main, self.model.levels))
         if section.collection:
             key = routes if (routes := f"{name}: routes") in graphs else name
-            parts.append({"event_routes": comparisons.route_table(key, graphs[key])})
+            parts.append(comparisons.route_table(key, graphs[key]))
         if section.compare:
-            parts.append({"event_groups": comparisons.group_table(name, main, section.compare)})
+            parts.append(comparisons.group_table(name, main, section.compare))
         return merge(parts)
 
     def judged(self, graphs: Graphs) -> Tables:
@@ -91,8 +92,7 @@ class Analysis:
         section, name, beliefs = self.model.section, self.model.section.name, self.model.beliefs
         tables = comparisons.missingness_tables(name, graphs[name])
         if section.subsets:
-            columns = {"subset": str, "variable": str, "kept": bool}
-            tables["event_subsets"] = table(name, columns, self._verdicts(graphs))
+            tables |= table(SUBSETS, name, self._verdicts(graphs))
         if section.sweep or beliefs:
             tables |= robustness_tables(name, graphs[name], beliefs, section.sweep)
         return tables

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fullsample.methods.event_graphs.counts import Counts
+from fullsample.methods.event_graphs.counts import PathCounts
 from fullsample.methods.event_graphs.graph import Graph, arrange
 from fullsample.methods.event_graphs.tree import UNRECORDED, Answers, Edge, is_missing
 from fullsample.stats.types import Flags, Ints
@@ -39,7 +39,7 @@ class Blocks:
         return block if np.bincount(block, self.people).min() >= self.threshold else None
 
 
-def with_empty_twins(counts: Counts, others: Sequence[Counts]) -> Counts:
+def with_empty_twins(counts: PathCounts, others: Sequence[PathCounts]) -> PathCounts:
     """Add a cell of no people for each other way in which a cell's path could end in one of
     `others`. That nobody of a group had some outcome is a disclosure too."""
     parts, empty = [counts.cells], counts.cells.with_columns(pl.col("people") * 0)
@@ -51,7 +51,7 @@ def with_empty_twins(counts: Counts, others: Sequence[Counts]) -> Counts:
             parts.append(empty.with_columns(column))
         else:
             parts.append(empty)
-    return Counts(counts.variables, pl.concat(parts))
+    return PathCounts(counts.variables, pl.concat(parts))
 
 
 def pruned(graph: Graph, threshold: int) -> Graph:
@@ -76,14 +76,14 @@ def pruned(graph: Graph, threshold: int) -> Graph:
     return replace(graph, tree=tree, prior=prior, stages=stages, positions=positions)
 
 
-class Audit:
+class GraphAudit:
     """Prunes a graph, passes or withholds its rows, and remembers what it has passed.
 
     It guards the graph's own leaves, among which are those that nobody took, and the cells that
     the graph shares with every other graph of the same people.
     """
 
-    def __init__(self, graph: Graph, counts: Counts, shared: Blocks) -> None:
+    def __init__(self, graph: Graph, counts: PathCounts, shared: Blocks) -> None:
         tree = graph.tree
         self.graph, self.shared = pruned(graph, shared.threshold), shared
         empty = [

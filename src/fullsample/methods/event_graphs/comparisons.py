@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-import polars as pl
-
-from fullsample.core.labels import domain_name
+from fullsample.core.domain import Domain
 from fullsample.core.tables import Tables
 from fullsample.core.text import listed
-from fullsample.methods.event_graphs import missingness
+from fullsample.methods.event_graphs import missingness, tables
 from fullsample.methods.event_graphs.graph import Graph, numbers, tally
-from fullsample.methods.event_graphs.tables import Row, rate, shares, table, through
+from fullsample.methods.event_graphs.results import rate, through
+from fullsample.methods.event_graphs.tables import Cells, table
 from fullsample.methods.event_graphs.tree import is_missing
 
 
@@ -23,16 +22,11 @@ def missingness_tables(name: str, graph: Graph) -> Tables:
         for r in readings
     )
     tests = (
-        (r.variable, f"s{i}", domain_name(situations[i].answers), factor)
+        (r.variable, f"s{i}", Domain.of(situations[i].answers).name, factor)
         for r in readings
         for i, factor in r.log_bayes_factors.items()
     )
-    verdict = {"indicator_stages": int, "least_log_bayes_factor": float, "reading": str}
-    test = {"situation": str, "path": str, "log_bayes_factor": float}
-    return {
-        "event_missingness": table(name, {"variable": str, **verdict}, verdicts),
-        "event_missingness_tests": table(name, {"variable": str, **test}, tests),
-    }
+    return table(tables.MISSINGNESS, name, verdicts) | table(tables.MISSINGNESS_TESTS, name, tests)
 
 
 def missing_edge_table(name: str, graph: Graph) -> Tables:
@@ -48,9 +42,8 @@ def missing_edge_table(name: str, graph: Graph) -> Tables:
         )
         for hint in missingness.hints(graph)
     )
-    columns = dict.fromkeys(("variable", "position", "label", "joins", "beside_observed"), str)
     gaps = any(is_missing(label) for labels in graph.tree.labels.values() for label in labels)
-    return {"event_missing_edges": shares(name, columns, hints)} if gaps else {}
+    return table(tables.MISSING_EDGES, name, hints) if gaps else {}
 
 
 def severity_tables(name: str, graph: Graph, levels: Sequence[str]) -> Tables:
@@ -66,20 +59,12 @@ def severity_tables(name: str, graph: Graph, levels: Sequence[str]) -> Tables:
         for i, level in enumerate(levels)
     )
     gaps = ((*row, row[3] / row[2]) for row in missingness.missing_by_level(tree, outcome))
-    level = {"level": str, "people": int}
-    return {
-        "event_severity": table(
-            name, {"position": str, **level, "share": float, "share_at_or_above": float}, rows
-        ),
-        "event_missing_by_severity": table(
-            name, {"variable": str, **level, "missing": int, "share": float}, gaps
-        ),
-    }
+    return table(tables.SEVERITY, name, rows) | table(tables.MISSING_BY_SEVERITY, name, gaps)
 
 
-def route_table(name: str, graph: Graph) -> pl.DataFrame:
+def route_table(name: str, graph: Graph) -> Tables:
     """Each route to an outcome variable. One that ends apart from most people may bring bias."""
-    tree, rows = graph.tree, list[Row]()
+    tree, rows = graph.tree, list[Cells]()
     for variable in tree.outcome_variables():
         ends = {
             u: m for u, m in enumerate(graph.stages) if tree.situations[m[0]].variable == variable
@@ -87,14 +72,13 @@ def route_table(name: str, graph: Graph) -> pl.DataFrame:
         usual = max(ends, key=lambda u: tally(tree, ends[u])[0], default=None)
         for u, members in ends.items():
             for i in members:
-                route = domain_name(tree.situations[i].answers)
+                route = Domain.of(tree.situations[i].answers).name
                 figures = through(graph, i)
                 rows.append((f"s{i}", route, variable, f"u{u}", u != usual, *figures))
-    columns = dict.fromkeys(("situation", "route", "variable", "stage"), str)
-    return shares(name, {**columns, "possible_bias": bool}, rows)
+    return table(tables.ROUTES, name, rows)
 
 
-def group_table(name: str, graph: Graph, by: str) -> pl.DataFrame:
+def group_table(name: str, graph: Graph, by: str) -> Tables:
     """Each group's rate on each path to an outcome variable, and whether they share a stage."""
     tree, stage, alike = graph.tree, numbers(graph.stages), defaultdict(list)
     for i, situation in enumerate(tree.situations):
@@ -104,7 +88,7 @@ def group_table(name: str, graph: Graph, by: str) -> pl.DataFrame:
     rows = (
         (
             f"s{i}",
-            domain_name(dict(others)),
+            Domain.of(dict(others)).name,
             variable,
             tree.situations[i].answers[by],
             f"u{stage[i]}",
@@ -114,5 +98,4 @@ def group_table(name: str, graph: Graph, by: str) -> pl.DataFrame:
         for (variable, others), members in alike.items()
         for i in members
     )
-    columns = dict.fromkeys(("situation", "path", "variable", "group", "stage"), str)
-    return shares(name, {**columns, "same_stage": bool}, rows)
+    return table(tables.GROUPS, name, rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from fullsample.core import database
+from fullsample.core.database import Database
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import find, fold
 from fullsample.core.sources import Layout
@@ -27,7 +27,7 @@ MOST_PEOPLE = 10**10
 
 
 @dataclass(frozen=True, repr=False)
-class Counts:
+class PathCounts:
     """`cells` holds the labels of `variables` in c0, c1, ..., null where one does not apply."""
 
     variables: tuple[str, ...]
@@ -49,8 +49,8 @@ class Counts:
             for *row, people in cells.iter_rows()
         ]
 
-    def relabelled(self, variable: str, labels: Mapping[str, str]) -> "Counts":
-        return Counts(
+    def relabelled(self, variable: str, labels: Mapping[str, str]) -> "PathCounts":
+        return PathCounts(
             self.variables, self.cells.with_columns(self.column(variable).replace(labels))
         )
 
@@ -58,7 +58,7 @@ class Counts:
         """What pooling rules out: a study recorded a variable for all its people or for none."""
         rules: list[Condition] = []
         for study in self.labels(STUDY):
-            own = Counts(self.variables, self.cells.filter(self.column(STUDY) == study))
+            own = PathCounts(self.variables, self.cells.filter(self.column(STUDY) == study))
             for variable in self.variables:
                 labels, seen = set(self.labels(variable)), own.labels(variable)
                 if seen == [UNRECORDED]:
@@ -83,7 +83,7 @@ def by_source(sections: Sequence[EventGraph]) -> list[list[EventGraph]]:
     return list(groups.values())
 
 
-def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[Counts]:
+def count_people(sections: Sequence[EventGraph], survey: pl.DataFrame) -> list[PathCounts]:
     """Count the people of one source. Every section gets the same cells, in the same order, so
     that a release can check their graphs against each other."""
     first = sections[0]
@@ -119,14 +119,14 @@ def _study_rows(study: PooledStudy, names: Sequence[str], variables: set[str]) -
     return rows.with_columns(pl.lit(label, pl.String).alias(name) for name, label in added.items())
 
 
-def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Series) -> Counts:
+def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Series) -> PathCounts:
     found = {}
     for i, name in enumerate(section.variables):
         why = section.missing_reasons.get(name)
         reasons = _one_spelling(why, raw[why], section.skip) if why else None
         column = _with_missing(name, _one_spelling(name, raw[name], section.skip), reasons)
         found[f"c{i}"] = column.replace(section.skip, None)
-    return Counts(section.variables, pl.DataFrame({**found, "people": people}))
+    return PathCounts(section.variables, pl.DataFrame({**found, "people": people}))
 
 
 def _count_rows(
@@ -164,7 +164,8 @@ def _refuse_too_large(labels: Sequence[pl.Series], asked: Iterable[pl.Series]) -
 
 def _count(labels: Sequence[pl.Series], people: pl.Series) -> pl.DataFrame:
     answers = {f"c{i}": column for i, column in enumerate(labels)} | {"people": people}
-    return database.query("event_graphs/count_paths", {"answers": pl.DataFrame(answers)})
+    with Database.for_frames(answers=pl.DataFrame(answers)) as db:
+        return db.frame("event_graphs/count_paths")
 
 
 def _one_spelling(name: str, column: pl.Series, skip: str) -> pl.Series:

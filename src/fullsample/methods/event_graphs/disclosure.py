@@ -5,73 +5,22 @@ from collections import defaultdict
 import polars as pl
 
 from fullsample.core.errors import VerificationError
-from fullsample.core.rules import Rule
 from fullsample.core.tables import Tables, merge
 from fullsample.core.view import View
 from fullsample.methods.event_graphs.analysis import Analysis
-from fullsample.methods.event_graphs.audit import Audit, Blocks, with_empty_twins
-from fullsample.methods.event_graphs.counts import Counts
+from fullsample.methods.event_graphs.audit import Blocks, GraphAudit, with_empty_twins
+from fullsample.methods.event_graphs.counts import PathCounts
 from fullsample.methods.event_graphs.graph import Graph, numbers
 from fullsample.methods.event_graphs.settings import EventGraph
-
-
-def _counted(
-    title: str, labels: str, figures: str = "share", counts: str = "people with_outcome"
-) -> Rule:
-    return Rule(
-        f"Event graphs: {title}",
-        labels=("name", *labels.split()),
-        figures=tuple(figures.split()),
-        counts=tuple(counts.split()),
-        people="support",
-        reliability=False,
-    )
-
-
-_COUNTED = {
-    "event_graphs": _counted(
-        "the fits",
-        "section variables outcome search equivalent_sample_size zeros situations stages positions",
-    ),
-    "event_positions": _counted("positions", "position variable stage situations"),
-    "event_probabilities": _counted(
-        "the chance of each answer in a stage", "stage label", "probability lower upper", "people"
-    ),
-    "event_edges": _counted("edges", "position label kind target stub", "", "people"),
-    "event_stages": _counted("stages", "stage variable situations who"),
-    "event_severity": _counted("severity at each position", "position level", counts="people"),
-    "event_missing_by_severity": _counted(
-        "missing answers by severity", "variable level", counts="people missing"
-    ),
-    "event_missing_edges": _counted("where missing edges lead", "variable position label joins"),
-    "event_routes": _counted("routes of collection", "route variable stage possible_bias"),
-    "event_groups": _counted("groups on the same path", "path variable group stage same_stage"),
-    "event_situations": _counted("situations", "situation variable path stage position"),
-    "event_branches": _counted("the tree's edges", "situation label kind child stub", "", "people"),
-}
-"""The tables that count people. Where two rows cannot both leave, the earlier does."""
-
-RULES = {
-    **_COUNTED,
-    "event_missingness": Rule(
-        "Event graphs: readings of missingness", ("name", "variable", "indicator_stages", "reading")
-    ),
-    "event_subsets": Rule(
-        "Event graphs: variables that matter", ("name", "subset", "variable", "kept")
-    ),
-    "event_sensitivity": Rule(
-        "Event graphs: fits under other priors",
-        ("name", "prior", "equivalent_sample_size", "stages", "positions", "same_stages"),
-    ),
-}
+from fullsample.methods.event_graphs.tables import COUNTED
 
 
 def for_release(view: View, threshold: int) -> Tables:
     """The tables of the pruned graphs. `support` is null in each row that must be withheld."""
-    sources: dict[str, list[tuple[EventGraph, Counts]]] = defaultdict(list)
-    for section in view.wave.event_graph:
+    sources: dict[str, list[tuple[EventGraph, PathCounts]]] = defaultdict(list)
+    for section in view.wave.all(EventGraph):
         cells = view.tables["event_cells"].filter(section=section.name)
-        sources[cells["source"][0]].append((section, Counts(section.variables, cells)))
+        sources[cells["source"][0]].append((section, PathCounts(section.variables, cells)))
     audits, parts = {}, []
     for counted in sources.values():
         originals = [counts for _, counts in counted]
@@ -81,11 +30,11 @@ def for_release(view: View, threshold: int) -> Tables:
             graphs = analysis.fit()
             for name, graph in graphs.items():
                 _is_as_stored(view, name, graph)
-                audits[name] = Audit(graph, analysis.model_of(name).counts, shared)
+                audits[name] = GraphAudit(graph, analysis.model_of(name).counts, shared)
                 audits[name].rank_positions()
             parts.append(analysis.counted({name: audits[name].graph for name in graphs}))
     tables = merge(parts)
-    for table in filter(tables.__contains__, _COUNTED):
+    for table in [spec.name for spec in COUNTED if spec.name in tables]:
         rows = tables[table].iter_rows(named=True)
         support = [r["people"] if audits[r["name"]].passes(table, r) else None for r in rows]
         tables[table] = tables[table].with_columns(support=pl.Series(support, dtype=pl.Int64))

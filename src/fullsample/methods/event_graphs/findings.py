@@ -8,6 +8,7 @@ from markupsafe import Markup
 from fullsample.core.labels import find
 from fullsample.core.text import listed
 from fullsample.core.view import Row, View
+from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.report import parts
 from fullsample.report.formats import count, group, interval, known, percent, shown
 from fullsample.report.parts import Column
@@ -18,7 +19,7 @@ _SHARE = Column("With the outcome", "share", percent)
 
 def stages_in_words(view: View, fit: Row) -> Iterator[Markup]:
     """The last variable's stages in the open, ranked; the earlier ones folded away."""
-    [section] = (each for each in view.wave.event_graph if each.name == fit["section"])
+    [section] = (each for each in view.wave.all(EventGraph) if each.name == fit["section"])
     chances, sentences = defaultdict(list), defaultdict(list)
     for row in view.rows("event_probabilities", name=fit["name"]):
         chances[row["stage"]].append(row)
@@ -29,7 +30,7 @@ def stages_in_words(view: View, fit: Row) -> Iterator[Markup]:
         who = "For everyone asked" if row["who"] == "everyone" else f"Where {row['who']}"
         sentences[row["variable"]].append(
             f"{who} (stage {row['stage']}, {shown(row, 'people', count)} people), "
-            f"{row['variable']} is {listed([_chance(answer) for answer in answers], 'or')}."
+            f"{row['variable']} is {listed([_chance(answer) for answer in answers])}."
         )
     *earlier, (variable, last) = sentences.items()
     yield parts.paragraph(f"The stages of {variable}, as estimates with 95% credible intervals:")

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from fullsample.core.errors import InputError
-from fullsample.methods.event_graphs.search import Group, find_stages
-from fullsample.methods.event_graphs.settings import Search
+from fullsample.methods.event_graphs.search import MergeGroup, find_stages
+from fullsample.methods.event_graphs.settings import StageSearch
 from fullsample.methods.event_graphs.tree import Condition, Situation, Tree, holds
 
 SMALL_TREE = 7
@@ -33,7 +33,7 @@ class Belief:
 @dataclass(frozen=True, repr=False)
 class Graph:
     tree: Tree
-    search: Search
+    search: StageSearch
     equivalent_sample_size: float
     prior: Sequence[Sequence[float]]
     """The weight of each situation's edges."""
@@ -48,10 +48,11 @@ class Graph:
 
 def fit(
     tree: Tree,
-    search: Search | Literal["auto"] = "auto",
+    search: StageSearch | Literal["auto"] = "auto",
     equivalent_sample_size: float | None = None,
     beliefs: Sequence[Belief] = (),
 ) -> Graph:
+    """Spread the prior, find the stages of each merge group, and derive the positions."""
     size = equivalent_sample_size or float(max(map(len, tree.labels.values())))
     prior = spread_prior(tree, size, beliefs)
     if search == "auto":
@@ -60,7 +61,7 @@ def fit(
     score = objective = 0.0
     for members in merge_groups(tree):
         counts = [[edge.people for edge in tree.situations[i].edges.values()] for i in members]
-        group = Group.of(np.array([prior[i] for i in members]), np.array(counts, float))
+        group = MergeGroup.of(np.array([prior[i] for i in members]), np.array(counts, float))
         staging = find_stages(group, search)
         stages += (tuple(members[i] for i in stage) for stage in classes(staging.tolist()))
         score += group.total(staging)

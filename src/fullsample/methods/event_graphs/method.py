@@ -6,17 +6,20 @@ import polars as pl
 
 from fullsample.core.errors import Faults
 from fullsample.core.method import Method, Plan
+from fullsample.core.notes import notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Tables, merge, notes_table
+from fullsample.core.tables import Tables, merge
 from fullsample.methods.event_graphs import disclosure, report
 from fullsample.methods.event_graphs.analysis import Analysis, about
 from fullsample.methods.event_graphs.counts import by_source, count_people
 from fullsample.methods.event_graphs.notes import search_notes, section_notes
+from fullsample.methods.event_graphs.settings import EventGraph
+from fullsample.methods.event_graphs.tables import CELLS, TABLES
 
 
 def plan(study: Study) -> list[Plan]:
     faults, plans, survey = Faults(), {}, study.wave.survey
-    for sections in by_source(study.wave.event_graph):
+    for sections in by_source(study.wave.all(EventGraph)):
         source, counted = sections[0].name, []
         weighted = bool(survey and survey.weight and sections[0].reads_survey)
         with faults.gather(), about(source):
@@ -26,7 +29,7 @@ def plan(study: Study) -> list[Plan]:
                 work = partial(_estimate, Analysis.of(section, counts), source, weighted)
                 plans[section.name] = Plan(f"event graph {section.name}", {"fit": work})
     faults.raise_any()
-    return [plans[section.name] for section in study.wave.event_graph]
+    return [plans[section.name] for section in study.wave.all(EventGraph)]
 
 
 def _estimate(analysis: Analysis, source: str, weighted: bool, _: None) -> Tables:
@@ -37,7 +40,7 @@ def _estimate(analysis: Analysis, source: str, weighted: bool, _: None) -> Table
     cells = model.counts.cells.select(
         pl.lit(model.section.name).alias("section"), pl.lit(source).alias("source"), pl.all()
     )
-    parts = analysis.counted(graphs), analysis.judged(graphs), {"event_cells": cells}
+    parts = analysis.counted(graphs), analysis.judged(graphs), {CELLS.name: cells}
     return merge([*parts, notes_table("event_graph", notes)])
 
 
@@ -45,8 +48,7 @@ METHOD = Method(
     plan=plan,
     report=report.sections,
     files=report.files,
-    rules=disclosure.RULES,
+    tables=TABLES,
     for_release=disclosure.for_release,
-    restricted=frozenset({"event_cells"}),
     summary=report.summary,
 )

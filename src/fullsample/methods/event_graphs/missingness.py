@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fullsample.methods.event_graphs.graph import Graph, numbers
-from fullsample.methods.event_graphs.search import Group, find_stages
+from fullsample.methods.event_graphs.search import MergeGroup, find_stages
 from fullsample.methods.event_graphs.tree import UNRECORDED, Edge, Situation, Tree, is_missing
 
 STRONG_EVIDENCE = -3.0
@@ -21,7 +21,7 @@ NOT_READ = "not read: that needs a later outcome, known for everyone"
 
 
 @dataclass(frozen=True)
-class Reading:
+class MissingnessReading:
     variable: str
     indicator_stages: int
     """How many different chances of being missing the situations have."""
@@ -52,7 +52,7 @@ def outcome_is_known(tree: Tree) -> bool:
     )
 
 
-def readings(graph: Graph) -> Iterator[Reading]:
+def readings(graph: Graph) -> Iterator[MissingnessReading]:
     """Split each variable into "is it missing?" and its answer, and read the first part."""
     tree = graph.tree
     for variable in tree.variables:
@@ -65,18 +65,18 @@ def readings(graph: Graph) -> Iterator[Reading]:
             continue
         sides = np.array([_sides(tree.situations[i]) for i in places], float)
         weight = np.array([sum(graph.prior[i]) for i in places])
-        indicator = Group.of(np.outer(weight, [0.5, 0.5]), sides.sum(axis=2))
+        indicator = MergeGroup.of(np.outer(weight, [0.5, 0.5]), sides.sum(axis=2))
         stages = int(find_stages(indicator, graph.search).max()) + 1
         if not (_before_outcome(tree, variable) and outcome_is_known(tree)):
-            yield Reading(variable, stages, {}, NOT_READ)
+            yield MissingnessReading(variable, stages, {}, NOT_READ)
             continue
         prior = np.outer(weight, [0.25, 0.25])
-        missing, observed = Group.of(prior, sides[:, 0]), Group.of(prior, sides[:, 1])
+        missing, observed = MergeGroup.of(prior, sides[:, 0]), MergeGroup.of(prior, sides[:, 1])
         score = missing.score
         gains = score(missing.rows + observed.rows) - score(missing.rows) - score(observed.rows)
         both = sides.sum(axis=2).all(axis=1)
         factors = {i: float(g) for i, g, keep in zip(places, gains, both, strict=True) if keep}
-        yield Reading(variable, stages, factors, _words(stages, list(factors.values())))
+        yield MissingnessReading(variable, stages, factors, _words(stages, list(factors.values())))
 
 
 def _words(indicator_stages: int, factors: list[float]) -> str:

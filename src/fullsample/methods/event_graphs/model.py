@@ -6,18 +6,18 @@ from typing import Self
 
 from fullsample.core.errors import InputError
 from fullsample.core.labels import find, in_order
-from fullsample.methods.event_graphs.counts import Counts
+from fullsample.methods.event_graphs.counts import PathCounts
 from fullsample.methods.event_graphs.graph import Belief, Graph, fit
 from fullsample.methods.event_graphs.settings import STUDY, EventGraph
 from fullsample.methods.event_graphs.tree import UNRECORDED, Condition, Tree, grow, is_missing
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class TreeModel:
     """Grows and fits the section's graphs: the same people and rules, on any of its variables."""
 
     section: EventGraph
-    counts: Counts
+    counts: PathCounts
     outcome: Condition
     levels: Sequence[str]
     """Of severity, mildest first."""
@@ -25,7 +25,7 @@ class Model:
     beliefs: Sequence[Belief]
 
     @classmethod
-    def of(cls, section: EventGraph, counts: Counts) -> Self:
+    def of(cls, section: EventGraph, counts: PathCounts) -> Self:
         def spelt(key: str, variable: str, labels: Iterable[str]) -> list[str]:
             known, found = counts.labels(variable), []
             answers = [label for label in known if not is_missing(label) and label != UNRECORDED]
@@ -78,7 +78,7 @@ class Model:
         dropped = listed - {*chosen, *self.outcome, self.section.compare}
         return [variable for variable in self.section.variables if variable not in dropped]
 
-    def binary(self) -> "Model":
+    def binary(self) -> "TreeModel":
         """The same model with the levels of severity collapsed into two."""
         [(variable, cases)] = self.outcome.items()
         others = [level for level in self.levels if level not in cases]
@@ -98,4 +98,4 @@ class Model:
             impossible.append(rule)
         outcome = {variable: [" or ".join(cases)]}
         counts = self.counts.relabelled(variable, joined)
-        return Model(self.section, counts, outcome, (), impossible, beliefs)
+        return TreeModel(self.section, counts, outcome, (), impossible, beliefs)

@@ -11,6 +11,7 @@ from fullsample.methods.event_graphs.pictures.content import Content
 from fullsample.methods.event_graphs.pictures.dot import dot
 from fullsample.methods.event_graphs.pictures.ordinal import Ordinal
 from fullsample.methods.event_graphs.pictures.staged_tree import draw_tree
+from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.report import parts
 from fullsample.report.formats import count, known, percent, places, shown
 
@@ -51,7 +52,7 @@ def files(view: View) -> dict[str, str]:
 
 def sections(view: View) -> list[Section]:
     found = []
-    for section in view.wave.event_graph:
+    for section in view.wave.all(EventGraph):
         main, *others = view.rows("event_graphs", section=section.name)
         blocks = [*_opening(view, main), *_graph(view, main), *findings.blocks(view, main, others)]
         blocks += (parts.details(f"Graph “{fit['name']}”", *_graph(view, fit)) for fit in others)

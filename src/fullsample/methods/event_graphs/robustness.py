@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 from fullsample.core.tables import Tables
 from fullsample.methods.event_graphs.graph import Belief, Graph, classes, fit, numbers
-from fullsample.methods.event_graphs.tables import Row, table
+from fullsample.methods.event_graphs.tables import SENSITIVITY, STAGE_PAIRS, Cells, table
 from fullsample.methods.event_graphs.wording import who
 
 USUAL_SWEEP = (0.25, 4, 16, 64)
@@ -25,15 +25,13 @@ def robustness_tables(
     rows = [_against(graph, other, "informed" if beliefs else "equal") for other in swept]
     if beliefs:
         rows.append(_against(graph, fit(graph.tree, graph.search), "equal"))
-    columns = {"prior": str, "equivalent_sample_size": float, "log_score": float}
-    columns |= {"stages": int, "positions": int, "same_stages": bool, "changed_stages": str}
-    tables = {"event_sensitivity": table(name, columns, rows)}
+    tables = table(SENSITIVITY, name, rows)
     if sweep:
         tables |= _pairs(name, graph, swept)
     return tables
 
 
-def _against(graph: Graph, other: Graph, prior: str) -> Row:
+def _against(graph: Graph, other: Graph, prior: str) -> Cells:
     kept = set(other.stages)
     changed = ", ".join(f"u{u}" for u, stage in enumerate(graph.stages) if stage not in kept)
     sizes = len(other.stages), len(other.positions)
@@ -61,5 +59,4 @@ def _pairs(name: str, graph: Graph, fits: Sequence[Graph]) -> Tables:
             rows.append(
                 (tree.situations[first].variable, *words[a], *words[b], together / len(fits))
             )
-    columns = dict.fromkeys(("variable", "situations", "who", "other_situations", "other_who"), str)
-    return {"event_stage_pairs": table(name, {**columns, "share_of_fits": float}, rows)}
+    return table(STAGE_PAIRS, name, rows)

@@ -1,6 +1,7 @@
 """Find stages: sets of situations that share one probability vector.
 
-A stage with prior weights a and counts n, which sum to A and N, scores
+A stage's score is its Dirichlet-multinomial log marginal likelihood (Freeman and Smith, 2011).
+With prior weights a and counts n, which sum to A and N, it is
 lgamma(A) - lgamma(A + N) + sum(lgamma(a + n) - lgamma(a)). Each argument of lgamma there adds up
 over the stage's situations. So a situation is held as the row of those arguments, and a stage is
 the sum of its rows.
@@ -12,12 +13,12 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaln
 
-from fullsample.methods.event_graphs.settings import Search
+from fullsample.methods.event_graphs.settings import StageSearch
 from fullsample.stats.types import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Group:
+class MergeGroup:
     """Situations that may merge. A staging gives each of them a stage number from 0 up."""
 
     rows: Floats
@@ -51,7 +52,7 @@ class Group:
         return float(self.score(self.sums(staging)).sum())
 
 
-def find_stages(group: Group, search: Search) -> Ints:
+def find_stages(group: MergeGroup, search: StageSearch) -> Ints:
     size, edges = len(group.rows), len(group.signs) // 2 - 1
     if size == 1 or edges == 1:
         return np.zeros(size, np.intp)
@@ -68,9 +69,9 @@ def find_stages(group: Group, search: Search) -> Ints:
     return staging
 
 
-def merge(group: Group, staging: Ints) -> Ints:
-    """Agglomerative hierarchical clustering: merge the best pair until one stage is left, and
-    return the best staging on the way. Of tied pairs, the first merges."""
+def merge(group: MergeGroup, staging: Ints) -> Ints:
+    """Agglomerative hierarchical clustering (Freeman and Smith, 2011): merge the best pair until
+    one stage is left, and return the best staging on the way. Of tied pairs, the first merges."""
     stages = group.sums(staging)
     scores, size = group.score(stages), len(stages)
     gains = np.full((size, size), -np.inf)  # of merging i and j, for i < j
@@ -111,7 +112,7 @@ def _best_pair(gains: Floats, ceilings: Floats, tolerance: float) -> tuple[int, 
             return first, int((gains[first] >= bar).argmax())
 
 
-def improve(group: Group, staging: Ints) -> Ints:
+def improve(group: MergeGroup, staging: Ints) -> Ints:
     """Move situations and merge stages in turn, until neither helps."""
     while True:
         moved = move(group, staging)
@@ -120,7 +121,7 @@ def improve(group: Group, staging: Ints) -> Ints:
             return staging
 
 
-def move(group: Group, staging: Ints) -> Ints:
+def move(group: MergeGroup, staging: Ints) -> Ints:
     """Make the best move of one situation to another stage, or a new one, while any gains."""
     rows, staging = group.rows, staging.copy()
     alone = group.score(rows)
@@ -154,7 +155,7 @@ def move(group: Group, staging: Ints) -> Ints:
         update(target)
 
 
-def best_runs(group: Group) -> Ints:
+def best_runs(group: MergeGroup) -> Ints:
     """Sort two-edge situations by posterior mean; return the best cut of that order into runs."""
     order = np.argsort(group.rows[:, 0] / group.rows[:, -1], kind="stable")
     rows = group.rows[order]

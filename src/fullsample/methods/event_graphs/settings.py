@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 STUDY = "study"
 """The variable that pooling adds."""
-Search = Literal["ahc", "refined", "parsimonious"]
+StageSearch = Literal["ahc", "refined", "parsimonious"]
 Chosen = Annotated[Labels, Field(min_length=1)]
 SampleSize = Annotated[float, Field(ge=1e-6, le=1e9)]
 
@@ -68,7 +68,7 @@ class EventGraph(Layout, MethodSettings):
     """The categories, in the order of the tree."""
     outcome: dict[str, Chosen] = Field(default_factory=dict)
     """The answers that count as the outcome. A person who gave any one of them has it."""
-    search: Literal["auto"] | Search = "auto"
+    search: Literal["auto"] | StageSearch = "auto"
     """How stages are found. `auto` is `ahc` in a small tree and `parsimonious` in a larger one."""
     equivalent_sample_size: SampleSize | None = None
     """The prior's weight, in people. The default is the most labels that any variable has."""
@@ -112,7 +112,7 @@ class EventGraph(Layout, MethodSettings):
         return Needs(survey=columns(names, self.count) if self.reads_survey else {})
 
     def check_against(self, wave: BaseWave) -> None:
-        names = [graph.name.casefold() for graph in wave.event_graph]
+        names = [graph.name.casefold() for graph in wave.all(EventGraph)]
         own = self.name.casefold()
         if sum(name == own or name.startswith(f"{own}: ") for name in names) > 1:
             raise ValueError("give each [[event_graph]] a name of its own.")

@@ -1,127 +1,198 @@
-"""One graph as tables. Situations are s0, s1, ...; stages u0, u1, ...; positions w0, w1, ..."""
+"""The event graphs' tables. Situations are s0, s1, ...; stages u0, ...; positions w0, ..."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
-import numpy as np
-import polars as pl
-from scipy.special import betaincinv
-
-from fullsample.core.labels import domain_name
+from fullsample.core import roles
+from fullsample.core.roles import Role
+from fullsample.core.table_spec import TableSpec
 from fullsample.core.tables import Tables
-from fullsample.methods.event_graphs.graph import Graph, Members, numbers, tally
-from fullsample.methods.event_graphs.tree import UNRECORDED, is_missing
-from fullsample.methods.event_graphs.wording import outcome_words, who
 
 SINK = "sink"
-Row = tuple[object, ...]
+"""The target of an edge that ends its path."""
+Cells = tuple[object, ...]
+"""A row's values after `name`, in the order of its table's columns."""
+
+_TEXT, _SIZE, _FLAG = roles.label(), roles.label(dtype=int), roles.label(dtype=bool)
+_SHARE = {"people": roles.count(), "with_outcome": roles.count(), "share": roles.figure()}
+"""The people who pass somewhere, and those of them who have the outcome."""
 
 
-def table(name: str, columns: Mapping[str, type], rows: Iterable[Row]) -> pl.DataFrame:
+def table(spec: TableSpec, name: str, rows: Iterable[Cells]) -> Tables:
     """Rows about the graph of this name."""
-    return pl.DataFrame([(name, *row) for row in rows], {"name": str, **columns}, orient="row")
+    return spec.from_tuples((name, *row) for row in rows)
 
 
-def shares(name: str, columns: Mapping[str, type], rows: Iterable[Row]) -> pl.DataFrame:
-    """A table whose rows end with what `rate` gives."""
-    return table(name, {**columns, "people": int, "with_outcome": int, "share": float}, rows)
+def _texts(*columns: str) -> dict[str, Role]:
+    return dict.fromkeys(columns, _TEXT)
 
 
-def rate(graph: Graph, people: int, with_outcome: int) -> Row:
-    if not graph.tree.outcome:
-        return people, None, None
-    return people, with_outcome, with_outcome / people if people else None
+def _evidence(
+    name: str, title: str, columns: Mapping[str, Role], released: bool = True
+) -> TableSpec:
+    """A table that holds no count."""
+    return TableSpec(name, f"Event graphs: {title}", {"name": _TEXT, **columns}, released=released)
 
 
-def through(graph: Graph, *members: int) -> Row:
-    return rate(graph, *tally(graph.tree, members))
+def _counted(name: str, title: str, columns: Mapping[str, Role]) -> TableSpec:
+    """A table that counts people. A release adds `support`, null where the audit refuses a row."""
+    support = roles.denominator(released=False, stored=False)
+    columns = {"name": _TEXT, **columns, "support": support}
+    return TableSpec(name, f"Event graphs: {title}", columns, reliability=False)
 
 
-def graph_tables(name: str, section: str, zeros: str, graph: Graph) -> Tables:
-    tree, stage = graph.tree, numbers(graph.stages)
-    about = {
-        "section": section,
-        "variables": ", ".join(tree.variables),
-        "outcome": outcome_words(tree.outcome),
-        "search": graph.search,
-        "equivalent_sample_size": graph.equivalent_sample_size,
-        "zeros": zeros,
-        "log_score": graph.log_score,
-        "objective": graph.objective,
-        "situations": len(tree.situations),
-        "stages": len(graph.stages),
-        "positions": len(graph.positions),
-    }
-    kinds = {key: type(value) for key, value in about.items()}
-    stages = (
-        (f"u{u}", tree.situations[m[0]].variable, len(m), who(tree, m), *through(graph, *m))
-        for u, m in enumerate(graph.stages)
-    )
-    positions = (
-        (f"w{w}", tree.situations[m[0]].variable, f"u{stage[m[0]]}", len(m), *through(graph, *m))
-        for w, m in enumerate(graph.positions)
-    )
-    return {
-        "event_graphs": shares(name, kinds, [(*about.values(), *through(graph, 0))]),
-        "event_situations": shares(name, _SITUATION, _situations(graph)),
-        "event_branches": shares(name, _BRANCH, _branches(graph)),
-        "event_stages": shares(name, _STAGE, stages),
-        "event_probabilities": table(name, _PROBABILITY, _probabilities(graph)),
-        "event_positions": shares(name, _POSITION, positions),
-        "event_edges": table(name, _EDGE, _edges(graph)),
-    }
+GRAPHS = _counted(
+    "event_graphs",
+    "the fits",
+    {
+        **_texts("section", "variables", "outcome", "search"),
+        "equivalent_sample_size": roles.label(dtype=float),
+        "zeros": _TEXT,
+        **dict.fromkeys(("log_score", "objective"), roles.internal()),
+        **dict.fromkeys(("situations", "stages", "positions"), _SIZE),
+        **_SHARE,
+    },
+)
+POSITIONS = _counted(
+    "event_positions",
+    "positions",
+    {**_texts("position", "variable", "stage"), "situations": _SIZE, **_SHARE},
+)
+PROBABILITIES = _counted(
+    "event_probabilities",
+    "the chance of each answer in a stage",
+    {
+        **_texts("stage", "label"),
+        "prior": roles.internal(),
+        "people": roles.count(),
+        **dict.fromkeys(("probability", "lower", "upper"), roles.figure()),
+    },
+)
+EDGES = _counted(
+    "event_edges",
+    "edges",
+    {**_texts("position", "label", "kind", "target"), "stub": _FLAG, "people": roles.count()},
+)
+STAGES = _counted(
+    "event_stages",
+    "stages",
+    {**_texts("stage", "variable"), "situations": _SIZE, "who": _TEXT, **_SHARE},
+)
+SEVERITY = _counted(
+    "event_severity",
+    "severity at each position",
+    {
+        **_texts("position", "level"),
+        "people": roles.count(),
+        "share": roles.figure(),
+        "share_at_or_above": roles.internal(),
+    },
+)
+MISSING_BY_SEVERITY = _counted(
+    "event_missing_by_severity",
+    "missing answers by severity",
+    {
+        **_texts("variable", "level"),
+        **dict.fromkeys(("people", "missing"), roles.count()),
+        "share": roles.figure(),
+    },
+)
+MISSING_EDGES = _counted(
+    "event_missing_edges",
+    "where missing edges lead",
+    {
+        **_texts("variable", "position", "label", "joins"),
+        "beside_observed": roles.internal(str),
+        **_SHARE,
+    },
+)
+ROUTES = _counted(
+    "event_routes",
+    "routes of collection",
+    {
+        "situation": roles.internal(str),
+        **_texts("route", "variable", "stage"),
+        "possible_bias": _FLAG,
+        **_SHARE,
+    },
+)
+GROUPS = _counted(
+    "event_groups",
+    "groups on the same path",
+    {
+        "situation": roles.internal(str),
+        **_texts("path", "variable", "group", "stage"),
+        "same_stage": _FLAG,
+        **_SHARE,
+    },
+)
+SITUATIONS = _counted(
+    "event_situations",
+    "situations",
+    {**_texts("situation", "variable", "path", "stage", "position"), **_SHARE},
+)
+BRANCHES = _counted(
+    "event_branches",
+    "the tree's edges",
+    {
+        **_texts("situation", "label", "kind", "child"),
+        "stub": _FLAG,
+        "prior": roles.internal(),
+        "people": roles.count(),
+        "with_outcome": roles.internal(int),
+        "share": roles.internal(),
+    },
+)
+COUNTED = [
+    *(GRAPHS, POSITIONS, PROBABILITIES, EDGES, STAGES, SEVERITY, MISSING_BY_SEVERITY),
+    *(MISSING_EDGES, ROUTES, GROUPS, SITUATIONS, BRANCHES),
+]
+"""Where two rows cannot both leave, that of the earlier table does."""
 
+MISSINGNESS = _evidence(
+    "event_missingness",
+    "readings of missingness",
+    {
+        "variable": _TEXT,
+        "indicator_stages": _SIZE,
+        "least_log_bayes_factor": roles.internal(),
+        "reading": _TEXT,
+    },
+)
+MISSINGNESS_TESTS = _evidence(
+    "event_missingness_tests",
+    "tests of missingness",
+    {**_texts("variable", "situation", "path"), "log_bayes_factor": roles.internal()},
+    released=False,
+)
+SUBSETS = _evidence(
+    "event_subsets", "variables that matter", {**_texts("subset", "variable"), "kept": _FLAG}
+)
+SENSITIVITY = _evidence(
+    "event_sensitivity",
+    "fits under other priors",
+    {
+        "prior": _TEXT,
+        "equivalent_sample_size": roles.label(dtype=float),
+        "log_score": roles.internal(),
+        **dict.fromkeys(("stages", "positions"), _SIZE),
+        "same_stages": _FLAG,
+        "changed_stages": roles.internal(str),
+    },
+)
+STAGE_PAIRS = _evidence(
+    "event_stage_pairs",
+    "situations that share a stage under other priors",
+    {
+        **_texts("variable", "situations", "who", "other_situations", "other_who"),
+        "share_of_fits": roles.internal(),
+    },
+    released=False,
+)
+CELLS = TableSpec(
+    "event_cells",
+    "Event graphs: people by their answers, from which a release refits",
+    {**_texts("section", "source"), "answers": roles.GROUPING_COLUMNS, "people": roles.count()},
+    restricted=True,
+)
 
-_SITUATION = {"situation": str, "variable": str, "path": str, "stage": str, "position": str}
-_BRANCH = {"situation": str, "label": str, "kind": str, "child": str, "stub": bool, "prior": float}
-_STAGE = {"stage": str, "variable": str, "situations": int, "who": str}
-_POSITION = {"position": str, "variable": str, "stage": str, "situations": int}
-_EDGE = {"position": str, "label": str, "kind": str, "target": str, "stub": bool, "people": int}
-_PROBABILITY = {"stage": str, "label": str, "prior": float, "people": int}
-_PROBABILITY |= {"probability": float, "lower": float, "upper": float}
-
-
-def _kind(label: str) -> str:
-    return "missing" if is_missing(label) else "unrecorded" if label == UNRECORDED else "answer"
-
-
-def _situations(graph: Graph) -> Iterator[Row]:
-    stage, position = numbers(graph.stages), numbers(graph.positions)
-    for i, situation in enumerate(graph.tree.situations):
-        places = domain_name(situation.answers), f"u{stage[i]}", f"w{position[i]}"
-        yield f"s{i}", situation.variable, *places, *through(graph, i)
-
-
-def _branches(graph: Graph) -> Iterator[Row]:
-    for i, situation in enumerate(graph.tree.situations):
-        for (label, edge), prior in zip(situation.edges.items(), graph.prior[i], strict=True):
-            child = edge.child and f"s{edge.child}"
-            figures = rate(graph, edge.people, edge.with_outcome)
-            yield f"s{i}", label, _kind(label), child, edge.stub, prior, *figures
-
-
-def _people(graph: Graph, members: Members, label: str) -> int:
-    return sum(graph.tree.situations[i].edges[label].people for i in members)
-
-
-def _probabilities(graph: Graph) -> Iterator[Row]:
-    """Each label's posterior is a beta distribution: its mean and 95% limits."""
-    for u, members in enumerate(graph.stages):
-        labels = list(graph.tree.situations[members[0]].edges)
-        prior = np.sum([graph.prior[i] for i in members], axis=0)
-        people = [_people(graph, members, label) for label in labels]
-        own = prior + people
-        rest = own.sum() - own
-        limits = np.where(rest > 0, betaincinv(own, rest, [[0.025], [0.975]]), 1.0)
-        figures = (own / own.sum()).tolist(), *limits.tolist()
-        yield from zip(
-            [f"u{u}"] * len(labels), labels, prior.tolist(), people, *figures, strict=True
-        )
-
-
-def _edges(graph: Graph) -> Iterator[Row]:
-    situations, position = graph.tree.situations, numbers(graph.positions)
-    for w, members in enumerate(graph.positions):
-        for label, edge in situations[members[0]].edges.items():
-            target = f"w{position[edge.child]}" if edge.child else SINK
-            stub = all(situations[i].edges[label].stub for i in members)
-            yield f"w{w}", label, _kind(label), target, stub, _people(graph, members, label)
+TABLES = [*COUNTED, MISSINGNESS, MISSINGNESS_TESTS, SUBSETS, SENSITIVITY, STAGE_PAIRS, CELLS]

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
-from fullsample.core.labels import domain_name
 
 MISSING, UNRECORDED = "missing", "unrecorded"
 MOST_SITUATIONS, MOST_EDGES = 5_000, 25_000
@@ -112,7 +112,7 @@ def grow(
                 if label in takers:
                     rule = next(rule for rule in impossible if holds(rule, answers))
                     raise InputError(
-                        f"somebody has {domain_name({v: answers[v] for v in rule})}, which "
+                        f"somebody has {Domain.of({v: answers[v] for v in rule}).name}, which "
                         "structural_zeros rules out. Mend the data or the rule."
                     )
                 continue
@@ -142,7 +142,7 @@ def _only(asked: set[str | None], answers: Answers) -> str | None:
     if len(asked) > 1:
         options = " or ".join(sorted(f"'{v}'" if v else "nothing" for v in asked))
         raise InputError(
-            f"after the path {domain_name(answers)}, people go on to {options}. Whether a "
+            f"after the path {Domain.of(answers).name}, people go on to {options}. Whether a "
             "variable applies must follow from earlier answers: add the variable that decides it."
         )
     return next(iter(asked))

@@ -56,6 +56,9 @@ class Chance:
 
 
 def estimate(db: Registers, inputs: Inputs) -> Chance:
+    """Estimate u for each field and level, from random pairs of a respondent and a registered
+    person: (pairs at the level + 1/2) / (pairs + levels / 2). Exact agreement takes the frequency
+    of the respondent's own value, and neighbours are sampled apart."""
     fields, people, respondents = inputs.fields, inputs.people, len(inputs.respondents)
     frequency = {
         name: np.where(inputs.respondents[name].is_null(), 1, _SAME_NUMBER / people)
@@ -93,7 +96,7 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
             neighbours[name] = agreement(name, place)
         if "surname" in fields and name not in (place, "surname", "sex", "number"):
             family[name] = agreement(name, place, "surname")
-    db.connection.execute("DROP TABLE IF EXISTS sample")
+    db.rows("linkage/drop_sample")
     return Chance(people, u, frequency, place, neighbours, family)
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from fullsample.core.study import codes
 from fullsample.methods.linkage import model
-from fullsample.methods.linkage.known import PAIR, Known
+from fullsample.methods.linkage.known import PAIR, KnownLinks
 from fullsample.methods.linkage.settings import Linkage
+from fullsample.stats.factors import dense_ranks
 from fullsample.stats.types import Flags, Floats, Ints
 
 LINKED = 0.5
@@ -14,7 +14,7 @@ LINKED = 0.5
 NEGLIGIBLE = 0.001
 
 
-def weigh(pairs: pl.DataFrame, known: Known) -> pl.DataFrame:
+def weigh(pairs: pl.DataFrame, known: KnownLinks) -> pl.DataFrame:
     """Each pair's probability, given the known links: a match rules out its rivals at both ends."""
     pairs = pairs.join(known.non_matches, on=list(PAIR), how="anti")
     for end in PAIR:
@@ -34,7 +34,7 @@ def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linka
     pairs = pairs.with_columns(best=best).filter(best | (pl.col("probability") >= NEGLIGIBLE))
     taken = model.assign(
         _respondent(pairs),
-        codes(pairs["person_id"]),
+        dense_ranks(pairs["person_id"]),
         pairs["probability"].to_numpy(),
         pairs["odds"].to_numpy(),
     )

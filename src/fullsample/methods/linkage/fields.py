@@ -27,7 +27,7 @@ _OTHER_NAME = {"forename": "surname", "surname": "forename"}
 _MOST_BLOCKING_FIELDS = 6
 _SELECTIVE = 0.01
 
-Rule = tuple[str, ...]
+BlockingRule = tuple[str, ...]
 """People who agree with a respondent on all of these fields are candidates."""
 
 
@@ -81,7 +81,9 @@ def place_of(fields: Fields, chance: Mapping[str, float]) -> str | None:
     return "postcode" if "postcode" in fields else min(texts, key=chance.__getitem__, default=None)
 
 
-def passes(fields: Fields, chance: Mapping[str, float]) -> tuple[list[Rule], list[Rule]]:
+def passes(
+    fields: Fields, chance: Mapping[str, float]
+) -> tuple[list[BlockingRule], list[BlockingRule]]:
     """Tight rules for everyone, then loose ones for those not yet found.
 
     `chance` is how often two strangers agree on each field.
@@ -90,9 +92,11 @@ def passes(fields: Fields, chance: Mapping[str, float]) -> tuple[list[Rule], lis
     texts = sorted((name for name in fields if name not in ROLES), key=chance.__getitem__)
     telling = [name for name in texts if chance[name] < _SELECTIVE]
     keys = (core + (telling if len(core + telling) > 1 else texts))[:_MOST_BLOCKING_FIELDS]
-    tight: list[Rule] = list(combinations(keys, 2)) or [(name,) for name in keys]
+    tight: list[BlockingRule] = list(combinations(keys, 2)) or [(name,) for name in keys]
     if "number" in fields:
         tight.append(("number",))
     # Among three or more fields, a name alone is too common to be worth the search.
-    loose: list[Rule] = [(name,) for name in keys if len(keys) < 3 or name not in _OTHER_NAME]
+    loose: list[BlockingRule] = [
+        (name,) for name in keys if len(keys) < 3 or name not in _OTHER_NAME
+    ]
     return tight, loose if len(keys) > 1 else []

@@ -6,8 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.tables import Note
+from fullsample.core.notes import Note
 from fullsample.methods.linkage.fields import Fields, fields_of
+from fullsample.methods.linkage.notes import FIELD_NOT_COMPARED, NO_IDENTIFIERS
 from fullsample.methods.linkage.settings import Linkage, People, both
 from fullsample.readers.formats import format_of
 from fullsample.readers.registers import Registers, where
@@ -41,7 +42,7 @@ def prepare(db: Registers, settings: Linkage, consenters: pl.Series | None) -> I
     db.rows(
         "linkage/respondents", fields=fields, trusted=settings.exact, survey=consenters is not None
     )
-    respondents = db.select("FROM respondents ORDER BY respondent")
+    respondents = db.frame("linkage/cleaned_respondents")
     if not respondents["listed"].any():
         raise InputError(
             f"{where('identifiers', settings.identifiers, settings.identifiers.id)}: none of the "
@@ -52,11 +53,9 @@ def prepare(db: Registers, settings: Linkage, consenters: pl.Series | None) -> I
             db.rows("linkage/spellings", f=field)
     found = db.frame("linkage/describe", fields=fields)
     empty = frozenset(found.filter(pl.col("present") == 0)["field"])
-    text = "One of the files has no usable value of this field, so it was not compared."
-    notes = [Note(fields[name].label, text, "warning") for name in sorted(empty)]
+    notes = [FIELD_NOT_COMPARED(fields[name].label) for name in sorted(empty)]
     if absent := int((~respondents["listed"]).sum()):
-        text = "Some respondents are not in the file of identifiers, so they have no link."
-        notes.append(Note("identifiers", text, "warning", absent))
+        notes.append(NO_IDENTIFIERS("identifiers", count=absent))
     rows = pl.when(file="register").then(people).otherwise(len(respondents)).cast(pl.Int64)
     completeness = found.select(
         pl.col("field").replace({name: field.label for name, field in fields.items()}),

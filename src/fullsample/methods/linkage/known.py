@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.notes import Note
 from fullsample.core.sources import Source
-from fullsample.core.tables import Note
+from fullsample.methods.linkage.notes import STALE_DECISIONS
 from fullsample.methods.linkage.settings import Linkage, both
 from fullsample.readers.registers import Registers, where
 
@@ -15,14 +16,14 @@ _DECISIONS = {"match": "match", "nonmatch": "non_match", "unsure": "unsure", "":
 
 
 @dataclass(frozen=True, repr=False)
-class Known:
+class KnownLinks:
     matches: pl.DataFrame
     """At most one row per respondent: respondent, person_id and basis."""
     non_matches: pl.DataFrame
     notes: list[Note]
 
 
-def known_links(db: Registers, settings: Linkage) -> Known:
+def known_links(db: Registers, settings: Linkage) -> KnownLinks:
     """A reviewer's decision overrides the trusted identifier."""
     exact = _exact(db, settings) if settings.exact else pl.DataFrame(schema=PAIR)
     decided, notes = pl.DataFrame(schema={**PAIR, "decision": pl.String}), list[Note]()
@@ -38,7 +39,7 @@ def known_links(db: Registers, settings: Linkage) -> Known:
         matches.with_columns(basis=pl.lit("reviewer")),
         exact.with_columns(basis=pl.lit("exact")),
     )
-    return Known(pl.concat(parts), non_matches, notes)
+    return KnownLinks(pl.concat(parts), non_matches, notes)
 
 
 def _exact(db: Registers, settings: Linkage) -> pl.DataFrame:
@@ -71,9 +72,8 @@ def _decided(db: Registers, source: Source) -> tuple[pl.DataFrame, list[Note]]:
     stale = pl.col("respondent").is_null() | (
         pl.col("person_id").is_null() & (pl.col("decision") == "non_match")
     )
-    text = "Some decisions are about people who are not in this linkage, and were not used."
     unused = len(rows.filter(stale))
-    notes = [Note("decisions", text, "warning", unused)] if unused else []
+    notes = [STALE_DECISIONS("decisions", count=unused)] if unused else []
     rows = rows.filter(~stale).unique()
     matches = rows.filter(decision="match")
     faults = {

@@ -1,4 +1,4 @@
-"""The Fellegi-Sunter model, normalised per respondent and fitted by EM.
+"""The model of Fellegi and Sunter (1969), normalised per respondent and fitted by EM.
 
 With N people in the register, of whom a respondent is one with probability pi,
 
@@ -22,7 +22,7 @@ _PRIOR_PAIRS = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Fit:
+class LinkageFit:
     m: list[Floats]
     """For each field, the chance of each level in a true match."""
     in_register: float
@@ -39,8 +39,13 @@ def fit(
     chance: Floats,
     findable: Flags,
     people: int,
-) -> Fit:
-    """`levels` has a row per pair and a column per field, of `sizes` levels or -1 for missing.
+) -> LinkageFit:
+    """Fit m and pi by EM (Dempster, Laird and Rubin, 1977), with u held fixed.
+
+    The E step gives each pair its p_ij. The M step sets each field's m to the share of each level
+    among the pairs, weighted by p_ij, and pi to the mean over respondents of their sum of p_ij.
+
+    `levels` has a row per pair and a column per field, of `sizes` levels or -1 for missing.
 
     `chance` is each pair's product of u. Only `findable` respondents inform pi.
     """
@@ -53,7 +58,7 @@ def fit(
         agreement = np.prod([np.append(1, m[f])[level] for f, level in enumerate(patterns)], 0)
         odds = agreement[pattern] / chance * (share / (1 - share) / people)
         if moved < TOLERANCE or rounds == ROUNDS:
-            return Fit(m, share, odds, rounds, moved < TOLERANCE)
+            return LinkageFit(m, share, odds, rounds, moved < TOLERANCE)
         p = probabilities(respondent, odds)
         matches = np.bincount(pattern, p, len(first))
         counts = [
@@ -70,6 +75,7 @@ def fit(
 
 
 def probabilities(respondent: Ints, odds: Floats) -> Floats:
+    """p_ij = odds_ij / (1 + sum over k of odds_ik): a respondent's candidates compete."""
     return np.asarray(odds / (1 + np.bincount(respondent, odds))[respondent])
 
 

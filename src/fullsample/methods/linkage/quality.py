@@ -6,11 +6,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from fullsample.core.labels import in_order
-from fullsample.core.tables import Note, Tables
+from fullsample.core.notes import Note
+from fullsample.core.tables import Tables
+from fullsample.methods.linkage import tables
 from fullsample.methods.linkage.choose import LINKED
 from fullsample.methods.linkage.fields import Fields
+from fullsample.methods.linkage.notes import UNEVEN_LINK_RATES
 from fullsample.methods.linkage.search import Search
+from fullsample.stats.factors import Factor
 
 STATUSES = ("accepted", "review", "unlinked", "too_few_identifiers")
 UNEVEN = 0.1
@@ -24,8 +27,15 @@ def flow_table(stages: Mapping[str, int], before: int | None = None) -> Tables:
     for stage, count in stages.items():
         rows.append((stage, count, None if before is None else before - count))
         before = count
-    schema = {"stage": pl.String, "count": pl.Int64, "lost": pl.Int64}
-    return {"link_flow": pl.DataFrame(rows, schema, orient="row")}
+    return tables.FLOW.from_tuples(rows)
+
+
+def analysed_tables(
+    linked: int, groups: pl.DataFrame, traced: pl.Series
+) -> tuple[Tables, list[Note]]:
+    """The last stage of the flow, and the link rates by groups that a later step has derived."""
+    rates, uneven = rates_table(groups, traced)
+    return flow_table({"analysed": int(traced.sum())}, linked) | rates, uneven
 
 
 def outcome_tables(links: pl.DataFrame, pairs: pl.DataFrame) -> Tables:
@@ -52,20 +62,21 @@ def outcome_tables(links: pl.DataFrame, pairs: pl.DataFrame) -> Tables:
         "respondents": np.histogram(best, _EDGES)[0],
     }
     return {
-        "link_quality": pl.DataFrame([quality]).cast({pl.Null: pl.Float64}),
-        "link_statuses": pl.DataFrame(statuses),
-        "link_probabilities": pl.DataFrame(spread),
+        **tables.QUALITY.from_rows([quality]),
+        **tables.STATUSES.from_columns(statuses),
+        **tables.PROBABILITIES.from_columns(spread),
     }
 
 
 def rates_table(groups: pl.DataFrame, linked: pl.Series) -> tuple[Tables, list[Note]]:
     """Link rates by each column of `groups`, with the standardised difference in each group's
-    share between the linked and the unlinked."""
+    share between the linked (a) and the unlinked (b):
+    (a - b) / sqrt((a (1 - a) + b (1 - b)) / 2)."""
     flags, rows, notes = linked.to_numpy(), [], []
     for column in groups.iter_columns():
-        labels, uneven = column.cast(pl.String).fill_null("missing"), False
-        for level in in_order(labels.unique()):
-            member = (labels == level).to_numpy()
+        factor, uneven = Factor.of(column.cast(pl.String).fill_null("missing")), False
+        for code, level in enumerate(factor.levels):
+            member = factor.codes == code
             difference, error = None, 0.0
             if 0 < flags.sum() < len(flags):
                 a, b = member[flags].mean(), member[~flags].mean()
@@ -76,11 +87,8 @@ def rates_table(groups: pl.DataFrame, linked: pl.Series) -> tuple[Tables, list[N
             n, found = int(member.sum()), int(flags[member].sum())
             rows.append((column.name, level, n, found, found / n, difference))
         if uneven:
-            text = "Link rates differ between the groups of this variable by more than chance."
-            notes.append(Note(column.name, text, "warning"))
-    schema = {"variable": pl.String, "level": pl.String, "respondents": pl.Int64}
-    schema |= {"linked": pl.Int64, "rate": pl.Float64, "standardised_difference": pl.Float64}
-    return {"link_rates": pl.DataFrame(rows, schema, orient="row")}, notes
+            notes.append(UNEVEN_LINK_RATES(column.name))
+    return tables.RATES.from_tuples(rows), notes
 
 
 def model_tables(found: Search, fields: Fields, respondents: int) -> Tables:
@@ -110,7 +118,7 @@ def model_tables(found: Search, fields: Fields, respondents: int) -> Tables:
         "respondents": respondents,
     }
     return {
-        "link_model": pl.DataFrame(weights).cast({pl.Null: pl.Float64}),
-        "link_blocks": pl.DataFrame(blocks),
-        "link_fit": pl.DataFrame([fit]),
+        **tables.MODEL.from_rows(weights),
+        **tables.BLOCKS.from_rows(blocks),
+        **tables.FIT.from_rows([fit]),
     }

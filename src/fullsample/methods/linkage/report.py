@@ -2,12 +2,14 @@
 
 from markupsafe import Markup
 
+from fullsample.core.table_spec import TableSpec
 from fullsample.core.text import listed
 from fullsample.core.view import Row, Section, View
+from fullsample.methods.linkage import tables
 from fullsample.methods.linkage.settings import Linkage
 from fullsample.report.charts import bars
-from fullsample.report.formats import count, number, percent, places, shown
-from fullsample.report.parts import Column, details, paragraph, table, tiles
+from fullsample.report.formats import count, percent, shown
+from fullsample.report.parts import Column, columns_of, details, paragraph, table, tiles
 
 _STATUSES = {
     "accepted": "Accepted",
@@ -18,8 +20,7 @@ _STATUSES = {
 
 
 def report(view: View) -> list[Section]:
-    settings = view.wave.linkage
-    assert settings is not None
+    settings = view.wave.one(Linkage)
     flow = [row | {"stage": row["stage"].capitalize()} for row in view.rows("link_flow")]
     meaning = {
         "population": "The register covers the population. A respondent with no link has unknown "
@@ -36,9 +37,7 @@ def report(view: View) -> list[Section]:
             view.rows("link_rates"),
             [
                 Column("Group", lambda row: f"{row['variable']}: {row['level']}"),
-                Column("Respondents", "respondents", count),
-                Column("Linked", "rate", percent),
-                Column("Standardised difference", "standardised_difference", places(2)),
+                *columns_of(tables.RATES, "respondents", "rate", "standardised_difference"),
             ],
         ),
         details("How the links were made", *_workings(view)),
@@ -70,47 +69,29 @@ def _headlines(row: Row) -> list[tuple[str, str, str]]:
 
 
 def _workings(view: View) -> list[Markup]:
-    respondents = Column("Respondents", "respondents", count)
+    def drawn(spec: TableSpec, *columns: str, caption: str = "") -> Markup:
+        return table(caption or spec.title, view.rows(spec.name), columns_of(spec, *columns))
+
     status = Column("Status", lambda row: _STATUSES[row["status"]])
+    columns = [status, *columns_of(tables.STATUSES, "respondents")]
     return [
-        table("Status of the links", view.rows("link_statuses"), [status, respondents]),
-        table(
-            "Probability of the best candidate",
-            view.rows("link_probabilities"),
-            [Column("Probability", "probability"), respondents],
-        ),
-        table(
-            "Completeness of the identifiers",
-            view.rows("link_fields"),
-            [
-                Column("Field", "field"),
-                Column("File", "file"),
-                Column("People", "people", count),
-                Column("Missing or unusable", "missing", count),
-                Column("Distinct values", "distinct_values", count),
-            ],
-        ),
-        table(
-            "Candidate pairs",
-            view.rows("link_blocks"),
-            [
-                Column("Agreeing on", "rule"),
-                Column("Pass", "pass", count),
-                Column("Pairs", "pairs", count),
-            ],
-        ),
-        table(
-            "Agreement in true matches (m) and by chance (u), before term frequencies",
-            view.rows("link_model"),
-            [
-                Column("Field", "field"),
-                Column("Level", "level"),
-                Column("m", "m", number),
-                Column("u", "u", number),
-                Column("Weight (bits)", "weight", places(1)),
-            ],
+        table("Status of the links", view.rows(tables.STATUSES.name), columns),
+        drawn(tables.PROBABILITIES, caption="Probability of the best candidate"),
+        drawn(tables.FIELDS),
+        drawn(tables.BLOCKS, "rule", "pass", "pairs"),
+        drawn(
+            tables.MODEL,
+            caption="Agreement in true matches (m) and by chance (u), before term frequencies",
         ),
     ]
+
+
+def summary(view: View) -> str:
+    [quality] = view.rows(tables.QUALITY.name)
+    return (
+        f"Linked {quality['linked']:,} of {quality['respondents']:,} respondents; about "
+        f"{quality['expected_false']:,.0f} of the links are expected to be false."
+    )
 
 
 def _methods(settings: Linkage) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.methods.linkage import chance, model
-from fullsample.methods.linkage.fields import Rule, passes
+from fullsample.methods.linkage.fields import BlockingRule, passes
 from fullsample.methods.linkage.inputs import Inputs
 from fullsample.readers.registers import Registers
 
@@ -22,8 +22,8 @@ class Search:
     pairs: pl.DataFrame
     """The plausible pairs: respondent, person_id, odds, and each field's level and values."""
     chance: chance.Chance
-    fit: model.Fit
-    blocks: list[tuple[int, Rule, int]]
+    fit: model.LinkageFit
+    blocks: list[tuple[int, BlockingRule, int]]
     """Each pass, rule and number of pairs."""
 
 
@@ -33,7 +33,7 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
     if not set(fields) - {"sex"}:
         return None
     u = chance.estimate(db, inputs)
-    sought, blocks, fit = np.arange(respondents), list[tuple[int, Rule, int]](), None
+    sought, blocks, fit = np.arange(respondents), list[tuple[int, BlockingRule, int]](), None
     for number, rules in enumerate(passes(fields, chance.typical(u.frequency)), 1):
         if not rules or not len(sought):
             break
@@ -61,7 +61,9 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
     return Search(db.frame("linkage/shown", fields=fields), u, fit, blocks)
 
 
-def _refuse_too_many(blocks: list[tuple[int, Rule, int]], inputs: Inputs, most: int) -> None:
+def _refuse_too_many(
+    blocks: list[tuple[int, BlockingRule, int]], inputs: Inputs, most: int
+) -> None:
     if (total := sum(pairs for _, _, pairs in blocks)) > most:
         _, worst, _ = max(blocks, key=lambda block: block[2])
         shared = " and ".join(inputs.fields[name].label for name in worst)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fullsample.core.settings import Label, MethodSettings
+from fullsample.core.settings import Label, MethodSettings, Supplies
 from fullsample.core.sources import Source
 
 if TYPE_CHECKING:
@@ -93,6 +93,9 @@ class Linkage(MethodSettings):
         from fullsample.methods.linkage.method import METHOD
 
         return METHOD
+
+    def supplies(self, wave: BaseWave) -> Supplies:
+        return Supplies(links=True)
 
     def check_against(self, wave: BaseWave) -> None:
         if wave.survey and not wave.survey.id:

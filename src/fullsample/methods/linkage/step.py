@@ -1,15 +1,22 @@
 """The linkage step of a run. Identifiers go no further than this."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.links import BirthDates, FoundLinks
+from fullsample.core.notes import Note, notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Note, Tables, notes_table
-from fullsample.methods.linkage import choose, quality
+from fullsample.core.tables import Tables
+from fullsample.methods.linkage import choose, notes, quality, tables
 from fullsample.methods.linkage.inputs import Inputs, prepare
 from fullsample.methods.linkage.known import PAIR, known_links
 from fullsample.methods.linkage.review import review_table
 from fullsample.methods.linkage.search import Search, search
+from fullsample.methods.linkage.settings import Linkage, both
 from fullsample.readers.registers import registers
 from fullsample.stats.streams import stream
 
@@ -18,8 +25,7 @@ _LOW_LINK_RATE = 0.7
 
 def link(study: Study) -> Study:
     """Add `links`, `link_candidates` and `link_review`, all restricted, and the quality tables."""
-    wave, settings = study.wave, study.wave.linkage
-    assert settings is not None
+    wave, settings = study.wave, study.wave.one(Linkage)
     consenters = study.survey[wave.survey.id] if wave.survey and wave.survey.id else None
     with registers(threads=1) as db:
         inputs = prepare(db, settings, consenters)
@@ -40,24 +46,47 @@ def link(study: Study) -> Study:
     if found:
         usable = usable | found.chance.findable
     links = choose.links_of(pairs, ids, usable, settings)
-    tables = {"links": links}
-    tables["link_candidates"] = choose.candidates_of(pairs, ids, usable, settings)
+    candidates = choose.candidates_of(pairs, ids, usable, settings)
+    parts = [tables.LINKS.from_columns(links), tables.CANDIDATES.from_columns(candidates)]
     if found:
         rng = stream(wave.seed, "clerical review")
-        tables["link_review"] = review_table(inputs.fields, found.pairs, pairs, links, rng)
-        tables |= quality.model_tables(found, inputs.fields, len(links))
+        review = review_table(inputs.fields, found.pairs, pairs, links, rng)
+        parts += [
+            {tables.REVIEW.name: review},
+            quality.model_tables(found, inputs.fields, len(links)),
+        ]
     rates, uneven = quality.rates_table(_groups(study, inputs), links["linked"])
-    notes = [*inputs.notes, *known.notes, *_doubts(study, found, links)]
+    said = [*inputs.notes, *known.notes, *_doubts(settings, found, links)]
     if settings.register_covers == "population":  # otherwise the rates are those of illness
-        notes += uneven
-    return study.with_tables(
-        tables,
+        said += uneven
+    return replace(study, links=_handed_on(settings, links, candidates)).with_tables(
+        *parts,
         _flow(study, links),
         quality.outcome_tables(links, pairs),
         rates,
-        {"link_fields": inputs.completeness},
-        notes_table("linkage", notes),
+        tables.FIELDS.from_columns(inputs.completeness),
+        notes_table("linkage", said),
     )
+
+
+def _handed_on(settings: Linkage, links: pl.DataFrame, candidates: pl.DataFrame) -> FoundLinks:
+    stated = registered = None
+    if columns := settings.fields.get("birth_date"):
+        files = zip((settings.identifiers, settings.register), both(columns), strict=True)
+        stated, registered = (BirthDates(file, file.id, column) for file, column in files)
+    return FoundLinks(
+        links,
+        candidates,
+        register_lists_everybody=settings.register_covers == "population",
+        registered_births=registered,
+        stated_births=stated,
+        account_for=partial(quality.analysed_tables, _traced(links)),
+    )
+
+
+def _traced(links: pl.DataFrame) -> int:
+    """The respondents whose outcomes can be known."""
+    return int((links["linked"] | links["no_events"]).sum())
 
 
 def _groups(study: Study, inputs: Inputs) -> pl.DataFrame:
@@ -83,30 +112,23 @@ def _flow(study: Study, links: pl.DataFrame) -> Tables:
         stages["responded"] = round(responded)
     stages["consented"] = len(links)
     stage = "linked, or found to have no events" if links["no_events"].any() else "linked"
-    stages[stage] = int((links["linked"] | links["no_events"]).sum())
+    stages[stage] = _traced(links)
     return quality.flow_table(stages)
 
 
-def _doubts(study: Study, found: Search | None, links: pl.DataFrame) -> list[Note]:
-    assert study.wave.linkage
-    notes, linked = [], int(links["linked"].sum())
+def _doubts(settings: Linkage, found: Search | None, links: pl.DataFrame) -> Iterator[Note]:
+    linked = int(links["linked"].sum())
     if found and not found.fit.converged:
-        text = "The model did not settle, so its probabilities are rough. Compare more fields."
-        notes.append(Note("model", text, "warning"))
+        yield notes.NOT_CONVERGED("model")
     if not linked:
-        text = "Nobody was linked. Check that the two files are about the same people."
-        notes.append(Note("links", text, "warning"))
-    elif study.wave.linkage.register_covers == "events_only":
-        text = "The register lists only people with events, so no match is taken as no event."
-        notes.append(Note("links", f"{text} A missed link therefore hides an event."))
+        yield notes.NOBODY_LINKED("links")
+    elif settings.register_covers == "events_only":
+        yield notes.NO_MATCH_IS_NO_EVENT("links")
     elif linked < _LOW_LINK_RATE * len(links):
-        text = "Many respondents have no link. If the register lists only people with events, "
-        notes.append(Note("links", text + 'set register_covers = "events_only".', "warning"))
+        yield notes.LOW_LINK_RATE("links")
     counted = {
-        "await clerical review in link_review": len(links.filter(status="review")),
-        "lost their best candidate to a more probable respondent": int(links["conflict"].sum()),
-        "gave too few identifiers to be found": len(links.filter(status="too_few_identifiers")),
+        notes.AWAIT_REVIEW: len(links.filter(status="review")),
+        notes.LOST_CANDIDATE: int(links["conflict"].sum()),
+        notes.TOO_FEW_IDENTIFIERS: len(links.filter(status="too_few_identifiers")),
     }
-    return notes + [
-        Note("links", f"Some respondents {text}.", count=n) for text, n in counted.items() if n
-    ]
+    yield from (code("links", count=people) for code, people in counted.items() if people)

@@ -10,7 +10,7 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.labels import span
 from fullsample.core.wave import BaseWave
-from fullsample.methods.records.settings import AGE_GROUP
+from fullsample.methods.records.settings import AGE_GROUP, Records
 
 _OPEN_FROM = 90
 
@@ -53,17 +53,17 @@ class Bands:
 
 def age_bands(wave: BaseWave) -> Bands:
     """Those of [cells], or else five-year groups; within the ages that the wave keeps."""
-    assert wave.records
+    records = wave.one(Records)
     chosen = Bands.named(wave.cells.bands.get(AGE_GROUP, ()) if wave.cells else ()).spans
     kept = Bands.named(wave.cells.keep.get(AGE_GROUP, ()) if wave.cells else ()).spans
-    youngest, oldest = wave.records.ages or (0, math.inf)
+    youngest, oldest = records.ages or (0, math.inf)
     top = _OPEN_FROM if oldest == math.inf else int(oldest) // 5 * 5
     fives = [*((age, age + 4) for age in range(0, top, 5)), (top, math.inf)]
     spans = [(max(a, youngest), min(b, oldest)) for a, b in sorted(chosen.values()) or fives]
     if kept:
         spans = [(max(a, x), min(b, y)) for a, b in spans for x, y in kept.values()]
     named = {band_label(a, b): (a, b) for a, b in spans if a <= b}
-    return Bands(named, bool(chosen or kept or wave.records.ages))
+    return Bands(named, bool(chosen or kept or records.ages))
 
 
 def band_label(first: float, last: float) -> str:

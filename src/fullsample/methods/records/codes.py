@@ -20,14 +20,14 @@ _SYSTEMS = {"ICD9": 9, "ICD9CM": 9, "9": 9, "ICD10": 10, "ICD10CM": 10, "10": 10
 
 
 @dataclass(frozen=True)
-class Code:
+class DiagnosisCode:
     prefix: str
     revision: int | None = None
     label: str | None = None
     source: str = "the wave's own"
 
 
-Lists = Mapping[str, Sequence[Code]]
+Lists = Mapping[str, Sequence[DiagnosisCode]]
 
 
 @cache
@@ -38,7 +38,7 @@ def built_in() -> Lists:
     lists = defaultdict(list)
     for row in csv.DictReader(text.splitlines()):
         revision = _SYSTEMS[_plain(row["system"])]
-        lists[row["list"]].append(Code(row["code"], revision, row["label"], row["source"]))
+        lists[row["list"]].append(DiagnosisCode(row["code"], revision, row["label"], row["source"]))
     return dict(lists)
 
 
@@ -49,24 +49,28 @@ def code_lists(own: Source | None) -> Lists:
     place, columns = where("code_lists", own), dict[str, Kind](list="id", code="id")
     if "system" in map(str.lower, column_names(own.file, own, columns)):
         columns["system"] = "id"
-    lists = defaultdict[str, list[Code]](list)
+    lists = defaultdict[str, list[DiagnosisCode]](list)
     for row in read(own.file, own, columns, required=("list", "code")).iter_rows(named=True):
         system, prefixes = _plain(row.get("system") or ""), _prefixes(row["code"])
         if system not in _SYSTEMS:
             raise InputError(f"{place}, column 'system': write ICD-9 or ICD-10, or leave it blank.")
         if not prefixes:
             raise InputError(f"{place}: '{row['code']}' is not a code, or a range like F10-F19.")
-        lists[row["list"].lower()] += [Code(prefix, _SYSTEMS[system]) for prefix in prefixes]
+        lists[row["list"].lower()] += [
+            DiagnosisCode(prefix, _SYSTEMS[system]) for prefix in prefixes
+        ]
     if taken := sorted(lists.keys() & {*built_in(), "any"}):
         raise InputError(f"{place}: '{taken[0]}' is a built-in name. Give your list another.")
     return {**built_in(), **lists}
 
 
-def resolve(wanted: Iterable[str], lists: Lists, revisions: Sequence[int]) -> dict[int, list[Code]]:
+def resolve(
+    wanted: Iterable[str], lists: Lists, revisions: Sequence[int]
+) -> dict[int, list[DiagnosisCode]]:
     """For each revision in which a file is written, the codes that these lists and codes mean."""
-    found: dict[int, list[Code]] = {revision: [] for revision in revisions}
+    found: dict[int, list[DiagnosisCode]] = {revision: [] for revision in revisions}
     for name in wanted:
-        codes = lists.get(name.lower()) or [Code(prefix) for prefix in _prefixes(name)]
+        codes = lists.get(name.lower()) or [DiagnosisCode(prefix) for prefix in _prefixes(name)]
         if not codes:
             raise SettingsError(f"'{name}' is not a code or a code list. {nearest(name, lists)}")
         for code in codes:

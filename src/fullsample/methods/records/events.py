@@ -7,8 +7,10 @@ from datetime import date, timedelta
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.tables import Note, Tables
-from fullsample.methods.records import codes
+from fullsample.core.notes import Note
+from fullsample.core.tables import Tables
+from fullsample.methods.records import codes, tables
+from fullsample.methods.records.notes import NO_ROWS, SHORT_COVERAGE, UNUSABLE_ROWS
 from fullsample.methods.records.settings import Events, Records
 from fullsample.methods.records.windows import Window
 from fullsample.readers.registers import Registers, where
@@ -22,7 +24,7 @@ _NO_EVENTS = {"id": pl.Int64, "date": pl.Date}
 
 
 @dataclass(frozen=True)
-class Search:
+class CodeSearch:
     """How to search a file for one outcome. With no columns, every row counts."""
 
     columns: int = 0
@@ -61,18 +63,14 @@ def open_events(
                     f"{where(file, events, column)}: {count:,} of {total:,} rows {fault}."
                 )
             if count:
-                text = f"Some rows {fault.split('.')[0]}, so they were not counted."
-                notes.append(Note(file, text, "warning", count))
+                notes.append(UNUSABLE_ROWS(file, count=count, fault=fault.split(".")[0]))
         used = [w for w in windows if getattr(records.outcomes[w.name], file)]
         if not total:
-            notes.append(
-                Note(file, "The file has no rows, so nobody has an event in it.", "warning")
-            )
+            notes.append(NO_ROWS(file))
         if total >= _FEW_ROWS:
             notes += _coverage(file, where(file, events, events.date), first, last, used)
         rows.append((file, total, no_id, no_date))
-    schema = {"file": pl.String, "rows": pl.Int64, "no_id": pl.Int64, "no_date": pl.Int64}
-    return {"record_files": pl.DataFrame(rows, schema, orient="row")}, notes
+    return tables.FILES.from_tuples(rows), notes
 
 
 def _coverage(
@@ -88,18 +86,14 @@ def _coverage(
             )
         early = file == "admissions" and first - window.first_day > _SHORTFALL
         if early or window.last_day - last > _SHORTFALL:
-            text = (
-                f"The {span}, which is less than this outcome's window. Check baseline and "
-                "years, or set end_of_data."
-            )
-            notes.append(Note(window.name, text, "warning"))
+            notes.append(SHORT_COVERAGE(window.name, span=span))
     return notes
 
 
 def find_events(db: Registers, records: Records, windows: Sequence[Window], whole: bool) -> Tables:
     """Make the table `outcomes`. Returns what each outcome was taken to mean."""
     lists, defined = codes.code_lists(records.code_lists), list[tuple[object, ...]]()
-    searches: dict[str, list[Search | None]] = {file: [] for file in FILES}
+    searches: dict[str, list[CodeSearch | None]] = {file: [] for file in FILES}
     for i, window in enumerate(windows):
         outcome = records.outcomes[window.name]
         for file in FILES:
@@ -108,7 +102,7 @@ def find_events(db: Registers, records: Records, windows: Sequence[Window], whol
             if not wanted:
                 searches[file].append(None)
             elif "any" in map(str.lower, wanted):
-                searches[file].append(Search())
+                searches[file].append(CodeSearch())
                 defined.append((*about, None, "any", None, None))
             else:
                 found = codes.resolve(wanted, lists, _revisions(events, window))
@@ -118,13 +112,11 @@ def find_events(db: Registers, records: Records, windows: Sequence[Window], whol
                         (*about, f"ICD-{revision}", c.prefix, c.label, c.source) for c in listed
                     ]
                 searches[file].append(
-                    Search(1 if outcome.main_only else len(events.codes), tuple(found))
+                    CodeSearch(1 if outcome.main_only else len(events.codes), tuple(found))
                 )
     db.rows("records/listed", searches=searches, outcomes=range(len(windows)), whole=whole)
     db.rows("records/outcomes", table="outcomes", windows=windows, own_baselines=False)
-    schema = {"outcome": pl.String, "file": pl.String, "first_day": pl.Date, "last_day": pl.Date}
-    schema |= dict.fromkeys(("system", "code", "label", "source"), pl.String)
-    return {"record_codes": pl.DataFrame(defined, schema, orient="row")}
+    return tables.CODES.from_tuples(defined)
 
 
 def _icd10_from(events: Events) -> date:

@@ -8,14 +8,16 @@ from operator import and_
 
 import polars as pl
 
+from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Population
-from fullsample.core.labels import domain_name, find, in_order
+from fullsample.core.labels import find, in_order
+from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
-from fullsample.core.tables import Note
 from fullsample.core.wave import BaseWave
+from fullsample.methods.records import notes
 from fullsample.methods.records.bands import Bands
-from fullsample.methods.records.settings import AGE_GROUP
+from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import Window
 from fullsample.readers import column_names
 from fullsample.readers.counts import read_table
@@ -36,6 +38,7 @@ class Census:
 
     db: Registers
     wave: BaseWave
+    records: Records
     windows: Sequence[Window]
     ages: Bands
     notes: list[Note] = field(default_factory=list)
@@ -52,16 +55,15 @@ class Census:
 
     def registers(self) -> dict[str, Population]:
         """The sources that list people, by the name of their view."""
-        assert self.wave.records
-        sources = {"population": self.wave.population, "with_events": self.wave.records.with_events}
+        sources = {"population": self.wave.population, "with_events": self.records.with_events}
         return {key: each for key, each in sources.items() if each and not each.count_column}
 
     def open(self) -> None:
         for key, source in self.registers().items():
-            assert self.wave.records and self.wave.cells and source.id and source.birth_date
+            assert self.wave.cells and source.id and source.birth_date
             columns = {"id": source.id, "birth_date": source.birth_date}
-            if self.wave.records.exit_date:
-                columns["exit_date"] = self.wave.records.exit_date
+            if self.records.exit_date:
+                columns["exit_date"] = self.records.exit_date
             dates = [name for name in columns if name != "id"]
             columns |= {f"label_{i}": name for i, name in enumerate(self._given())}
             keep = {k: v for k, v in self.wave.cells.keep.items() if k != AGE_GROUP}
@@ -72,8 +74,8 @@ class Census:
     def count(self, named: Mapping[str, int]) -> pl.DataFrame:
         """Rows of cells, perhaps repeated. `named` is how many people the admissions and
         the deaths name, most of whom a register should hold."""
-        population, records = self.wave.population, self.wave.records
-        assert population and records
+        population, records = self.wave.population, self.records
+        assert population
         if not population.count_column:
             return self._people("population", population, named)
         if not (source := records.with_events):
@@ -104,8 +106,8 @@ class Census:
         return [name for name in self.demographics if name != AGE_GROUP]
 
     def _people(self, key: str, source: Population, named: Mapping[str, int]) -> pl.DataFrame:
-        assert self.wave.records and self.wave.cells
-        given, exits = self._given(), bool(self.wave.records.exit_date)
+        assert self.wave.cells
+        given, exits = self._given(), bool(self.records.exit_date)
         kinds = self.db.frame(
             "records/cells", table=key, demographics=len(given), windows=self.windows, exits=exits
         )
@@ -138,8 +140,7 @@ class Census:
             )
         filtered = source.keep or source.drop or (self.wave.cells and self.wave.cells.keep)
         if found < named / 2 and not filtered:
-            text = f"Most people in the {file} are not in this register. Check the ids."
-            self.notes.append(Note(key, text, "warning", named - found))
+            self.notes.append(notes.MOSTLY_UNREGISTERED(key, count=named - found, file=file))
 
     def _account(self, key: str, source: Population, kinds: pl.DataFrame) -> None:
         """Say who, among people of the right ages, is in no cell. Refuse if that is too many."""
@@ -158,11 +159,11 @@ class Census:
             )
         emigrants = _people_with(kinds, present & kinds["left_later"])
         counted = {
-            "have no birth date or lack a demographic, and are in no cell": incomplete,
-            "had died or left by baseline, and are in no cell": _people_with(kinds, ~present),
-            "emigrated during follow-up, and stay in their cells": emigrants,
+            notes.INCOMPLETE_PEOPLE: incomplete,
+            notes.GONE_BY_BASELINE: _people_with(kinds, ~present),
+            notes.EMIGRANTS: emigrants,
         }
-        self.notes.extend(Note(key, f"Some people {t}.", count=n) for t, n in counted.items() if n)
+        self.notes.extend(code(key, count=n) for code, n in counted.items() if n)
 
     def _counts(self, key: str, source: Population, outcomes: list[str]) -> pl.DataFrame:
         assert self.wave.cells and source.count_column
@@ -210,8 +211,8 @@ class Census:
         if len(short := rest.filter(rest[PEOPLE] < 0)):
             raise InputError(
                 f"More people had events than the population holds, in {len(short):,} groups such "
-                f"as {domain_name(short[keys].row(0, named=True))}. Check that with_events counts "
-                "people, not episodes, and covers the same area and ages."
+                f"as {Domain.of(short[keys].row(0, named=True)).name}. Check that with_events "
+                "counts people, not episodes, and covers the same area and ages."
             )
         rest = rest.with_columns(pl.lit(label).alias(name) for name, label in nothing.items())
         return pl.concat([events, rest], how="diagonal")

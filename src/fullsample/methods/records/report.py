@@ -3,29 +3,17 @@
 from fullsample.core.text import listed
 from fullsample.core.view import Section, View
 from fullsample.methods.records.settings import Outcome, Records
-from fullsample.report.formats import count, percent, places
-from fullsample.report.parts import Column, bullets, details, table
+from fullsample.methods.records.tables import CODES, OUTCOMES
+from fullsample.report.parts import bullets, columns_of, details, table
 
 
 def report(view: View) -> list[Section]:
-    records = view.wave.records
-    assert records is not None
+    records = view.wave.one(Records)
     meanings = [f"{name}: {_meaning(records, each)}." for name, each in records.outcomes.items()]
-    shares = table(
-        "People with each outcome, unweighted",
-        view.rows("record_outcomes"),
-        [
-            Column("Outcome", "outcome"),
-            Column("Among", "group"),
-            Column("People", "people", count),
-            Column("With the outcome", "share", percent),
-            Column("Mean years covered", "years", places(1)),
-        ],
-    )
-    names = ("outcome", "file", "system", "code", "label", "source")
-    codes = table(
-        "Codes searched for", view.rows("record_codes"), [Column(n.capitalize(), n) for n in names]
-    )
+    columns = columns_of(OUTCOMES, "outcome", "group", "people", "share", "years")
+    shares = table(OUTCOMES.title, view.rows(OUTCOMES.name), columns)
+    columns = columns_of(CODES, "outcome", "file", "system", "code", "label", "source")
+    codes = table("Codes searched for", view.rows(CODES.name), columns)
     ages = " Only ages {} to {} were kept.".format(*records.ages) if records.ages else ""
     methods = (
         "Outcomes were derived from records by the same rules for respondents and population, "

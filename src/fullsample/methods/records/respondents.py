@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.links import BirthDates
 from fullsample.core.study import Study
-from fullsample.methods.linkage.settings import both
 from fullsample.methods.records.bands import Bands
-from fullsample.methods.records.settings import AGE_GROUP
+from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import Window
 from fullsample.readers import column_names
 from fullsample.readers.registers import Registers, where
@@ -23,8 +23,8 @@ def survey_ids(study: Study) -> pl.Series:
 def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
     """One row per `respondent` (a row of the survey) and `person_id` that they may have, with its
     `probability`, whether it is the `best`, and their `interview_date` if the wave has one."""
-    wave, records = study.wave, study.wave.records
-    assert records and wave.survey and wave.survey.id
+    wave, records = study.wave, study.wave.one(Records)
+    assert wave.survey and wave.survey.id
     everyone = survey_ids(study).to_frame("respondent_id").with_row_index("respondent")
     if records.interview_date:
         days = _answer(db, study, records.interview_date, is_date=True)
@@ -34,7 +34,7 @@ def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
                 "respondents have no date. Fill them in, or remove records.interview_date."
             )
         everyone = everyone.with_columns(interview_date=days)
-    if not wave.linkage:
+    if not study.links:
         ids = _answer(db, study, records.person_id) if records.person_id else survey_ids(study)
         if repeated := ids.drop_nulls().is_duplicated().sum():
             raise InputError(
@@ -42,10 +42,10 @@ def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
                 "a duplicate id. Keep one row per person."
             )
         return everyone.with_columns(person_id=ids, probability=1.0, best=True).drop_nulls()
-    links = study.tables["links"].select("respondent_id", "linked", "no_events", link="person_id")
+    links = study.links.chosen.select("respondent_id", "linked", "no_events", link="person_id")
     chosen = pl.col("linked") & (pl.col("person_id") == pl.col("link"))
     best = pl.when(pl.col("person_id").is_null()).then("no_events").otherwise(chosen)
-    rows = study.tables["link_candidates"].join(links, on="respondent_id")
+    rows = study.links.candidates.join(links, on="respondent_id")
     return (
         rows.join(everyone, on="respondent_id")
         .with_columns(best=best)
@@ -81,12 +81,9 @@ def age_groups_of(
     A linked birth date comes first, since it is the one by which the population is counted.
     """
     wave, nobody = study.wave, pl.repeat(None, len(study.survey), dtype=pl.Int64, eager=True)
-    assert wave.records and wave.survey
-    age = (
-        study.survey[wave.records.age].floor().cast(pl.Int64, strict=False)
-        if wave.records.age
-        else nobody
-    )
+    assert wave.survey
+    stated_age = wave.one(Records).age
+    age = study.survey[stated_age].floor().cast(pl.Int64, strict=False) if stated_age else nobody
     linked = nobody.cast(pl.String).scatter(best["respondent"], best["person_id"])
     for table, own in _birth_dates(db, study):
         sought = survey_ids(study) if own else linked
@@ -107,20 +104,21 @@ def age_groups_of(
 
 def _birth_dates(db: Registers, study: Study) -> Iterator[tuple[str, bool]]:
     """Views of id and birth_date, opened as needed, and whether the ids are the survey's own."""
-    population, linkage = study.wave.population, study.wave.linkage
-    columns = linkage.fields.get("birth_date") if linkage else None
+    population, links = study.wave.population, study.links
+
+    def opened(view: str, births: BirthDates) -> str:
+        columns = {"id": births.id, "birth_date": births.column}
+        db.open(view, births.source, columns, loose_dates=["birth_date"])
+        return view
+
     # In a register of events only the harmed are linked, so they alone would never lack an age.
-    if not (linkage and columns and linkage.register_covers == "events_only"):
+    if not (links and links.stated_births and not links.register_lists_everybody):
         if population and not population.count_column:
             yield "population", False
-        elif linkage and columns:
-            names = {"id": linkage.register.id, "birth_date": both(columns)[1]}
-            db.open("register", linkage.register, names, loose_dates=["birth_date"])
-            yield "register", False
-    if linkage and columns:
-        names = {"id": linkage.identifiers.id, "birth_date": both(columns)[0]}
-        db.open("identifiers", linkage.identifiers, names, loose_dates=["birth_date"])
-        yield "identifiers", True
+        elif links and links.registered_births:
+            yield opened("register", links.registered_births), False
+    if links and links.stated_births:
+        yield opened("identifiers", links.stated_births), True
 
 
 def _has_age_group(study: Study) -> bool:

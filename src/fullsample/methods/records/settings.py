@@ -128,14 +128,14 @@ class Records(MethodSettings):
             raise ValueError("With [records], give an outcome's bands under [records.outcomes].")
         if wave.survey and not wave.survey.id:
             raise ValueError("[records] needs an id under [survey].")
-        if wave.survey and not wave.linkage and not self.person_id:
+        if wave.survey and not wave.supplied().links and not self.person_id:
             ids = {each.id for each in (self.admissions, self.deaths) if each}
             if wave.survey.id not in ids:
                 raise ValueError(
                     "[records] cannot tell who the respondents are. Add [linkage], or set "
                     "person_id to the survey's column that holds the records' id."
                 )
-        if wave.linkage and self.person_id:
+        if wave.supplied().links and self.person_id:
             raise ValueError("give [linkage] or records.person_id, not both.")
         if not wave.survey and not wave.population:
             raise ValueError("[records] needs a [survey] or a [population].")

@@ -8,15 +8,14 @@ from datetime import date
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.notes import notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Note, notes_table
-from fullsample.methods.linkage.quality import flow_table, rates_table
-from fullsample.methods.records import respondents
+from fullsample.methods.records import notes, respondents
 from fullsample.methods.records.bands import Bands, age_bands
 from fullsample.methods.records.events import FILES, find_events, open_events
 from fullsample.methods.records.population import PEOPLE, Census
-from fullsample.methods.records.settings import AGE_GROUP
-from fullsample.methods.records.summary import outcome_shares
+from fullsample.methods.records.prevalence import outcome_shares
+from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import Window, windows_of
 from fullsample.readers.registers import Registers, registers
 from fullsample.readers.study import harmonise
@@ -27,25 +26,21 @@ _MOST_THREADS = 4
 
 def derive(study: Study) -> Study:
     """Fill the population's cells, the survey's outcomes and age groups, and the candidates."""
-    wave, records = study.wave, study.wave.records
-    assert records is not None
+    wave, records = study.wave, study.wave.one(Records)
     windows, ages, best = windows_of(records), age_bands(wave), None
     with registers(threads=min(os.cpu_count() or 1, _MOST_THREADS)) as db:
         db.bind("baseline", records.baseline)
         db.bind("end_of_data", records.end_of_data or date.max)
         db.bind("last_day", max((w.last_day for w in windows), default=records.baseline))
         db.rows("records/age")
-        files, notes = open_events(db, records, windows)
-        census = Census(db, wave, windows, ages, notes)
+        files, said = open_events(db, records, windows)
+        census = Census(db, wave, records, windows, ages, said)
         census.open()
         whole = db.whole_ids(*FILES, *census.registers())
         definitions = find_events(db, records, windows, whole)
         [(admitted, dead, posthumous, disputed)] = db.rows("records/oddities")
-        odd = {
-            "have a listed admission dated after their death. It was counted": posthumous,
-            "have more than one date of death. The earliest was used": disputed,
-        }
-        notes += [Note("deaths", f"Some people {text}.", count=n) for text, n in odd.items() if n]
+        odd = {notes.ADMITTED_AFTER_DEATH: posthumous, notes.SEVERAL_DEATHS: disputed}
+        said += [code("deaths", count=people) for code, people in odd.items() if people]
         if wave.survey:
             study, best = _derive_survey(db, study, windows, ages, whole)
         if wave.population:
@@ -54,7 +49,7 @@ def derive(study: Study) -> Study:
             study = harmonise(study)
             study = replace(study, population=census.grid(study.population))
     shares, doubts = outcome_shares(records, windows, study.population, best)
-    return study.with_tables(files, definitions, shares, notes_table("records", notes + doubts))
+    return study.with_tables(files, definitions, shares, notes_table("records", said + doubts))
 
 
 def _derive_survey(
@@ -90,31 +85,23 @@ def _derive_survey(
     traced = blank.is_not_null().scatter(best["respondent"], True)
     ageless, remaining = int((~known & ~stays).sum()), int(stays.sum())
     counted = {
-        "are outside the ages, and left the survey": int((known & ~stays).sum()),
-        "have no known age, and count as non-participants": ageless,
-        "have no link. Their outcomes are unknown, so they count as non-participants": int(
-            (stays & ~traced).sum()
-        ),
-        "matched somebody who is not in the population, or had died by baseline": int(
-            offered["best"].sum()
-        )
-        - len(best),
+        notes.OUTSIDE_AGES: int((known & ~stays).sum()),
+        notes.NO_AGE: ageless,
+        notes.NO_LINK: int((stays & ~traced).sum()),
+        notes.IMPOSSIBLE_MATCH: int(offered["best"].sum()) - len(best),
     }
-    notes = [
-        Note("survey", f"Some respondents {text}.", count=n) for text, n in counted.items() if n
-    ]
+    said = [code("survey", count=people) for code, people in counted.items() if people]
     study = replace(
         study,
         survey=study.survey.with_columns(group, *outcomes).filter(stays),
         consent_rate=study.consent_rate * remaining / (remaining + ageless),
     )
-    if wave.linkage:
-        analysed = {"analysed": int((stays & traced).sum())}
-        rates, uneven = rates_table(group.filter(stays).to_frame(), traced.filter(stays))
-        study = study.with_tables(
-            flow_table(analysed, study.tables["link_flow"]["count"][-1]), rates
+    if study.links:
+        quality, uneven = study.links.account_for(
+            group.filter(stays).to_frame(), traced.filter(stays)
         )
-        notes += uneven
+        study = study.with_tables(quality)
+        said += uneven
         if windows:
             rows = candidates.filter(stays.gather(candidates["respondent"]))
             columns = (
@@ -124,6 +111,6 @@ def _derive_survey(
                 "outcomes",
             )
             study = replace(study, candidates=rows.select(columns))
-    return study.with_tables(notes_table("records", notes)), best.filter(
+    return study.with_tables(notes_table("records", said)), best.filter(
         stays.gather(best["respondent"])
     )

@@ -7,6 +7,7 @@ from typing import Self
 
 from fullsample.core.labels import in_order
 from fullsample.core.view import Row, View
+from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.methods.event_graphs.tables import SINK
 from fullsample.report.formats import count, shown
 
@@ -56,7 +57,7 @@ class Content:
         variables = list(dict.fromkeys(row["variable"] for row in positions))
         chances = {(r["stage"], r["label"]): r for r in view.rows("event_probabilities", name=name)}
         stage = {row["position"]: row["stage"] for row in positions}
-        [section] = (each for each in view.wave.event_graph if each.name == fit["section"])
+        [section] = (each for each in view.wave.all(EventGraph) if each.name == fit["section"])
         order = [*section.severity, *in_order(label for _, label in chances)]
         rank = {label: i for i, label in reversed(list(enumerate(order)))}
         stub = "few or none" if view.cleared else "no data"

@@ -13,7 +13,7 @@ SHELF_GAP, VERTEX_HEIGHT, LANE_HEIGHT, WITHHELD_BAND = 7, 88, 14, 50
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     """Heights from the top of the drawing."""
 
     height: float
@@ -42,7 +42,7 @@ def labels_height(vertex: Vertex) -> float:
     return sum(map(shelf_height, shelves(vertex).values()))
 
 
-def arrange(graph: Mapping[str, Vertex], grid: bool) -> Layout:
+def arrange(graph: Mapping[str, Vertex], grid: bool) -> Arrangement:
     columns = defaultdict(list)
     skipping: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for vertex in graph.values():
@@ -80,7 +80,7 @@ def arrange(graph: Mapping[str, Vertex], grid: bool) -> Layout:
         placed = _stacked(wishes | {t: (y, LANE_HEIGHT) for t, y in passing.items()}, height)
         labels |= {name: placed[name] for name in names}
         lanes |= {(column, target): placed[target] for target in passing}
-    return Layout(height, wanted if grid else labels, labels, lanes, ticks)
+    return Arrangement(height, wanted if grid else labels, labels, lanes, ticks)
 
 
 def _on_grid(

@@ -5,22 +5,21 @@ from datetime import date
 
 import polars as pl
 
-from fullsample.core.tables import Note, Tables
+from fullsample.core.notes import Note
+from fullsample.core.tables import Tables
+from fullsample.methods.records.notes import (
+    NO_RESPONDENT_HAS_OUTCOME,
+    NOBODY_HAS_OUTCOME,
+    UNEQUAL_FOLLOW_UP,
+)
 from fullsample.methods.records.population import PEOPLE
 from fullsample.methods.records.settings import Records
+from fullsample.methods.records.tables import OUTCOMES
 from fullsample.methods.records.windows import Window
 
 CUTS = (0.5, 0.9, 0.99)
 _YEAR = 365.25
 _UNEQUAL = 0.05
-_SCHEMA = {
-    "outcome": pl.String,
-    "group": pl.String,
-    "people": pl.Int64,
-    "with_outcome": pl.Int64,
-    "share": pl.Float64,
-    "years": pl.Float64,
-}
 
 
 def outcome_shares(
@@ -37,27 +36,24 @@ def outcome_shares(
                 (name, "population", round(people), round(had), had / (people or 1), shared)
             )
             if not had:
-                text = "Nobody in the population has this outcome. Check its codes and its window."
-                notes.append(Note(name, text, "warning"))
+                notes.append(NOBODY_HAS_OUTCOME(name))
         if best is None or best.is_empty():
             continue
         own = (
             _years(records, window, best["interview_date"]) if "interview_date" in best else shared
         )
         if abs(own - shared) > _UNEQUAL * shared:
-            text = "Respondents are followed for a different time than the population, on average."
-            notes.append(Note(name, f"{text} Set baseline to the middle of fieldwork.", "warning"))
+            notes.append(UNEQUAL_FOLLOW_UP(name))
         harmed = best["outcomes"].struct.field(name) != "0"
         if not harmed.any():
-            text = "No respondent has this outcome. Check that the records use the linked ids."
-            notes.append(Note(name, text, "warning"))
+            notes.append(NO_RESPONDENT_HAS_OUTCOME(name))
         uncertain = (best["probability"] < 1).any()
         for cut in CUTS if uncertain else CUTS[:1]:
             if len(some := harmed.filter(best["probability"] >= cut)):
                 group = f"respondents linked at {cut:g} or more" if uncertain else "respondents"
                 found = int(some.sum())
                 rows.append((name, group, len(some), found, found / len(some), own))
-    return {"record_outcomes": pl.DataFrame(rows, _SCHEMA, orient="row")}, notes
+    return OUTCOMES.from_tuples(rows), notes
 
 
 def _years(records: Records, window: Window, baselines: pl.Series) -> float:

@@ -1,4 +1,4 @@
-"""Fit a chain event graph with cegpy: python -m benchmarks.peers.cegpy_graph FILE SIZE
+"""Fit a chain event graph with cegpy: python -m tests.support.cegpy_graph FILE SIZE
 
 The model is ours: an empty field is the edge `missing`, every reached situation gets every label
 of its variable, and situations merge within a variable alone. Its seconds leave out imports.

@@ -1,6 +1,6 @@
 """The peer for population cells, and an independent check on them: plain pandas.
 
-python benchmarks/peers/pandas_cells.py FOLDER plain|categoricals [CELLS.csv]
+python tests/support/pandas_cells.py FOLDER plain|categoricals [CELLS.csv]
 """
 
 import json

@@ -1,0 +1,2 @@
+-- One row per respondent, in the order of their numbers.
+FROM respondents ORDER BY respondent

@@ -1,0 +1,2 @@
+-- No rows: frees the strangers and neighbours drawn by sample.sql.
+DROP TABLE IF EXISTS sample

@@ -1,0 +1,1 @@
+"""Queries that open a register and check its ids."""

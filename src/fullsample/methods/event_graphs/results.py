@@ -1,0 +1,105 @@
+"""One graph as the rows of its tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import betaincinv
+
+from fullsample.core.domain import Domain
+from fullsample.core.tables import Tables
+from fullsample.methods.event_graphs import tables
+from fullsample.methods.event_graphs.graph import Graph, Members, numbers, tally
+from fullsample.methods.event_graphs.tables import SINK, Cells, table
+from fullsample.methods.event_graphs.tree import UNRECORDED, is_missing
+from fullsample.methods.event_graphs.wording import outcome_words, who
+
+
+def rate(graph: Graph, people: int, with_outcome: int) -> Cells:
+    if not graph.tree.outcome:
+        return people, None, None
+    return people, with_outcome, with_outcome / people if people else None
+
+
+def through(graph: Graph, *members: int) -> Cells:
+    return rate(graph, *tally(graph.tree, members))
+
+
+def graph_tables(name: str, section: str, zeros: str, graph: Graph) -> Tables:
+    tree, stage = graph.tree, numbers(graph.stages)
+    about = {
+        "section": section,
+        "variables": ", ".join(tree.variables),
+        "outcome": outcome_words(tree.outcome),
+        "search": graph.search,
+        "equivalent_sample_size": graph.equivalent_sample_size,
+        "zeros": zeros,
+        "log_score": graph.log_score,
+        "objective": graph.objective,
+        "situations": len(tree.situations),
+        "stages": len(graph.stages),
+        "positions": len(graph.positions),
+    }
+    stages = (
+        (f"u{u}", tree.situations[m[0]].variable, len(m), who(tree, m), *through(graph, *m))
+        for u, m in enumerate(graph.stages)
+    )
+    positions = (
+        (f"w{w}", tree.situations[m[0]].variable, f"u{stage[m[0]]}", len(m), *through(graph, *m))
+        for w, m in enumerate(graph.positions)
+    )
+    return {
+        **table(tables.GRAPHS, name, [(*about.values(), *through(graph, 0))]),
+        **table(tables.SITUATIONS, name, _situations(graph)),
+        **table(tables.BRANCHES, name, _branches(graph)),
+        **table(tables.STAGES, name, stages),
+        **table(tables.PROBABILITIES, name, _probabilities(graph)),
+        **table(tables.POSITIONS, name, positions),
+        **table(tables.EDGES, name, _edges(graph)),
+    }
+
+
+def _kind(label: str) -> str:
+    return "missing" if is_missing(label) else "unrecorded" if label == UNRECORDED else "answer"
+
+
+def _situations(graph: Graph) -> Iterator[Cells]:
+    stage, position = numbers(graph.stages), numbers(graph.positions)
+    for i, situation in enumerate(graph.tree.situations):
+        places = Domain.of(situation.answers).name, f"u{stage[i]}", f"w{position[i]}"
+        yield f"s{i}", situation.variable, *places, *through(graph, i)
+
+
+def _branches(graph: Graph) -> Iterator[Cells]:
+    for i, situation in enumerate(graph.tree.situations):
+        for (label, edge), prior in zip(situation.edges.items(), graph.prior[i], strict=True):
+            child = edge.child and f"s{edge.child}"
+            figures = rate(graph, edge.people, edge.with_outcome)
+            yield f"s{i}", label, _kind(label), child, edge.stub, prior, *figures
+
+
+def _people(graph: Graph, members: Members, label: str) -> int:
+    return sum(graph.tree.situations[i].edges[label].people for i in members)
+
+
+def _probabilities(graph: Graph) -> Iterator[Cells]:
+    """Each label's posterior is a beta distribution: its mean and 95% limits."""
+    for u, members in enumerate(graph.stages):
+        labels = list(graph.tree.situations[members[0]].edges)
+        prior = np.sum([graph.prior[i] for i in members], axis=0)
+        people = [_people(graph, members, label) for label in labels]
+        own = prior + people
+        rest = own.sum() - own
+        limits = np.where(rest > 0, betaincinv(own, rest, [[0.025], [0.975]]), 1.0)
+        figures = (own / own.sum()).tolist(), *limits.tolist()
+        yield from zip(
+            [f"u{u}"] * len(labels), labels, prior.tolist(), people, *figures, strict=True
+        )
+
+
+def _edges(graph: Graph) -> Iterator[Cells]:
+    situations, position = graph.tree.situations, numbers(graph.positions)
+    for w, members in enumerate(graph.positions):
+        for label, edge in situations[members[0]].edges.items():
+            target = f"w{position[edge.child]}" if edge.child else SINK
+            stub = all(situations[i].edges[label].stub for i in members)
+            yield f"w{w}", label, _kind(label), target, stub, _people(graph, members, label)

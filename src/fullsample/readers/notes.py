@@ -1,0 +1,23 @@
+"""What reading set aside or merged."""
+
+from fullsample.core.notes import NoteCode
+
+TOTALS_SET_ASIDE = NoteCode(
+    "totals_set_aside", "Totals in the table were not added in; their parts were used."
+)
+TOTALS_DIFFER = NoteCode(
+    "totals_differ", "The totals over {columns} differ a little from their parts."
+)
+CLOSING_TOTAL = NoteCode("closing_total", "The closing row of totals was not read as data.")
+FOOTNOTES = NoteCode("footnotes", "The notes under the table were not read as data.")
+ABSENT_ROWS = NoteCode(
+    "absent_rows", "Combinations that have no row in the table count as nobody in sums."
+)
+FILTERED = NoteCode("filtered", "Rows were left out by keep or drop.")
+OUTSIDE_BANDS = NoteCode("outside_bands", "Rows outside the bands of '{column}' were left out.")
+LABEL_FILLED_DOWN = NoteCode("label_filled_down", "A blank label was read as the one above it.")
+BLANK_AS_CATEGORY = NoteCode(
+    "blank_as_category",
+    "In column '{column}', '{word}' is read as a category. If it means no answer, list it under "
+    "missing.",
+)

@@ -1,0 +1,1 @@
+"""A toy method: the weighted mean of an answer, by group."""

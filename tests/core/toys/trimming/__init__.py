@@ -1,0 +1,1 @@
+"""A toy step: cap the weights before any method sees them."""
