@@ -15,11 +15,11 @@ import numpy as np
 
 import fullsample
 from benchmarks.harness import Case, Peer, Size
-from benchmarks.selection_bias_waves import normal_population
-from fullsample.methods.selection_bias.means import Mean
-from fullsample.methods.selection_bias.moments import Moments, split
-from fullsample.methods.selection_bias.regression import Linear
+from fullsample.methods.selection_bias.means import MeanModel
+from fullsample.methods.selection_bias.moments import WeightedMoments, split
+from fullsample.methods.selection_bias.proxy import LinearProxy
 from fullsample.pipeline import blas
+from tests.support.volunteers import normal_population
 
 ROWS: dict[Size, int] = {"small": 2_000, "usual": 20_000, "large": 200_000}
 NAMES = [f"z{place}" for place in range(1, 11)]
@@ -64,9 +64,13 @@ def bare_smub_seconds(rows: int) -> float:
     rng = np.random.default_rng(1)
     joint = normal_population(rng, rows, len(NAMES), 0.6).select(*NAMES, "y").to_numpy()
     start = time.process_time()
-    sample = Moments.of(joint, np.ones(rows), rows)
-    groups = split(sample.select(slice(-1)), Moments(20 * rows, np.full(10, -0.1), np.eye(10)))
-    Mean(Linear.fit(sample), groups, 0.6).sampler(rng, 1000)(lambda rng, n: rng.random(n), rng)
+    sample = WeightedMoments.of(joint, np.ones(rows), rows)
+    groups = split(
+        sample.select(slice(-1)), WeightedMoments(20 * rows, np.full(10, -0.1), np.eye(10))
+    )
+    MeanModel(LinearProxy.fit(sample), groups, 0.6).sampler(rng, 1000)(
+        lambda rng, n: rng.random(n), rng
+    )
     return time.process_time() - start
 
 

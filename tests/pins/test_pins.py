@@ -11,11 +11,15 @@ ROUNDING = 1e-9
 """The relative difference that another processor's arithmetic may make."""
 LAST_RELEASED_DIGIT = 1.1e-6
 """Such a difference may tip the rounding of a released figure's seventh digit."""
+SWAPPED_SOLVERS = 1e-6
+"""For the selection-bias tables. They were pinned from searches that stopped at steps of 1e-7;
+statsmodels' probit and SciPy's root for the biserial correlation go on further."""
 
 
 def assert_same(found, expected, tolerance):
     for name, table in expected.items():
-        assert_frame_equal(found[name], table, rel_tol=tolerance, abs_tol=1e-12)
+        swapped = SWAPPED_SOLVERS if name.startswith("selection_bias") else 0
+        assert_frame_equal(found[name], table, rel_tol=tolerance + swapped, abs_tol=1e-12)
 
 
 def with_numbers(tables):

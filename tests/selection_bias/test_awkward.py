@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from benchmarks.selection_bias_waves import normal_population
 from fullsample import InputError, SettingsError
-from fullsample.methods.selection_bias.moments import Moments
-from fullsample.methods.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import WeightedMoments
+from fullsample.methods.selection_bias.proxy import ProbitProxy
 from fullsample.wave import load_wave
 from tests.selection_bias.waves import (
     BINARY,
@@ -24,6 +23,7 @@ from tests.selection_bias.waves import (
     points,
     said,
 )
+from tests.support.volunteers import normal_population
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -117,7 +117,7 @@ def test_a_category_with_one_answer_is_named_and_leaves_the_other_slopes_at_thei
         sample["yes"].to_numpy(),
         np.ones(len(sample)),
     )
-    slopes = Probit.fit(z, y, ones, Moments.of(z, ones, len(z))).fitted.slopes
+    slopes = ProbitProxy.fit(z, y, ones, WeightedMoments.of(z, ones, len(z))).fitted.slopes
     limit = sm.Probit(y[z[:, 3] == 0], sm.add_constant(z[z[:, 3] == 0, :3])).fit(disp=0)
     assert (np.abs(slopes[:3] - limit.params[1:]) < limit.bse[1:] / 4).all()
     assert -3 < slopes[3] < 0

@@ -10,12 +10,12 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 from scipy import optimize, stats
 
-from benchmarks.selection_bias_coverage import against_gibbs, covered
-from benchmarks.selection_bias_waves import normal_population, volunteers
+from fullsample.methods.selection_bias.cross_validation import random_folds
 from fullsample.methods.selection_bias.elastic_net import elastic_net
-from fullsample.methods.selection_bias.folds import random_folds
 from fullsample.methods.selection_bias.proportions import biserial
 from tests.selection_bias.waves import BINARY, KINDS, PEOPLE, SAMPLE, Z, analyse, indices, points
+from tests.support.selection_bias_studies import against_gibbs, covered
+from tests.support.volunteers import normal_population, volunteers
 
 DESIGN = sm.add_constant(SAMPLE.select(Z).to_numpy())
 Y, YES = SAMPLE["y"].to_numpy(), SAMPLE["yes"].to_numpy()
@@ -98,7 +98,7 @@ def test_the_elastic_net_meets_its_optimality_conditions(alpha):
     rng = np.random.default_rng(1)
     z = rng.standard_normal((200, 25)) + rng.standard_normal((200, 1))
     y = z[:, :3].sum(axis=1) + rng.normal(0, 2, 200)
-    net = elastic_net(z * 10, y, np.ones(200), random_folds(rng, 200)[:2], [alpha])
+    net = elastic_net(z * 10, y, np.ones(200), random_folds(rng, 200)[:2], alphas=[alpha])
     z, b = stats.zscore(z, ddof=1), net.slopes * 10 * z.std(axis=0, ddof=1)
     pull = z.T @ (y - y.mean() - z @ b) / 200 / net.penalty - (1 - alpha) * b / y.std(ddof=1)
     assert 3 <= np.count_nonzero(b) < 25

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import fullsample
 from fullsample import pipeline
@@ -99,3 +100,22 @@ def test_each_grouping_has_a_column_of_its_own():
     found = table.filter(sex="male", by_index="low", index="SMUB", phi=0.5)
     assert found["domain"].item() == "sex=male,index=low"
     assert table.filter(domain="all")["sex"].is_null().all()
+
+
+def test_yes_names_the_answers_that_count_in_the_survey_and_the_population():
+    words = pl.col("yes").replace_strict({1: "often", 0: "seldom"})
+    frames = (each.with_columns(words) for each in (SAMPLE, PEOPLE))
+    labelled = analyse(*frames, **BINARY, yes=["often"], truth=True)
+    plain = analyse(**BINARY, truth=True)
+    for name in ("selection_bias", "selection_bias_truth"):
+        assert_frame_equal(labelled[name], plain[name])
+
+
+def test_the_report_and_summary_use_the_label_and_unit():
+    section = {"variable": "y", "auxiliaries": Z, "label": "Wellbeing", "unit": "points"}
+    sources = {"survey": {"file": SAMPLE}, "population": {"file": PEOPLE}}
+    wave = load_wave(sources | {"selection_bias": [section]})
+    view = View.of(wave, pipeline.analyse(wave, checks=False))
+    assert METHOD.summary(view).startswith("Wellbeing: SMUB")
+    assert "Indices for Wellbeing" in page(view)
+    assert "Wellbeing (points)" in page(view)

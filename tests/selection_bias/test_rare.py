@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.peers.gibbs import Gibbs
-from fullsample.methods.selection_bias.moments import Moments, split
-from fullsample.methods.selection_bias.proportions import Proportion
-from fullsample.methods.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import WeightedMoments, split
+from fullsample.methods.selection_bias.proportions import ProportionModel
+from fullsample.methods.selection_bias.proxy import ProbitProxy
+from tests.support.gibbs import Gibbs
 
 
 @pytest.mark.parametrize(("rows", "events", "width"), [(200, 10, 10), (900, 8, 3)])
@@ -17,13 +17,15 @@ def test_limits_of_a_rare_share(rows, events, width):
     z = rng.standard_normal((rows, width))
     latent = 0.6 * z.sum(axis=1) / np.sqrt(width) + 0.8 * rng.standard_normal(rows)
     y = 1.0 * (latent >= np.sort(latent)[-events])
-    sample = Moments.of(z, ones, rows)
-    groups = split(sample, Moments(20 * rows, sample.mean - 0.15, sample.covariance))
-    model = Proportion(Probit.fit(z, y, ones, sample), groups, np.nan, y.mean(), np.nan, np.nan)
+    sample = WeightedMoments.of(z, ones, rows)
+    groups = split(sample, WeightedMoments(20 * rows, sample.mean - 0.15, sample.covariance))
+    model = ProportionModel(
+        ProbitProxy.fit(z, y, ones, sample), groups, np.nan, y.mean(), np.nan, np.nan
+    )
 
     def limits(model):
         drawn = model.sampler(rng, 12_000)(lambda rng, size: rng.random(size), rng)
         return np.quantile(drawn.indices["MUBP"], [0.025, 0.5, 0.975])
 
-    gibbs = limits(replace(model, regression=Gibbs(z, y)))
+    gibbs = limits(replace(model, proxy=Gibbs(z, y)))
     assert limits(model) == pytest.approx(gibbs, abs=0.07 * np.ptp(gibbs))

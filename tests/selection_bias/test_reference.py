@@ -9,9 +9,9 @@ from pytest import approx
 from scipy.special import ndtr
 
 import fullsample
-from fullsample.methods.selection_bias.moments import Moments, split
-from fullsample.methods.selection_bias.proportions import Proportion
-from fullsample.methods.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import WeightedMoments, split
+from fullsample.methods.selection_bias.proportions import ProportionModel
+from fullsample.methods.selection_bias.proxy import ProbitProxy
 
 MEANS = ["agecat_3", "educat_3", "inccat_2", "kidflag", "marcat_4", "race_other"]
 MEANS += ["region_south", "rwrkst"]
@@ -149,12 +149,12 @@ def test_the_probit_and_the_population_share_before_it_is_centred(cases, women, 
     case = cases[f"proportion_{name}"]
     sample, columns = women.filter(smartphone=1), case["inputs"]["design_columns"]
     z, everyone, y = design(sample, columns), design(women, columns), sample[name].to_numpy()
-    moments = Moments.of(z, np.ones(len(z)), len(z))
-    probit = Probit.fit(z, y, np.ones(len(z)), moments)
+    moments = WeightedMoments.of(z, np.ones(len(z)), len(z))
+    probit = ProbitProxy.fit(z, y, np.ones(len(z)), moments)
     assert probit.fitted.slopes == approx(case["intermediate"]["coefficients"][1:], abs=1e-6)
-    groups = split(moments, Moments.of(everyone, np.ones(len(women)), len(women)))
+    groups = split(moments, WeightedMoments.of(everyone, np.ones(len(women)), len(women)))
     rng = np.random.default_rng(0)
-    patterns = Proportion(probit, groups, *[np.nan] * 4).patterns(rng, 4000)
+    patterns = ProportionModel(probit, groups, *[np.nan] * 4).share_sampler(rng, 4000)
     for phi, block in posteriors(case):
         drawn = rng.random(4000) if phi == "uniform" else np.full(4000, PHI[phi])
         probits, sizes, *_ = patterns(drawn, rng)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import fullsample
-from benchmarks.selection_bias_waves import normal_population, volunteers
+from tests.support.volunteers import normal_population, volunteers
 
 RNG = np.random.default_rng(11)
 PEOPLE = normal_population(RNG, 8000, 3, 0.65).with_columns(

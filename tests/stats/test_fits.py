@@ -77,6 +77,17 @@ def test_separation_names_the_column_that_runs_away():
     assert fits.maximum_likelihood(fits.logistic, np.c_[x, cell], y, w).converged
 
 
+def test_a_single_probit_agrees_with_the_batched_solver_and_reports_separation():
+    x, y, w = sample()
+    single, ours = fits.single_probit(x, y, w), fits.fit(fits.probit, x, y, w)
+    assert single.coefficients == approx(ours.coefficients, 1e-8)
+    assert single.information == approx(ours.information, 1e-8)
+    cell = np.arange(300) < 20
+    for separated in (np.where(cell, 1.0, y), (x[:, 1] > 0) * 1.0):
+        with pytest.raises(fits.Separation):
+            fits.single_probit(np.c_[x, cell], separated, w)
+
+
 def test_a_linear_fit_converges_on_any_scale():
     x, y, w = sample()
     assert fits.fit(fits.linear, x, y * 1e12, w).converged

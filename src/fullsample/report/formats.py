@@ -14,7 +14,7 @@ def number(value: float) -> str:
     size = abs(value)
     if 0 < size < 1e-4:
         return f"{value:.1e}"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(size))) if size else 0}f}"
+    return f"{value:z,.{max(0, 2 - math.floor(math.log10(size))) if size else 0}f}"
 
 
 def count(value: float) -> str:

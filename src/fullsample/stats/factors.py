@@ -30,8 +30,10 @@ class Factor:
         """Code a column of text by `levels`: by default its own labels, in reading order."""
         if levels is None:
             levels = in_order(labels.drop_nulls().unique())
-        codes = labels.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
-        return cls(labels.name, tuple(levels), codes.fill_null(MISSING).to_numpy().astype(np.intp))
+        codes = labels.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
+        if codes.dtype.kind == "f":  # Nulls come as NaN.
+            codes = np.nan_to_num(codes, nan=MISSING)
+        return cls(labels.name, tuple(levels), codes.astype(np.intp))
 
     def __len__(self) -> int:
         return len(self.codes)

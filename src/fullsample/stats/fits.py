@@ -9,6 +9,7 @@ residual, c = d^2 loss / d eta^2 the curvature and P = diag(penalty). For the ca
 that is iteratively reweighted least squares (McCullagh and Nelder, 1989, section 2.5).
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -165,6 +166,36 @@ def maximum_likelihood(
     if family is not linear and not found.converged:
         size = np.abs(found.coefficients) * slopes
         raise Separation(size > size.max() / 2)
+    return found
+
+
+def single_probit(x: Floats, y: Floats, weight: Floats) -> Fit:
+    """One weighted probit by statsmodels, on columns of which the first is the intercept.
+
+    Raises `Separation`, naming every slope, unless it ends at a maximum of the likelihood.
+    """
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.tools.sm_exceptions import ModelWarning
+
+    start = np.zeros(x.shape[1])
+    start[0] = special.ndtri(np.average(y, weights=weight))
+    model = GLM(y, x, families.Binomial(families.links.Probit()), var_weights=weight, hasconst=True)
+    slopes = np.arange(x.shape[1]) > 0
+    try:
+        # Its warnings are of separation, which the exception reports.
+        with (
+            np.errstate(all="ignore"),
+            warnings.catch_warnings(action="ignore", category=ModelWarning),
+        ):
+            result = model.fit(
+                start, method="newton", maxiter=15, tol=1e-6, skip_hessian=True, disp=False
+            )
+            found = fit(probit, x, y, weight, start=result.params, tolerance=1e-7, steps=0)
+    except np.linalg.LinAlgError:
+        raise Separation(slopes) from None
+    if not found.converged:
+        raise Separation(slopes)
     return found
 
 

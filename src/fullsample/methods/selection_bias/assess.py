@@ -1,141 +1,210 @@
-"""Assess one variable: its indices in every domain, with the notes that they call for."""
+"""From one domain's participants to the model that gives its indices, step by step."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from fullsample.core.labels import domain_name
-from fullsample.core.tables import Note
-from fullsample.methods.selection_bias import cautions, results
-from fullsample.methods.selection_bias.coding import Coding
-from fullsample.methods.selection_bias.coefficients import Coefficients
+from fullsample.core.notes import Field, Note, NoteCode
+from fullsample.methods.selection_bias import cross_validation, notes
+from fullsample.methods.selection_bias.coefficients import (
+    CoefficientModel,
+    PartialMoments,
+    RegressionOnPredictors,
+)
+from fullsample.methods.selection_bias.data import Auxiliaries, SelectedSample
 from fullsample.methods.selection_bias.elastic_net import elastic_net
-from fullsample.methods.selection_bias.population import Population
-from fullsample.methods.selection_bias.problem import SPARE, Context, Problem, Undefined
-from fullsample.methods.selection_bias.proxy import build
-from fullsample.methods.selection_bias.results import Posterior, Rows, index_names, phis
-from fullsample.methods.selection_bias.sample import Answers, Sample
-from fullsample.methods.selection_bias.settings import SelectionBias
-from fullsample.methods.selection_bias.summary import against_truth, summarise
-from fullsample.stats.types import Floats
-from fullsample.stats.weights import dominance
+from fullsample.methods.selection_bias.means import MeanModel
+from fullsample.methods.selection_bias.moments import (
+    MixturePatterns,
+    WeightedMoments,
+    split,
+    unexplained_means,
+)
+from fullsample.methods.selection_bias.planning import SPARE, BiasAnalysis
+from fullsample.methods.selection_bias.population import KnownPopulation
+from fullsample.methods.selection_bias.posterior import IndexModel
+from fullsample.methods.selection_bias.proportions import ProportionModel, biserial
+from fullsample.methods.selection_bias.proxy import LinearProxy, ProbitProxy, standardised
+from fullsample.methods.selection_bias.settings import ElasticNet
+from fullsample.stats.fits import independent
+from fullsample.stats.streams import stream
+from fullsample.stats.terms import Regressor
+from fullsample.stats.types import Floats, Ints
+
+_THE_PROXY = Auxiliaries([Regressor((("the proxy", None),))], {})
+"""Takes the auxiliaries' place once an elastic net has made them into one prediction."""
 
 
-@dataclass(frozen=True, repr=False)
-class Job:
-    section: SelectionBias
-    seed: int
-    coding: Coding
-    answers: Answers
-    populations: list[Population]
-    calibrated: bool
-    """Whether the sample was made to match the population on every auxiliary."""
+class NoIndex(Exception):
+    """The domain can have no index, for the reason given."""
 
-    def outcome(self, population: Population) -> Floats:
-        values = self.answers.rows.get_column(self.answers.variable).to_numpy()
-        return values[self.answers.inside(population.levels)]
 
-    def obstacle(self, population: Population) -> str | None:
-        """Why this domain can have no index, if that is plain before any fit."""
-        section, y = self.section, self.outcome(population)
-        width = 1 if section.elastic_net else int((~self.coding.within(population.levels)).sum())
-        if len(y) < width + SPARE:
-            remedy = " Name fewer auxiliaries, or set elastic_net = true." if width > 1 else ""
-            return f"too few participants have it and every auxiliary.{remedy}"
-        if not np.ptp(y):
-            return "it is constant: every participant gave the same answer."
-        if population.moments.size < len(y) + 3:
-            return (
-                "the population is hardly larger than the sample, or smaller. It must count "
-                "everybody, participants included, in people and not in shares or thousands."
+class Assessment:
+    """One variable in one domain. What it has found stays here even if a later step fails."""
+
+    sample: SelectedSample
+
+    def __init__(self, analysis: BiasAnalysis, population: KnownPopulation) -> None:
+        self.analysis, self.section, self.population = analysis, analysis.section, population
+        self.auxiliaries = analysis.auxiliaries
+        self.chosen = analysis.variable.inside(population.domain)
+        self.figures: dict[str, Any] = {}
+        """For every row of the domain's results."""
+        self.notes: list[Note] = []
+
+    def stream(self, purpose: str) -> Generator:
+        variable, domain = self.analysis.variable.name, self.population.domain.name
+        return stream(self.analysis.seed, "selection_bias", variable, domain, purpose)
+
+    def note(self, code: NoteCode, **fields: Field) -> None:
+        subject, domain = self.analysis.variable.name, self.population.domain
+        if self.section.predictors:
+            subject += f" on {', '.join(self.section.predictors)}"
+        self.notes.append(code(subject, count=None, of=domain if domain.levels else None, **fields))
+
+    def fit(self) -> IndexModel:
+        """Raises NoIndex."""
+        section = self.section
+        if obstacle := self.analysis.obstacle(self.population):
+            raise NoIndex(obstacle)
+        self.sample = self.analysis.variable.selected(self.chosen, self.auxiliaries, section.folds)
+        if not section.predictors:
+            self.figures["sample_estimate"] = self.sample.joint.mean[-1]
+        self._drop_redundant_auxiliaries()
+        if section.elastic_net:
+            self._reduce_by_elastic_net(section.elastic_net)
+
+        proxy = self._probit() if section.kind == "binary" else LinearProxy.fit(self.sample.joint)
+        fit, sample = proxy.fitted, self.sample
+        x: Floats = sample.z @ fit.slopes + (fit.proxy_mean - fit.slopes @ sample.moments.mean)
+        if np.ptp(x) < 1e-9 * np.sqrt(fit.variance):
+            raise NoIndex("the proxy is too weak: the auxiliaries do not predict the variable.")
+        patterns = self._patterns(x)
+        if section.predictors:
+            return self._coefficient_model(proxy, patterns)
+        if section.refitted:
+            x = self._out_of_fold(proxy)
+        if isinstance(proxy, LinearProxy):
+            return MeanModel(proxy, patterns, sample.correlation(x))
+        mean = float(np.average(x, weights=sample.weight))
+        variance = float(np.average((x - mean) ** 2, weights=sample.weight))
+        correlation = biserial(x, sample.y, sample.weight)
+        return ProportionModel(proxy, patterns, correlation, sample.joint.mean[-1], mean, variance)
+
+    def _drop_redundant_auxiliaries(self) -> None:
+        """Those that are constant or, unless a penalty will handle them, collinear."""
+        auxiliaries, moments = self.auxiliaries, self.sample.moments
+        keep = moments.sd > 0 if self.section.elastic_net else independent(moments.covariance)
+        predictors = auxiliaries.made_from(self.section.predictors)
+        if not keep[predictors].all():
+            raise NoIndex("its predictors are constant or collinear among the participants.")
+        if not keep[~predictors].any():
+            raise NoIndex("the auxiliaries are constant, or collinear with the predictors.")
+        if keep.all():
+            return
+        lost = unexplained_means(moments, self.population.moments, keep)
+        if lost.any():
+            self.note(notes.AUXILIARY_LOST, columns=auxiliaries.quoted(lost))
+        if (idle := ~keep & ~lost & ~auxiliaries.made_from(self.population.domain.labels)).any():
+            self.note(notes.AUXILIARY_REDUNDANT, columns=auxiliaries.quoted(idle))
+        self.auxiliaries = auxiliaries.select(keep)
+        self.sample = replace(self.sample, z=self.sample.z[:, keep])
+        self.population = self.population.combine(np.eye(len(keep))[keep])
+
+    def _reduce_by_elastic_net(self, settings: ElasticNet) -> None:
+        """Put the net's prediction in the auxiliaries' place, as a ready-made proxy."""
+        sample, folds = self.sample, self._folds()
+        net = elastic_net(
+            sample.z,
+            sample.y,
+            sample.weight,
+            folds,
+            alphas=settings.alpha,
+            penalty=settings.penalty,
+        )
+        x = sample.z @ net.slopes
+        if self.section.cross_validate:
+            # The fitted proxy's mean and variance, with the out-of-fold proxy's correlation.
+            both = WeightedMoments.of(np.column_stack([x, net.out_of_fold]), sample.weight, len(x))
+            x = both.mean[0] + (net.out_of_fold - both.mean[1]) * both.sd[0] / both.sd[1]
+        if not net.slopes.any() or sample.correlation(x) <= 0:
+            raise NoIndex("the proxy is too weak: the elastic net predicts nothing.")
+        self.auxiliaries, self.sample = _THE_PROXY, replace(sample, z=x[:, None])
+        self.population = self.population.combine(net.slopes[None])
+        self.figures |= {"alpha": net.alpha, "penalty": net.penalty}
+
+    def _probit(self) -> ProbitProxy:
+        sample = self.sample
+        proxy = ProbitProxy.fit(sample.z, sample.y, sample.weight, sample.moments)
+        if proxy.complete:
+            raise NoIndex(
+                "the auxiliaries predict every answer exactly (complete separation). Name fewer, "
+                "and none from which the variable was made."
             )
-        return None
+        if proxy.separating.any():
+            self.note(notes.SEPARATION, columns=self.auxiliaries.quoted(proxy.separating))
+        return proxy
 
+    def _patterns(self, x: Floats) -> MixturePatterns:
+        """The selected, at their effective size for the proxy x, and the rest of the population."""
+        population, selected = self.population, self.sample.moments
+        patterns = split(selected, population.moments, benchmark_size=population.benchmark_size)
+        rest = patterns.non_selected
+        if population.means_only:
+            rest = replace(rest, covariance=selected.covariance)
+        elif not rest.possible():
+            rest = replace(rest, covariance=population.moments.covariance)
+            self.note(notes.NEGATIVE_VARIANCE)
+        selected = replace(selected, size=self.sample.effective_size(x))
+        if selected.size < len(self.auxiliaries) + SPARE / 2:
+            raise NoIndex("the weights or clusters leave too small an effective sample.")
+        if rest.size < 2:
+            raise NoIndex("the benchmark survey has too few people to describe the population.")
+        return replace(patterns, selected=selected, non_selected=rest)
 
-def assess(job: Job) -> tuple[Rows, list[Note]]:
-    rows: Rows = defaultdict(list)
-    notes: list[Note] = []
-    for population in job.populations:
-        domain = domain_name(population.levels)
-        context = Context(job.section, job.seed, job.answers.variable, domain, notes)
-        base = _labels(job, context, population)
-        try:
-            problem = _problem(job, context, population, base)
-            posterior = _posterior(job, problem, base)
-        except Undefined as reason:
-            context.note(f"There is no index, because {reason}")
-            _add_indices(job, base, None, rows)
-            continue
-        _add_indices(job, base, posterior, rows)
-        cautions.on_posterior(posterior)
-        if not job.section.predictors:
-            summary = base | summarise(problem, posterior)
-            rows[results.SUMMARY].append(summary)
-            rows[results.TRUTH] += against_truth(problem, summary)
-            if not population.levels:
-                posterior.plotted(summary["index"], base, rows)
-    return rows, notes
+    def _folds(self) -> Ints:
+        if self.sample.folds is None:
+            return cross_validation.random_folds(self.stream("folds"), len(self.sample.y))
+        if not self.sample.folds.max(axis=1).all():
+            raise NoIndex("its participants are all in one fold. Check `folds`.")
+        return self.sample.folds
 
+    def _out_of_fold(self, proxy: LinearProxy | ProbitProxy, *, first: int = 0) -> Floats:
+        """The cross-validated predictor, made of the design's columns from `first` on."""
+        sample, folds = self.sample, self._folds()
+        if isinstance(proxy, LinearProxy):
+            design, y = standardised(sample.z, sample.moments), sample.y - sample.joint.mean[-1]
+            fits = cross_validation.refit_linear(design, y, sample.weight, folds)
+        else:
+            design = proxy.design
+            fits = cross_validation.refit_probit(
+                design, sample.y, sample.weight, folds, eta=proxy.mode.eta, penalty=proxy.penalty
+            )
+        fits = [each[:, first:] for each in fits]
+        return cross_validation.predict(design[:, first:], fits, folds)
 
-def _labels(job: Job, context: Context, population: Population) -> dict[str, Any]:
-    """What every row of the domain holds, even without an index."""
-    y = job.outcome(population)
-    base: dict[str, Any] = {
-        "variable": context.variable,
-        "domain": context.domain,
-        "levels": population.levels,
-        "participants": len(y),
-    }
-    if job.section.kind == "binary":
-        base["events"] = int(y.sum())
-    else:
-        base["dominance"] = dominance(y * job.answers.weight[job.answers.inside(population.levels)])
-    return base | {"model": " + ".join(job.section.predictors), "proxy_strength": cautions.NONE}
-
-
-def _problem(job: Job, context: Context, population: Population, base: dict[str, Any]) -> Problem:
-    if obstacle := job.obstacle(population):
-        raise Undefined(obstacle)
-    chosen = job.answers.inside(population.levels)
-    sample = Sample.of(job.answers, chosen, job.coding, job.section.folds)
-    if not job.section.predictors:
-        base["sample_estimate"] = sample.joint.mean[-1]
-    problem = Problem(context, job.coding, sample, population).without_redundant()
-    if settings := job.section.elastic_net:
-        z, folds = problem.sample.z, problem.folds()
-        net = elastic_net(z, sample.y, sample.weight, folds, settings.alpha, settings.penalty)
-        problem = problem.with_proxy(net)
-        base |= {"alpha": net.alpha, "penalty": net.penalty}
-    return problem
-
-
-def _posterior(job: Job, problem: Problem, base: dict[str, Any]) -> Posterior:
-    model = build(problem)
-    base["parameters"] = len(problem.coding.terms) + 1
-    base["correlation"] = model.correlation
-    base["proxy_strength"] = cautions.strength(model)
-    if isinstance(model, Coefficients):
-        base["fewest"] = job.answers.fewest(problem.population.levels, job.section.predictors)
-    if model.correlation <= 0:
-        raise Undefined("the proxy is too weak: it does not predict people left out of its fit.")
-    if job.calibrated:
-        raise Undefined(cautions.CALIBRATED)
-    return Posterior(model, problem.context)
-
-
-def _add_indices(job: Job, base: dict[str, Any], posterior: Posterior | None, rows: Rows) -> None:
-    width = job.coding.within(job.section.predictors).sum()
-    for index in index_names(job.section):
-        for phi in phis(job.section):
-            row = base | {"index": index, "phi": phi}
-            figures = posterior.figures(phi, index) if posterior else {}
-            if not job.section.predictors:
-                rows[results.INDICES].append(row | figures)
-                continue
-            if posterior and isinstance(posterior.model, Coefficients):
-                figures["sample_estimate"] = posterior.model.observed
-            for place, term in enumerate(["(intercept)", *job.coding.names[:width]]):
-                own = {key: v[place] if np.ndim(v) else v for key, v in figures.items()}
-                rows[results.COEFFICIENTS].append(row | own | {"term": term})
+    def _coefficient_model(
+        self, proxy: LinearProxy | ProbitProxy, patterns: MixturePatterns
+    ) -> CoefficientModel:
+        sample, fit = self.sample, proxy.fitted
+        width = int(self.auxiliaries.made_from(self.section.predictors).sum())
+        rest = patterns.non_selected.select(slice(width))
+        if not width or rest.size < width + 3 or not independent(rest.covariance).all():
+            raise NoIndex("its model cannot be fitted to the non-participants' predictors.")
+        partial = PartialMoments.of(fit, patterns, width)
+        if min(partial.x.residual, partial.y.residual) < 1e-12 * fit.variance:
+            raise NoIndex("the proxy is too weak: the auxiliaries add nothing to the predictors.")
+        correlation, observed = partial.correlation, partial.y.coefficients
+        if self.section.refitted:
+            # For a binary outcome, the latent correlation is shrunk as the observed one is.
+            fitted = sample.correlation(sample.z[:, width:] @ fit.slopes[width:], given=width)
+            unseen = sample.correlation(self._out_of_fold(proxy, first=width + 1), given=width)
+            correlation *= unseen / fitted
+        if isinstance(proxy, ProbitProxy):
+            predictors = sample.moments.select(slice(width))
+            own = ProbitProxy.fit(sample.z[:, :width], sample.y, sample.weight, predictors).fitted
+            latent = RegressionOnPredictors.of(predictors, own.mean, own.covariances, own.variance)
+            observed = latent.coefficients
+        return CoefficientModel(proxy, patterns, min(correlation, 1), observed)

@@ -1,7 +1,9 @@
 """Indices for a mean (Little, West, Boonstra and Hu, 2020).
 
-With d the gap in the proxy between sample and population, in the sample's standard deviations:
-SMUB = multiplier * d, MUB = SMUB * sd(y), and SMAB = SMUB - SMUB at phi = 0.
+With d the sample's mean of the proxy less the population's, in the sample's standard deviations,
+r the proxy's correlation with y, and g = `multiplier`(phi, r):
+
+    SMUB = g d        MUB = SMUB sd(y)        SMAB = SMUB - SMUB at phi = 0 = (g - r) d
 """
 
 from dataclasses import dataclass
@@ -10,38 +12,41 @@ import numpy as np
 from numpy.random import Generator
 
 from fullsample.methods.selection_bias.mixture import (
-    Draws,
-    Estimate,
+    IndexDraws,
+    IndexEstimate,
     Phi,
     Sampler,
     inverse_wishart,
     multiplier,
     redraw,
 )
-from fullsample.methods.selection_bias.moments import Groups
-from fullsample.methods.selection_bias.regression import Linear
+from fullsample.methods.selection_bias.moments import MixturePatterns
+from fullsample.methods.selection_bias.proxy import LinearProxy
 from fullsample.stats.types import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Mean:
-    regression: Linear
-    groups: Groups
+class MeanModel:
+    proxy: LinearProxy
+    patterns: MixturePatterns
     correlation: float
 
-    def estimate(self, phi: Floats) -> Estimate:
-        fit = self.regression.fitted
-        gap = self.groups.proxy_gap(fit.slopes)
-        smub = multiplier(phi, self.correlation) * gap
+    def estimate(self, phi: Floats) -> IndexEstimate:
+        fit = self.proxy.fitted
+        d = self.patterns.standardised_difference(fit.slopes)
+        smub = multiplier(phi, self.correlation) * d
         mub = smub * np.sqrt(fit.variance)
-        smab = (multiplier(phi, self.correlation) - self.correlation) * gap
+        smab = (multiplier(phi, self.correlation) - self.correlation) * d
         indices = {"SMUB": smub, "MUB": mub, "SMAB": smab}
-        return Estimate(indices, fit.mean - mub, np.zeros(len(phi), bool))
+        return IndexEstimate(indices, fit.mean - mub, np.zeros(len(phi), bool))
 
     def sampler(self, rng: Generator, draws: int) -> Sampler:
-        selected, others = self.groups.selected, self.groups.others
-        n, n0, rest = selected.size, others.size, 1 - self.groups.share
-        fit = self.regression.draw(rng, draws, selected)
+        """Draw the proxy's slopes, the covariance of x and y among the selected, their means, and
+        the mean of x among the rest (n0 people). A draw with a negative correlation is redrawn.
+        """
+        selected, non_selected = self.patterns.selected, self.patterns.non_selected
+        n, n0, rest = selected.size, non_selected.size, 1 - self.patterns.share
+        fit = self.proxy.draw(rng, draws, selected)
         xx, xy = n * selected.variance(fit.slopes), n * fit.slopes @ fit.covariances
 
         def attempt(rows: Ints) -> tuple[Flags, tuple[Floats, ...]]:
@@ -54,15 +59,17 @@ class Mean:
         rho = slope * sd_x / sd_y
         noise_x = rng.normal(0, sd_x / np.sqrt(n))
         noise_y = rng.normal(slope * noise_x, np.sqrt(residual / n))
-        var_x0 = (n0 - 1) * others.variance(fit.slopes).clip(0) / rng.chisquare(n0 - 1, draws)
-        difference = rng.normal(fit.slopes @ (selected.mean - others.mean), np.sqrt(var_x0 / n0))
-        gap = rest * (difference + noise_x) / sd_x
+        var_x0 = (n0 - 1) * non_selected.variance(fit.slopes).clip(0) / rng.chisquare(n0 - 1, draws)
+        difference = rng.normal(
+            fit.slopes @ (selected.mean - non_selected.mean), np.sqrt(var_x0 / n0)
+        )
+        d = rest * (difference + noise_x) / sd_x
 
-        def at(prior: Phi, rng: Generator) -> Draws:
+        def at(prior: Phi, rng: Generator) -> IndexDraws:
             phi = prior(rng, draws)
-            smab = (multiplier(phi, rho) - rho) * gap
-            smub = smab + rho * gap - rest * noise_y / sd_y
+            smab = (multiplier(phi, rho) - rho) * d
+            smub = smab + rho * d - rest * noise_y / sd_y
             indices = {"SMUB": smub, "MUB": smub * sd_y, "SMAB": smab}
-            return Draws(phi, indices, fit.mean - smub * sd_y, rejected, 1 - accepted.mean())
+            return IndexDraws(phi, indices, fit.mean - smub * sd_y, rejected, 1 - accepted.mean())
 
         return at

@@ -5,38 +5,38 @@ from functools import partial
 
 from fullsample.core.errors import Faults
 from fullsample.core.method import Method, Plan
+from fullsample.core.notes import Note, notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Note, Tables, notes_table
-from fullsample.methods.selection_bias import results
-from fullsample.methods.selection_bias.assess import Job, assess
-from fullsample.methods.selection_bias.disclosure import RULES
-from fullsample.methods.selection_bias.evaluation import evaluate
-from fullsample.methods.selection_bias.jobs import jobs
+from fullsample.core.tables import Tables, merge
+from fullsample.methods.selection_bias.planning import BiasAnalysis, analyses
 from fullsample.methods.selection_bias.report import report, summary
+from fullsample.methods.selection_bias.results import RowsByTable, evaluation_rows, results
+from fullsample.methods.selection_bias.settings import SelectionBias
+from fullsample.methods.selection_bias.tables import EVALUATION, TABLES, TRUTH
 from fullsample.readers.kinds import as_needed
 
 
 def plan(study: Study) -> list[Plan]:
-    work, notes, faults = list[Job](), list[Note](), Faults()
-    for section in study.wave.selection_bias:
+    work, notes, faults = list[BiasAnalysis](), list[Note](), Faults()
+    for section in study.wave.all(SelectionBias):
         with faults.gather():
-            found, made = jobs(as_needed(study, section.needs(study.wave)), section)
+            found, said = analyses(as_needed(study, section.needs(study.wave)), section)
             work += found
-            notes += made
+            notes += said
     faults.raise_any()
-    batches = [partial(assess, job) for job in work]
+    batches = [partial(results, analysis) for analysis in work]
     return [Plan("selection bias", {"tables": partial(_tables, notes)}, batches)]
 
 
-def _tables(notes: list[Note], parts: list[tuple[results.Rows, list[Note]]]) -> Tables:
-    rows: results.Rows = defaultdict(list)
+def _tables(notes: list[Note], parts: list[tuple[RowsByTable, list[Note]]]) -> Tables:
+    rows: RowsByTable = defaultdict(list)
     for part, _ in parts:
-        for table, found in part.items():
-            rows[table] += found
-    tables = results.as_tables(rows)
-    if results.TRUTH in tables:
-        tables[results.EVALUATION] = evaluate(tables[results.TRUTH])
-    return tables | notes_table("selection_bias", notes + [n for _, made in parts for n in made])
+        for name, found in part.items():
+            rows[name] += found
+    rows[EVALUATION.name] += evaluation_rows(rows[TRUTH.name])
+    tables = [spec.from_rows(rows[spec.name]) for spec in TABLES if rows[spec.name]]
+    notes = notes + [note for _, said in parts for note in said]
+    return merge([*tables, notes_table("selection_bias", notes)])
 
 
-METHOD = Method(plan=plan, report=report, rules=RULES, summary=summary)
+METHOD = Method(tables=TABLES, plan=plan, report=report, summary=summary)

@@ -1,4 +1,9 @@
-"""The parts of the proxy pattern-mixture model that every index shares."""
+"""What every index shares of the proxy pattern-mixture model (Andridge and Little, 2011).
+
+The proxy x and the outcome y are bivariate normal in each of two patterns: the selected and the
+rest. Selection depends on (1 - phi) x + phi y, with x rescaled to the variance of y. Given that
+sum the patterns are alike, which identifies y's mean and variance among the rest.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +20,7 @@ _ROUNDS = 20
 
 
 @dataclass(frozen=True)
-class Draws:
+class IndexDraws:
     """Posterior draws, along the first axis."""
 
     phi: Floats
@@ -30,7 +35,9 @@ class Draws:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class IndexEstimate:
+    """The closed-form estimates, at several values of phi."""
+
     indices: dict[str, Floats]
     """By name, with phi along the first axis."""
     adjusted: Floats
@@ -38,19 +45,30 @@ class Estimate:
     """Where the model gives the non-participants no variance, or a share of 0 or 1."""
 
 
-Sampler = Callable[[Phi, Generator], Draws]
+Sampler = Callable[[Phi, Generator], IndexDraws]
 """Holds the draws that do not depend on phi, and draws the rest."""
 
 
 def multiplier(phi: Floats, correlation: Floats | float) -> Floats:
-    """How far the outcome moves when the proxy does: r at phi = 0, 1 at 0.5 and 1 / r at 1."""
+    """g = (phi + (1 - phi) r) / (phi r + 1 - phi), for the correlation r (Little, 1994).
+
+    It is how many standard deviations the outcome moves when the proxy moves by one: r at
+    phi = 0, 1 at 0.5 and 1 / r at 1.
+    """
     return (phi + (1 - phi) * correlation) / (phi * correlation + 1 - phi)
 
 
 def inverse_wishart(
     rng: Generator, df: float, xx: Floats, xy: Floats, yy: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """One 2 x 2 draw for each scale matrix, as x's variance, y's slope on x and its residual's."""
+    """One 2 x 2 draw for each matrix of sums of squares and products, in three independent parts:
+
+    var(x) = xx / chi2(df - 1)
+    var(y | x) = (yy - xy^2 / xx) / chi2(df)
+    slope of y on x ~ N(xy / xx, var(y | x) / xx)
+
+    Returns var(x), the slope and var(y | x).
+    """
     var_x = xx / rng.chisquare(df - 1, len(xx))
     residual = np.maximum(yy - xy**2 / xx, 0) / rng.chisquare(df, len(xx))
     return var_x, rng.normal(xy / xx, np.sqrt(residual / xx)), residual

@@ -5,13 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import chdtr
 
-from fullsample.stats.fits import cross_products
+from fullsample.stats.fits import cross_products, independent
 from fullsample.stats.types import Flags, Floats
 
 
 @dataclass(frozen=True)
-class Moments:
+class WeightedMoments:
+    """The weighted means and covariances of some columns, in one group of people."""
+
     size: float
     """The number of independent people that the moments are worth."""
     mean: Floats
@@ -57,32 +60,36 @@ class Moments:
 
 
 @dataclass(frozen=True)
-class Groups:
-    """The two patterns of the mixture."""
+class MixturePatterns:
+    """The auxiliaries' moments in the mixture's two patterns."""
 
-    selected: Moments
-    others: Moments
+    selected: WeightedMoments
+    non_selected: WeightedMoments
     share: float
-    """The selected people's share of the population."""
+    """f, the selected people's share of the population."""
 
     @property
-    def gap(self) -> Floats:
+    def difference(self) -> Floats:
         """The sample's means less the whole population's."""
-        return (1 - self.share) * (self.selected.mean - self.others.mean)
+        return (1 - self.share) * (self.selected.mean - self.non_selected.mean)
 
-    def proxy_gap(self, slopes: Floats) -> float:
-        """The gap in a proxy, in the sample's standard deviations of it."""
-        return float(slopes @ self.gap / np.sqrt(self.selected.variance(slopes)))
-
-    def worth(self, size: float) -> Self:
-        """The same groups, with a sample that is as precise as `size` independent people."""
-        return replace(self, selected=replace(self.selected, size=size))
+    def standardised_difference(self, slopes: Floats) -> float:
+        """d: the difference in a proxy, in the sample's standard deviations of it."""
+        return float(slopes @ self.difference / np.sqrt(self.selected.variance(slopes)))
 
 
-def split(sample: Moments, population: Moments, benchmark_size: float = np.inf) -> Groups:
+def split(
+    sample: WeightedMoments, population: WeightedMoments, *, benchmark_size: float = np.inf
+) -> MixturePatterns:
     """Take the sample out of the whole population.
 
+    With n of N selected, f = n / N, and D = (population mean - sample mean) / (1 - f), the rest
+    have mean (sample mean + D). The total sum of squares splits as in an analysis of variance:
+
+        (N - 1) S = (n - 1) S_selected + (N - n - 1) S_rest + n (1 - f) D D'
+
     `benchmark_size` is the effective size of the survey, if any, that measured the population.
+    Its error makes the rest worth fewer people.
     """
     n, total = sample.size, population.size
     rest, share = total - n, n / total
@@ -90,4 +97,36 @@ def split(sample: Moments, population: Moments, benchmark_size: float = np.inf) 
     squares = (total - 1) * population.covariance - (n - 1) * sample.covariance
     squares -= n * (1 - share) * np.outer(difference, difference)
     size = 1 / (1 / rest + 1 / (benchmark_size * (1 - share) ** 2))
-    return Groups(sample, Moments(size, sample.mean + difference, squares / (rest - 1)), share)
+    return MixturePatterns(
+        sample, WeightedMoments(size, sample.mean + difference, squares / (rest - 1)), share
+    )
+
+
+def means_forced_to_match(
+    sample: WeightedMoments, population: WeightedMoments, columns: Flags, *, level: float
+) -> bool:
+    """Whether these columns' means agree more closely than chance allows, as after calibration.
+
+    In a random sample, their difference D has D' S^-1 D / (1/n - 1/N) chi-squared on as many
+    degrees of freedom as columns. This tests its lower tail against `level`.
+    """
+    columns = columns.copy()
+    columns[columns] = independent(sample.select(columns).covariance)
+    if not columns.any() or population.size <= sample.size:
+        return False
+    difference = (sample.mean - population.mean)[columns]
+    distance = difference @ sample.select(columns).precision @ difference
+    return bool(chdtr(columns.sum(), distance / (1 / sample.size - 1 / population.size)) < level)
+
+
+def unexplained_means(sample: WeightedMoments, population: WeightedMoments, kept: Flags) -> Flags:
+    """The dropped columns whose population mean their regression on the `kept` ones misses.
+
+    Dropping any other column is harmless.
+    """
+    basis, difference = sample.select(kept), population.mean - sample.mean
+    correlation = basis.covariance / np.outer(basis.sd, basis.sd)
+    solved = np.linalg.lstsq(correlation, difference[kept] / basis.sd)[0] / basis.sd
+    implied = sample.covariance[:, kept] @ solved
+    missed = np.abs(difference - implied) > 1e-6 * (sample.sd + population.sd)
+    return np.asarray(~kept & missed)

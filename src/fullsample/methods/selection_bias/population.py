@@ -1,47 +1,59 @@
 """What is known of the population: from people, counts, a benchmark survey or published means."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.errors import Faults, InputError
-from fullsample.core.labels import find, fold, in_order
+from fullsample.core.labels import find, fold
 from fullsample.core.study import Study, weights
-from fullsample.methods.selection_bias.coding import Coding, levels, match_levels
-from fullsample.methods.selection_bias.moments import Moments
+from fullsample.methods.selection_bias.data import Auxiliaries, categories
+from fullsample.methods.selection_bias.moments import WeightedMoments
 from fullsample.methods.selection_bias.settings import Published, SelectionBias, Truth
-from fullsample.stats.types import Floats
+from fullsample.readers.answers import read_answers
+from fullsample.stats.factors import Factor
+from fullsample.stats.groupings import groupings
+from fullsample.stats.types import Floats, Ints
 from fullsample.stats.weights import kish
 
 ENDLESS = 1e15
 """Stands for the size of a population of which the sample is a negligible share."""
-MOST_DOMAINS = 500
 
 
 @dataclass(frozen=True, repr=False)
-class Population:
+class KnownPopulation:
     """The whole population of one domain, participants included."""
 
-    levels: Mapping[str, str]
-    moments: Moments
+    domain: Domain
+    moments: WeightedMoments
+    """Of the auxiliaries."""
     means_only: bool = False
+    """Whether their covariances are unknown."""
     benchmark_size: float = np.inf
+    """The effective size of the survey, if any, that measured it."""
     truth: Mapping[str, tuple[float, float | None]] = field(default_factory=dict)
     """The true mean and standard deviation, by variable."""
     frame: tuple[Floats, Floats] | None = None
     """Rows of auxiliaries and their counts, where the R-indicator needs them."""
 
+    def combine(self, rows: Floats) -> Self:
+        """With new auxiliaries: weighted sums of the old ones, one for each row of weights."""
+        frame = self.frame and (self.frame[0] @ rows.T, self.frame[1])
+        return replace(self, moments=self.moments.combine(rows), frame=frame)
+
 
 def populations(
-    study: Study, section: SelectionBias, survey: pl.DataFrame, coding: Coding
-) -> list[Population]:
-    """The whole population, then each subgroup."""
+    study: Study, section: SelectionBias, survey: pl.DataFrame, auxiliaries: Auxiliaries
+) -> list[KnownPopulation]:
+    """The whole population, then each domain of `by`."""
     if section.published:
-        found = [_published(section, section.published, survey, coding)]
+        found = [_from_published(section, section.published, survey, auxiliaries)]
     else:
-        found = _from_rows(study, section, survey, coding)
+        found = _from_rows(study, section, survey, auxiliaries)
     if isinstance(section.truth, Truth):
         stated = {section.variable[0]: (section.truth.mean, section.truth.sd)}
         found[0] = replace(found[0], truth=stated)
@@ -49,49 +61,42 @@ def populations(
 
 
 def _from_rows(
-    study: Study, section: SelectionBias, survey: pl.DataFrame, coding: Coding
-) -> list[Population]:
+    study: Study, section: SelectionBias, survey: pl.DataFrame, auxiliaries: Auxiliaries
+) -> list[KnownPopulation]:
     benchmark = study.wave.population.weight if study.wave.population else None
     weight = study.population_count or benchmark
-    known = section.variable if section.truth is True else ()
+    known = section.indicators if section.truth is True else []
     shared = list(dict.fromkeys(section.columns + section.grouping))
-    rows = _complete(study.population, [*shared, *known], weight)
-    match_levels(
-        survey, {column: levels(rows.get_column(column), "Population") for column in shared}
-    )
-    people = 1.0
-    if benchmark:
-        people = (section.population_size or ENDLESS) / weights(rows, weight).sum()
+    rows = _complete(study.population, [*shared, *(each.column for each in known)], weight)
+    _match_levels(survey, {column: categories(rows[column], "Population") for column in shared})
+    z, counts = auxiliaries.matrix(rows), weights(rows, weight)
+    answers = {each.column: read_answers(rows[each.column], each).values for each in known}
+    people_per_weight = (section.population_size or ENDLESS) / counts.sum()
 
-    def describe(labels: Mapping[str, str], part: pl.DataFrame) -> Population:
-        z, count = coding.matrix(part), weights(part, weight)
-        size = max(count.sum() * people, 1) if benchmark else count.sum()
-        truth = {name: Moments.of(weights(part, name)[:, None], count, size) for name in known}
-        return Population(
-            labels,
-            Moments.of(z, count, size),
+    def describe(domain: Domain, at: Ints | slice) -> KnownPopulation:
+        count = counts[at]
+        size = max(count.sum() * people_per_weight, 1) if benchmark else count.sum()
+        truth = {name: WeightedMoments.of(y[at, None], count, size) for name, y in answers.items()}
+        return KnownPopulation(
+            domain,
+            WeightedMoments.of(z[at], count, size),
             benchmark_size=kish(count) if benchmark else np.inf,
             truth={name: (each.mean[0], each.sd[0]) for name, each in truth.items()},
-            frame=(z, count) if section.r_indicator else None,
+            frame=(z[at], count) if section.r_indicator else None,
         )
 
-    found = [describe({}, rows)]
-    for by in dict.fromkeys(filter(None, section.by)):
-        order = [in_order(rows.get_column(column).unique()) for column in by]
-        parts = rows.partition_by(by, as_dict=True)
-        if len(found) + len(parts) > MOST_DOMAINS + 1:
-            raise InputError(f"`by` makes over {MOST_DOMAINS} subgroups. Use coarser groups.")
-        for key in sorted(parts, key=lambda key: list(map(list.index, order, key))):
-            found.append(describe(dict(zip(by, key, strict=True)), parts[key]))
-    return found
+    factors = {column: Factor.of(rows[column]) for column in section.grouping}
+    _, *split = groupings(factors, section.by, len(rows), ", ".join(section.variable))
+    parts = (part for each in split for part in map(describe, each.domains, each.rows))
+    return [describe(EVERYONE, slice(None)), *parts]
 
 
 def _complete(population: pl.DataFrame, columns: list[str], weight: str | None) -> pl.DataFrame:
     """The rows that stand for somebody, sorted so that sums do not depend on the file's order."""
-    rows = population.filter(population.get_column(weight) > 0) if weight else population
+    rows = population.filter(population[weight] > 0) if weight else population
     if rows.is_empty():
         raise InputError("The population holds nobody. Check its file and its counts.")
-    used = [rows.get_column(name) for name in dict.fromkeys(filter(None, [*columns, weight]))]
+    used = [rows[name] for name in dict.fromkeys(filter(None, [*columns, weight]))]
     faults = Faults()
     for column in filter(pl.Series.has_nulls, used):
         faults.add(
@@ -99,35 +104,52 @@ def _complete(population: pl.DataFrame, columns: list[str], weight: str | None) 
             "them in, give them a category in both sources, or leave the column out."
         )
     faults.raise_any()
-    return in_one_order(pl.DataFrame(used))
+    return pl.DataFrame(used).sort([pl.nth(place) for place in range(len(used))])
 
 
-def in_one_order(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(rows.columns)
+def _match_levels(survey: pl.DataFrame, population: Mapping[str, Sequence[str] | None]) -> None:
+    """Refuse a category that one source lacks: no model can carry it to the other."""
+    faults = Faults()
+    for column, theirs in population.items():
+        ours = categories(survey[column], "Survey")
+        if ours is None or theirs is None:
+            if ours != theirs:
+                faults.add(
+                    f"Column '{column}' holds numbers in only one of the survey and the "
+                    "population. Code it alike in both."
+                )
+            continue
+        for source, has, lacks in (("survey", ours, theirs), ("population", theirs, ours)):
+            if alone := [f"'{level}'" for level in has if level not in lacks]:
+                faults.add(
+                    f"Column '{column}': only the {source} has the level {', '.join(alone[:5])}. "
+                    "Code it alike in the survey and the population, or merge it with another."
+                )
+    faults.raise_any()
 
 
-def _published(
-    section: SelectionBias, published: Published, survey: pl.DataFrame, coding: Coding
-) -> Population:
-    means: dict[tuple[str, str | None], float] = {}
+def _from_published(
+    section: SelectionBias, published: Published, survey: pl.DataFrame, auxiliaries: Auxiliaries
+) -> KnownPopulation:
+    means: dict[tuple[str, object], float] = {}
     stated: dict[str, list[str] | None] = {}
     for column in section.columns:
         given = published.means[column]
         if isinstance(given, dict):
-            ours = levels(survey.get_column(column), "Survey") or []
+            ours = auxiliaries.levels[column] or ()
             shares = {find(label, ours) or label: share for label, share in given.items() if share}
             means |= {(column, k): share / sum(shares.values()) for k, share in shares.items()}
             stated[column] = list(shares)
         else:
             means[column, None], stated[column] = given, None
-    match_levels(survey, stated)
-    mean = np.array([means[term] for term in coding.terms])
-    covariance = _covariance(published.covariances, coding.names)
-    moments = Moments(section.population_size or ENDLESS, mean, covariance)
-    return Population({}, moments, means_only=not published.covariances)
+    _match_levels(survey, stated)
+    mean = np.array([means[regressor.parts[0]] for regressor in auxiliaries.regressors])
+    covariance = _published_covariance(published.covariances, auxiliaries.names)
+    moments = WeightedMoments(section.population_size or ENDLESS, mean, covariance)
+    return KnownPopulation(EVERYONE, moments, means_only=not published.covariances)
 
 
-def _covariance(given: Mapping[str, Mapping[str, float]], names: list[str]) -> Floats:
+def _published_covariance(given: Mapping[str, Mapping[str, float]], names: list[str]) -> Floats:
     if not given:
         return np.zeros((len(names), len(names)))
     pairs = {(fold(a), fold(b)): value for a, row in given.items() for b, value in row.items()}
@@ -137,6 +159,7 @@ def _covariance(given: Mapping[str, Mapping[str, float]], names: list[str]) -> F
     if len(absent := np.argwhere(np.isnan(matrix))):
         first, second = (names[place] for place in absent[0])
         raise InputError(f"published.covariances lacks '{first}' with '{second}'. Give every pair.")
-    if not (np.allclose(matrix, matrix.T) and Moments(ENDLESS, matrix[0], matrix).possible()):
+    symmetric = np.allclose(matrix, matrix.T)
+    if not (symmetric and WeightedMoments(ENDLESS, matrix[0], matrix).possible()):
         raise InputError("No population can have published.covariances. Check the figures.")
     return matrix

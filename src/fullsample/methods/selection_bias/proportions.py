@@ -1,26 +1,31 @@
 """The index for a proportion, MUBP (Andridge, West, Little, Boonstra and Alvarado-Leiton, 2019).
 
 The outcome is 1 where a latent normal u is above zero. The mixture gives u's mean and variance
-among the non-participants, and so their share p0. MUBP = (1 - f) * (sample share - p0).
+among the non-participants, and so their share p0. With p the sample's share, g = `multiplier`
+at the biserial correlation, and the proxy's mean m and variance v in the sample and the rest (0):
+
+    p0 = Phi((Phi^-1(p) + g (m0 - m) / sqrt(v)) / sqrt(1 + g^2 (v0 / v - 1)))
+    MUBP = (1 - f) (p - p0)
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from fullsample.methods.selection_bias.mixture import (
-    Draws,
-    Estimate,
+    IndexDraws,
+    IndexEstimate,
     Phi,
     Sampler,
     multiplier,
     redraw,
 )
-from fullsample.methods.selection_bias.moments import Groups
-from fullsample.methods.selection_bias.regression import Probit
+from fullsample.methods.selection_bias.moments import MixturePatterns
+from fullsample.methods.selection_bias.proxy import ProbitProxy
 from fullsample.stats import fits
 from fullsample.stats.types import Flags, Floats, Ints
 
@@ -29,34 +34,35 @@ _TINY = float(np.finfo(float).eps)
 
 
 def biserial(x: Floats, y: Floats, weight: Floats) -> float:
-    """The two-step estimate: the threshold from y's share, then the correlation by likelihood.
+    """The two-step biserial correlation (Olsson, Drasgow and Dorans, 1982).
 
-    In t = rho / sqrt(1 - rho^2) the predictor is threshold * sqrt(1 + t^2) + t * x. Gauss-Newton
-    steps find the zero of the score, halving a bracket round it where they would leave that.
+    The threshold c = Phi^-1(share of y) comes first. Then, for standardised x, r maximises the
+    likelihood of P(y = 1) = Phi((c + r x) / sqrt(1 - r^2)). With t = r / sqrt(1 - r^2) that
+    predictor is c sqrt(1 + t^2) + t x, and r is found as the zero of the score for t.
     """
+    from scipy.optimize import brentq
+
     share = weight / weight.sum()
     x = x - share @ x
     x = x / np.sqrt(share @ x**2)
     threshold = ndtri(share @ y)
-    high = LARGEST_BISERIAL / np.sqrt(1 - LARGEST_BISERIAL**2)
-    low, t = -high, 0.0
-    for _ in range(60):
-        stretch = np.hypot(1, t)
-        _, residual, curvature = fits.probit(threshold * stretch + t * x, y)
-        slope = threshold * t / stretch + x
-        score = share @ (residual * slope)
-        low, high = (t, high) if score > 0 else (low, t)
-        step = score / max(share @ (curvature * slope**2), _TINY)
-        if abs(step) < 1e-7 or high - low < 1e-9:
-            break
-        t = t + step if low < t + step < high else (low + high) / 2
-    return float(t / np.hypot(1, t))
+
+    @cache
+    def score(r: float) -> float:
+        t = r / np.sqrt(1 - r**2)
+        _, residual, _ = fits.probit(threshold * np.hypot(1, t) + t * x, y)
+        return float(share @ (residual * (threshold * r + x)))
+
+    limit = LARGEST_BISERIAL if score(0.0) > 0 else -LARGEST_BISERIAL
+    if not score(0.0) * score(limit) <= 0:
+        return limit
+    return float(brentq(score, 0.0, limit, xtol=1e-10))
 
 
 @dataclass(frozen=True)
-class Proportion:
-    regression: Probit
-    groups: Groups
+class ProportionModel:
+    proxy: ProbitProxy
+    patterns: MixturePatterns
     correlation: float
     observed: float
     """The sample's share."""
@@ -64,49 +70,52 @@ class Proportion:
     proxy_variance: float
     """In the sample, with divisor n. Both are of the out-of-fold proxy, if there is one."""
 
-    def estimate(self, phi: Floats) -> Estimate:
-        fit, others = self.regression.fitted, self.groups.others
-        mean = fit.proxy_mean + fit.slopes @ (others.mean - self.groups.selected.mean)
+    def estimate(self, phi: Floats) -> IndexEstimate:
+        fit, non_selected = self.proxy.fitted, self.patterns.non_selected
+        mean = fit.proxy_mean + fit.slopes @ (non_selected.mean - self.patterns.selected.mean)
         shift = (mean - self.proxy_mean) / np.sqrt(self.proxy_variance)
         g = multiplier(phi, self.correlation)
-        variance = 1 + g**2 * (others.variance(fit.slopes) / self.proxy_variance - 1)
+        variance = 1 + g**2 * (non_selected.variance(fit.slopes) / self.proxy_variance - 1)
         rest = ndtr((ndtri(self.observed) + g * shift) / np.sqrt(np.maximum(variance, _TINY)))
-        mubp = (1 - self.groups.share) * (self.observed - rest)
+        mubp = (1 - self.patterns.share) * (self.observed - rest)
         degenerate = (variance <= 0) | (np.minimum(rest, 1 - rest) < 1e-6)
-        return Estimate({"MUBP": mubp}, self.observed - mubp, degenerate)
+        return IndexEstimate({"MUBP": mubp}, self.observed - mubp, degenerate)
 
     def sampler(self, rng: Generator, draws: int) -> Sampler:
-        patterns = self.patterns(rng, draws)
+        """A draw of MUBP is the selected pattern's share less the mixture's."""
+        draw_shares = self.share_sampler(rng, draws)
 
-        def at(prior: Phi, rng: Generator) -> Draws:
+        def at(prior: Phi, rng: Generator) -> IndexDraws:
             phi = prior(rng, draws)
-            probits, sizes, rejected, failed = patterns(phi, rng)
+            probits, sizes, rejected, failed = draw_shares(phi, rng)
             shares = ndtr(probits)
             mubp = shares[0] - (sizes * shares).sum(axis=0)
             # The model's share of the sample misses the observed one unless the proxy is normal.
             centred = ndtr(probits + ndtri(self.observed) - np.median(probits[0]))
-            return Draws(phi, {"MUBP": mubp}, (sizes * centred).sum(axis=0), rejected, failed)
+            return IndexDraws(phi, {"MUBP": mubp}, (sizes * centred).sum(axis=0), rejected, failed)
 
         return at
 
-    def patterns(
+    def share_sampler(
         self, rng: Generator, draws: int
     ) -> Callable[[Floats, Generator], tuple[Floats, Floats, float, float]]:
         """A sampler of the probit of each pattern's share, and of its part of the population.
 
         Selection depends on w = (1 - phi) x + phi u, so x given w is alike in both patterns.
+        So draw that regression among the selected, and invert it at the rest's mean and variance
+        of x to get theirs of w, and so of u. A draw that leaves w a negative variance is redrawn.
         """
-        selected, others = self.groups.selected, self.groups.others
-        n, n0 = selected.size, others.size
-        fit = self.regression.draw(rng, draws, selected)
+        selected, non_selected = self.patterns.selected, self.patterns.non_selected
+        n, n0 = selected.size, non_selected.size
+        fit = self.proxy.draw(rng, draws, selected)
         # The proxy x is rescaled to the variance of u. xx, xu and uu are sums of squares.
         uu, xx = (n - 1) * fit.variance, (n - 1) * selected.variance(fit.slopes)
         scale = np.sqrt(uu / xx * rng.f(n - 1, n - 1, draws))
         xx, xu = xx * scale**2, (n - 1) * np.vecdot(fit.slopes, fit.covariances) * scale
-        xx0 = n0 * others.variance(fit.slopes).clip(_TINY) * scale**2
+        xx0 = n0 * non_selected.variance(fit.slopes).clip(_TINY) * scale**2
         mean_x = fit.proxy_mean * scale
-        mean_x0 = mean_x + fit.slopes @ (others.mean - selected.mean) * scale
-        part = rng.beta(n + 0.5, n * (1 / self.groups.share - 1) + 0.5, draws)
+        mean_x0 = mean_x + fit.slopes @ (non_selected.mean - selected.mean) * scale
+        part = rng.beta(n + 0.5, n * (1 / self.patterns.share - 1) + 0.5, draws)
 
         def at(phi: Floats, rng: Generator) -> tuple[Floats, Floats, float, float]:
             phi = np.maximum(phi, 1e-6)  # The formulas are continuous at zero, but 0 / 0 there.

@@ -1,18 +1,19 @@
 """This method's part of the report, and its lines for the terminal."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from markupsafe import Markup
 
 from fullsample.core.text import listed
 from fullsample.core.view import Row, Section, View, withheld
-from fullsample.methods.selection_bias import results
-from fullsample.methods.selection_bias.cautions import ADEQUATE, NONE
+from fullsample.methods.selection_bias import tables
 from fullsample.methods.selection_bias.settings import SelectionBias
+from fullsample.methods.selection_bias.tables import ADEQUATE, NONE
 from fullsample.report import charts
 from fullsample.report.charts import Estimate, Series
-from fullsample.report.formats import group, interval, known, number, places, shown
-from fullsample.report.parts import Column, details, heading, paragraph, table, warning
+from fullsample.report.formats import interval, known, number, places, shown
+from fullsample.report.parts import Column, columns_of, details, heading, paragraph, table, warning
 
 _UNITS = {"SMUB": "means, in standard deviations", "MUBP": "shares"}
 _MOST_PLOTTED = 40
@@ -33,11 +34,17 @@ def report(view: View) -> list[Section]:
         *_coefficients(view),
         *_truth(view),
     ]
-    return [Section("Selection bias", blocks, " ".join(map(_methods, view.wave.selection_bias)))]
+    methods = (_methods(view, section) for section in view.wave.all(SelectionBias))
+    return [Section("Selection bias", blocks, " ".join(methods))]
 
 
-def _name(row: Row) -> str:
-    return str(row["variable"]) + ("" if row["domain"] == "all" else f" ({group(row['domain'])})")
+def _title(view: View, row: Row) -> str:
+    return view.wave.indicator(row["variable"]).title
+
+
+def _name(view: View, row: Row) -> str:
+    domain = view.glossary.domain(row["domain"])
+    return f"{_title(view, row)} ({domain.title})" if domain.levels else _title(view, row)
 
 
 def _proxy(row: Row) -> str:
@@ -59,10 +66,9 @@ def _index_columns(*first: Column) -> list[Column]:
     return [
         *first,
         Column("phi", _phi),
-        Column("Index", "estimate", number),
+        *columns_of(tables.INDICES, "estimate"),
         Column("Credible interval", interval, number),
-        Column("Sample", "sample_estimate", number),
-        Column("Adjusted", "adjusted", number),
+        *columns_of(tables.INDICES, "sample_estimate", "adjusted"),
         Column(
             "Its interval",
             lambda r: interval(r, number, "adjusted_lower", "adjusted_upper"),
@@ -74,11 +80,14 @@ def _index_columns(*first: Column) -> list[Column]:
 
 def _overview(view: View) -> Iterator[Markup]:
     for index, unit in _UNITS.items():
-        rows = view.rows(results.SUMMARY, index=index)
+        rows = view.rows(tables.SUMMARY.name, index=index)
         rows.sort(key=lambda row: (row["domain"] != "all", -(row["correlation"] or 0)))
         lines = [
             Estimate(
-                _name(r), r, f"{_proxy(r)}; range {_range(r)}", r["proxy_strength"] != ADEQUATE
+                _name(view, r),
+                r,
+                f"{_proxy(r)}; range {_range(r)}",
+                r["proxy_strength"] != ADEQUATE,
             )
             for r in rows[:_MOST_PLOTTED]
         ]
@@ -88,26 +97,24 @@ def _overview(view: View) -> Iterator[Markup]:
                 "proxy comes first, and an open square marks a weak one."
             )
             yield charts.forest(caption, lines, reference=0)
-    shown_rows = (row for row in view.rows(results.INDICES, phi=None) if not withheld(row))
+    shown_rows = (row for row in view.rows(tables.INDICES.name, phi=None) if not withheld(row))
     without = (row for row in shown_rows if row["degenerate"] is None)
-    if names := list(dict.fromkeys(map(_name, without))):
+    if names := list(dict.fromkeys(_name(view, row) for row in without)):
         yield warning(f"There is no index for {listed(names)}. The notes say why.")
-    if rows := view.rows(results.SUMMARY):
-        columns = [
-            Column("Variable", _name),
-            Column("H1", "h1", number),
-            Column("Missing information", "fmi", places(2)),
-            Column("R-indicator", "r_indicator", places(2)),
-        ]
+    if rows := view.rows(tables.SUMMARY.name):
+        indicators = columns_of(tables.SUMMARY, "h1", "fmi", "r_indicator")
+        columns = [Column("Variable", partial(_name, view)), *indicators]
         yield details("Other indicators", table("Indicators that ignore phi", rows, columns))
 
 
 def _variables(view: View) -> Iterator[Markup]:
     by_variable: dict[tuple[str, bool], list[Row]] = {}
-    for row in view.rows(results.INDICES):
+    for row in view.rows(tables.INDICES.name):
         by_variable.setdefault((row["variable"], row["index"] == "MUBP"), []).append(row)
-    columns = _index_columns(Column("Group", lambda r: group(r["domain"])), Column("Name", "index"))
-    for place, ((variable, _), rows) in enumerate(by_variable.items()):
+    group = Column("Group", lambda row: view.glossary.domain(row["domain"]).title)
+    columns = _index_columns(group, *columns_of(tables.INDICES, "index"))
+    for place, rows in enumerate(by_variable.values()):
+        variable = _title(view, rows[0])
         plots = _against_phi(view, rows[0]) if place < _MOST_PLOTTED else ()
         title = f"{variable}: {rows[0]['index']}, {_proxy(rows[0])}"
         yield details(title, *plots, table(f"Indices for {variable}", rows, columns))
@@ -115,25 +122,25 @@ def _variables(view: View) -> Iterator[Markup]:
 
 def _against_phi(view: View, first: Row) -> Iterator[Markup]:
     keys = {"variable": first["variable"], "index": first["index"]}
-    curve = [row for row in view.rows(results.CURVES, **keys) if known(row["median"])]
+    curve = [row for row in view.rows(tables.CURVES.name, **keys) if known(row["median"])]
     if not curve:
         return
-    name = f"{first['index']} for {first['variable']} against phi ({_proxy(first)})"
+    title, unit = _title(view, first), view.wave.indicator(first["variable"]).unit
+    name = f"{first['index']} for {title} against phi ({_proxy(first)})"
     series = [_series("Median and 95% interval", curve, "median", "lower", "upper")]
     low, high = min(row["lower"] for row in curve), max(row["upper"] for row in curve)
     near = [
         row
-        for row in view.rows(results.DRAWS, **keys)
+        for row in view.rows(tables.DRAWS.name, **keys)
         if abs(row["value"] - (low + high) / 2) <= high - low
     ]
     if near:
         series.append(_points("Posterior draws, the farthest left out", near, "phi", "value"))
     yield charts.lines(name, name, series, _PHI, first["index"], level=0)
-    name = (
-        f"{first['variable']} adjusted for bias ({_proxy(first)}). The dashed line is the sample."
-    )
+    name = f"{title} adjusted for bias ({_proxy(first)}). The dashed line is the sample."
     series = [_series("Adjusted", curve, "adjusted", "adjusted_lower", "adjusted_upper")]
-    yield charts.lines(name, name, series, _PHI, first["variable"], level=first["sample_estimate"])
+    axis = f"{title} ({unit})" if unit and first["index"] != "MUBP" else title
+    yield charts.lines(name, name, series, _PHI, axis, level=first["sample_estimate"])
 
 
 def _series(label: str, rows: Sequence[Row], *keys: str) -> Series:
@@ -142,8 +149,8 @@ def _series(label: str, rows: Sequence[Row], *keys: str) -> Series:
 
 def _coefficients(view: View) -> Iterator[Markup]:
     models: dict[str, list[Row]] = {}
-    for row in view.rows(results.COEFFICIENTS):
-        models.setdefault(f"{_name(row)} on {row['model']}", []).append(row)
+    for row in view.rows(tables.COEFFICIENTS.name):
+        models.setdefault(f"{_name(view, row)} on {row['model']}", []).append(row)
     for name, rows in models.items():
         yield heading(f"Coefficients of {name}")
         caption = "MUBNS: the participants' coefficients less the non-participants'"
@@ -151,11 +158,11 @@ def _coefficients(view: View) -> Iterator[Markup]:
 
 
 def _truth(view: View) -> Iterator[Markup]:
-    if not view.rows(results.TRUTH):
+    if not view.rows(tables.TRUTH.name):
         return
     yield heading("Against the truth")
     for index, unit in _UNITS.items():
-        if rows := view.rows(results.TRUTH, index=index):
+        if rows := view.rows(tables.TRUTH.name, index=index):
             ends = [pick(0, *(row["steb"] for row in rows)) for pick in (min, max)]
             series = [
                 _points("Adequate proxy", [r for r in rows if r["proxy_strength"] == ADEQUATE]),
@@ -164,17 +171,8 @@ def _truth(view: View) -> Iterator[Markup]:
             ]
             name = f"{index} at phi = 0.5 against the true bias in {unit}"
             yield charts.lines(name, name, series, "True bias (STEB)", index, level=0)
-    columns = [
-        Column("Index", "index"),
-        Column("Proxies", "proxies"),
-        Column("Estimates", "estimates", str),
-        Column("Range covers", "in_range", str),
-        Column("Interval covers", "in_interval", str),
-        Column("Correlation: index", "index_correlation", places(2)),
-        Column("H1", "h1_correlation", places(2)),
-        Column("Missing information", "fmi_correlation", places(2)),
-    ]
-    yield table("Agreement with the true bias", view.rows(results.EVALUATION), columns)
+    spec = tables.EVALUATION
+    yield table(spec.title, view.rows(spec.name), columns_of(spec))
 
 
 def _points(label: str, rows: Sequence[Row], x: str = "steb", y: str = "estimate") -> Series:
@@ -183,7 +181,7 @@ def _points(label: str, rows: Sequence[Row], x: str = "steb", y: str = "estimate
     return Series(label, across, [value for row in rows for value in (row[y], None)])
 
 
-def _methods(section: SelectionBias) -> str:
+def _methods(view: View, section: SelectionBias) -> str:
     model = "probit" if section.kind == "binary" else "linear"
     fit = "an elastic net" if section.elastic_net else f"a {model} regression"
     proxy = section.proxy or f"made by {fit} on {listed(section.auxiliaries)}"
@@ -192,7 +190,7 @@ def _methods(section: SelectionBias) -> str:
         if section.cross_validate and not section.proxy
         else ""
     )
-    subject = listed(section.variable)
+    subject = listed(view.wave.indicator(column).title for column in section.variable)
     if section.predictors:
         subject = f"the {model} regression of {subject} on {listed(section.predictors)}"
     prior = {"uniform": "a uniform prior", "grid": "an equal prior on the stated values"}.get(
@@ -206,11 +204,8 @@ def _methods(section: SelectionBias) -> str:
 
 
 def summary(view: View) -> str:
-    tables = view.tables
-    rows = tables[results.SUMMARY].to_dicts() if results.SUMMARY in tables else []
     return "\n".join(
-        f"{row['variable']}: {row['index']} {shown(row, 'estimate')} at phi = 0.5, "
+        f"{_title(view, row)}: {row['index']} {shown(row, 'estimate')} at phi = 0.5, "
         f"range {_range(row)} ({_proxy(row)})"
-        for row in rows
-        if row["domain"] == "all"
+        for row in view.rows(tables.SUMMARY.name, domain="all")
     )

@@ -1,132 +1,237 @@
-"""This method's tables, and the rows that one fitted model gives them."""
+"""One variable's rows in every domain, with the warnings that they call for."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fullsample.core.frames import Row, frame
-from fullsample.core.tables import Tables
-from fullsample.methods.selection_bias.mixture import Draws, Phi
-from fullsample.methods.selection_bias.problem import Context
-from fullsample.methods.selection_bias.proxy import Model
-from fullsample.methods.selection_bias.settings import SelectionBias
-from fullsample.stats.types import Floats
+from fullsample.core.notes import Note
+from fullsample.core.view import Row
+from fullsample.methods.selection_bias import comparators, notes, tables
+from fullsample.methods.selection_bias.assess import Assessment, NoIndex
+from fullsample.methods.selection_bias.coefficients import CoefficientModel
+from fullsample.methods.selection_bias.planning import BiasAnalysis
+from fullsample.methods.selection_bias.population import ENDLESS
+from fullsample.methods.selection_bias.posterior import IndexModel, IndexPosterior, prior_of_phi
+from fullsample.methods.selection_bias.proportions import LARGEST_BISERIAL, ProportionModel
+from fullsample.methods.selection_bias.proxy import LinearProxy
+from fullsample.methods.selection_bias.tables import ADEQUATE, NONE, VERY_WEAK, WEAK
+from fullsample.stats.weights import dominance
 
-INDICES, COEFFICIENTS = "selection_bias", "selection_bias_coefficients"
-SUMMARY, TRUTH = "selection_bias_summary", "selection_bias_truth"
-CURVES, DRAWS = "selection_bias_curves", "selection_bias_draws"
-EVALUATION = "selection_bias_evaluation"
+RowsByTable = defaultdict[str, list[Row]]
 
-Rows = defaultdict[str, list[Row]]
-"""By table."""
-
-_INDEX = ["estimate", "lower", "upper", "correlation", "proxy_strength"]
-_ADJUSTED = ["sample_estimate", "adjusted", "adjusted_lower", "adjusted_upper"]
-_PEOPLE = ["participants", "events", "parameters", "dominance"]
-_AT_PHI = ["index", "phi", "domain", *_INDEX, "degenerate", "median", *_ADJUSTED, *_PEOPLE]
-COLUMNS = {
-    INDICES: ["variable", *_AT_PHI],
-    COEFFICIENTS: ["variable", "model", "term", *_AT_PHI, "fewest"],
-    CURVES: ["variable", *_AT_PHI],
-    DRAWS: ["variable", "index", "phi", "value", "proxy_strength"],
-    SUMMARY: [
-        *("variable", "index", "domain", *_INDEX, "range_lower", "range_upper", "sample_estimate"),
-        *("effective_size", "proxy_gap", "h1", "fmi", "r_indicator", "propensity_cv"),
-        *("alpha", "penalty", *_PEOPLE),
-    ],
-    TRUTH: [
-        *("variable", "index", "domain", *_INDEX, "true_value", "true_bias", "steb"),
-        *("in_range", "in_interval", "h1", "fmi"),
-    ],
-}
-_TYPES: dict[str, type] = {
-    **dict.fromkeys(["variable", "index", "domain", "model", "term", "proxy_strength"], str),
-    **dict.fromkeys(["participants", "events", "parameters", "fewest"], int),
-    **dict.fromkeys(["degenerate", "in_range", "in_interval"], bool),
-}
+_VERY_WEAK_BELOW = 0.3
+_GRID = np.linspace(0, 1, 101)
+"""The values of phi over which an index's range is taken."""
 _CURVE = (0.0, 0.25, 0.5, 0.75, 0.9, 1.0)
-"""Closer near 1, where a weak proxy's curve bends most."""
+"""Those that are plotted: closer near 1, where a weak proxy's curve bends most."""
 _DRAWS_KEPT = 100
 
 
-def as_tables(rows: Rows) -> Tables:
+def results(analysis: BiasAnalysis) -> tuple[RowsByTable, list[Note]]:
+    rows: RowsByTable = defaultdict(list)
+    said: list[Note] = []
+    for population in analysis.populations:
+        assessment = Assessment(analysis, population)
+        try:
+            posterior = _posterior(assessment)
+        except NoIndex as reason:
+            assessment.note(notes.NO_INDEX, reason=str(reason))
+            posterior = None
+        for table, row in _rows(assessment, posterior):
+            rows[table].append(row)
+        said += assessment.notes
+    return rows, said
+
+
+def _posterior(assessment: Assessment) -> IndexPosterior:
+    """Raises NoIndex."""
+    model, analysis, section = assessment.fit(), assessment.analysis, assessment.section
+    assessment.figures |= {
+        "parameters": len(assessment.auxiliaries) + 1,
+        "correlation": model.correlation,
+        "proxy_strength": _strength(model),
+    }
+    if section.predictors:
+        fewest = analysis.variable.smallest_cell(assessment.chosen, section.predictors)
+        assessment.figures["fewest"] = fewest
+    if model.correlation <= 0:
+        raise NoIndex("the proxy is too weak: it does not predict people left out of its fit.")
+    if analysis.calibrated:
+        raise NoIndex(
+            "the sample matches the population on every auxiliary, as it does after calibration, "
+            "raking or quotas. That forces the index to zero whatever the true bias. Give the "
+            "weight from before calibration as design_weight, or add auxiliaries that were not "
+            "used in it."
+        )
+    prior = prior_of_phi(section.prior, section.phi)
+    posterior = IndexPosterior(model, prior=prior, draws=section.draws, stream=assessment.stream)
+    _warn_of_the_proxy(assessment, model)
+    _warn_of_the_draws(assessment, posterior)
+    _warn_if_within_chance(assessment, model)
+    return posterior
+
+
+def _rows(assessment: Assessment, posterior: IndexPosterior | None) -> Iterator[tuple[str, Row]]:
+    """Each with its table's name. A domain with no index has its rows, without figures."""
+    section, base = assessment.section, _described(assessment)
+    for index in section.indices:
+        for phi in section.phis:
+            row = base | {"index": index, "phi": phi}
+            figures = posterior.figures(phi, index) if posterior else {}
+            if not section.predictors:
+                yield tables.INDICES.name, row | figures
+                continue
+            if posterior and isinstance(posterior.model, CoefficientModel):
+                figures["sample_estimate"] = posterior.model.observed
+            for term in _by_term(assessment.analysis, figures):
+                yield tables.COEFFICIENTS.name, row | term
+    if posterior is None or section.predictors:
+        return
+    base["index"] = index = section.indices[0]
+    summary = base | _range(posterior, index) | _other_indicators(assessment, posterior.model)
+    yield tables.SUMMARY.name, summary
+    if assessment.analysis.variable.name in assessment.population.truth:
+        yield tables.TRUTH.name, summary | _against_truth(assessment, summary)
+    if not assessment.population.domain.levels:
+        for phi in _CURVE:
+            yield tables.CURVES.name, base | {"phi": phi} | posterior.figures(phi, index)
+        draws = posterior.draws(None)
+        for phi, value in zip(draws.phi[:_DRAWS_KEPT], draws.indices[index], strict=False):
+            yield tables.DRAWS.name, base | {"phi": phi, "value": value}
+
+
+def _described(assessment: Assessment) -> dict[str, Any]:
+    """What every row of the domain holds."""
+    variable, chosen = assessment.analysis.variable, assessment.chosen
+    y, binary = variable.y[chosen], assessment.section.kind == "binary"
     return {
-        name: frame(rows[name], {key: _TYPES.get(key, float) for key in columns})
-        for name, columns in COLUMNS.items()
-        if rows[name]
+        "variable": variable.name,
+        "model": assessment.section.model,
+        "domain": assessment.population.domain,
+        "participants": len(y),
+        "events": int(y.sum()) if binary else None,
+        "dominance": None if binary else dominance(y * variable.survey.weight[chosen]),
+        "proxy_strength": NONE,
+        **assessment.figures,
     }
 
 
-def index_names(section: SelectionBias) -> tuple[str, ...]:
-    if section.predictors:
-        return ("MUBNS",)
-    return ("MUBP",) if section.kind == "binary" else ("SMUB", "MUB", "SMAB")
+def _by_term(analysis: BiasAnalysis, figures: Row) -> Iterator[dict[str, Any]]:
+    auxiliaries = analysis.auxiliaries
+    predictors = auxiliaries.select(auxiliaries.made_from(analysis.section.predictors))
+    for place, term in enumerate(["(intercept)", *predictors.names]):
+        yield {key: v[place] if np.ndim(v) else v for key, v in figures.items()} | {"term": term}
 
 
-def phis(section: SelectionBias) -> list[float | None]:
-    """The values asked for, then None for the prior."""
-    return [*dict.fromkeys(section.phi), None]
+def _range(posterior: IndexPosterior, index: str) -> dict[str, Any]:
+    """The index at phi = 0.5, its extremes over phi, and its interval under the prior."""
+    curve, interval = posterior.model.estimate(_GRID).indices[index], posterior.figures(None, index)
+    return {
+        "estimate": curve[len(curve) // 2],
+        "range_lower": curve.min(),
+        "range_upper": curve.max(),
+        "lower": interval["lower"],
+        "upper": interval["upper"],
+    }
 
 
-class Posterior:
-    """A model's figures at each phi. Each phi has its own stream, so none changes another."""
-
-    def __init__(self, model: Model, context: Context) -> None:
-        self.model, self.context = model, context
-        self._sampler = model.sampler(context.stream("proxy"), context.section.draws)
-        self._point = cache(lambda phi: model.estimate(np.array([phi])))
-        self._draws: dict[float | None, Draws] = {}
-
-    def draws(self, phi: float | None) -> Draws:
-        if phi not in self._draws:
-            rng = self.context.stream(f"phi {phi if phi is None else float(phi)}")
-            self._draws[phi] = self._sampler(_prior(self.context.section, phi), rng)
-        return self._draws[phi]
-
-    def figures(self, phi: float | None, index: str) -> dict[str, Any]:
-        """For coefficients, each figure is an array over the terms."""
-        draws = self.draws(phi)
-        lower, median, upper = _quantiles(draws.indices[index], self.context.section.draws)
-        low, middle, high = _quantiles(draws.adjusted, self.context.section.draws)
-        found: Row = {"lower": lower, "median": median, "upper": upper}
-        found |= {"adjusted_lower": low, "adjusted_upper": high, "degenerate": self.degenerate(phi)}
-        if phi is None:
-            return found | {"estimate": median, "adjusted": middle}
-        point = self._point(phi)
-        return found | {"estimate": point.indices[index][0], "adjusted": point.adjusted[0]}
-
-    def degenerate(self, phi: float | None) -> bool:
-        """Whether the estimate is at the model's edge, or enough draws to set a limit are."""
-        at_edge = phi is not None and self._point(phi).degenerate[0]
-        return bool(at_edge or self.draws(phi).failed > 0.025)
-
-    def plotted(self, index: str, base: Mapping[str, Any], rows: Rows) -> None:
-        """Add what the report draws against phi."""
-        base = {**base, "index": index}
-        rows[CURVES] += [base | {"phi": phi} | self.figures(phi, index) for phi in _CURVE]
-        draws = self.draws(None)
-        pairs = zip(draws.phi[:_DRAWS_KEPT].tolist(), draws.indices[index].tolist(), strict=False)
-        rows[DRAWS] += [base | {"phi": phi, "value": value} for phi, value in pairs]
+def _other_indicators(assessment: Assessment, model: IndexModel) -> dict[str, Any]:
+    sample, population, patterns = assessment.sample, assessment.population, model.patterns
+    linear, size = LinearProxy.fit(sample.joint).fitted, population.moments.size
+    found = {
+        "effective_size": patterns.selected.size,
+        "proxy_gap": patterns.standardised_difference(model.proxy.fitted.slopes),
+        "h1": comparators.h1(linear, patterns),
+    }
+    if size < ENDLESS / 1e4:
+        found["fmi"] = comparators.missing_information(linear, patterns, size)
+    if population.frame:
+        if pair := comparators.r_indicator(sample.moments, population.moments, *population.frame):
+            found["r_indicator"], found["propensity_cv"] = pair
+        else:
+            assessment.note(notes.NO_R_INDICATOR)
+    return found
 
 
-def _prior(section: SelectionBias, phi: float | None) -> Phi:
-    prior = section.prior
-    if phi is not None:
-        return lambda rng, size: np.full(size, phi)
-    if isinstance(prior, tuple):
-        return lambda rng, size: rng.beta(*prior, size)
-    if prior == "grid":
-        return lambda rng, size: rng.choice(np.unique(section.phi), size)
-    return lambda rng, size: rng.random(size)
+def _against_truth(assessment: Assessment, summary: Row) -> dict[str, Any]:
+    """STEB is the true bias on the index's scale: in standard deviations, or as a share."""
+    mean, sd = assessment.population.truth[summary["variable"]]
+    bias = summary["sample_estimate"] - mean
+    steb = bias if summary["index"] == "MUBP" else bias / (sd or assessment.sample.joint.sd[-1])
+    return {
+        "true_value": mean,
+        "true_bias": bias,
+        "steb": steb,
+        "in_range": bool(summary["range_lower"] <= steb <= summary["range_upper"]),
+        "in_interval": bool(summary["lower"] <= steb <= summary["upper"]),
+    }
 
 
-def _quantiles(draws: Floats, asked: int) -> Sequence[Floats]:
-    """At 2.5%, 50% and 97.5%, interpolated; none if under half of the draws were possible."""
-    if len(draws) < asked / 2:
-        return [np.full(draws.shape[1:], np.nan)] * 3
-    ordered = np.sort(draws, axis=0)
-    places = (divmod(share * (len(draws) - 1), 1) for share in (0.025, 0.5, 0.975))
-    return [ordered[int(i)] * (1 - part) + ordered[int(i) + 1] * part for i, part in places]
+def evaluation_rows(truth: Sequence[Row]) -> Iterator[Row]:
+    """How well each index did, by strength of proxy. H1 and FMI have no sign, so meet |STEB|."""
+    for index in dict.fromkeys(row["index"] for row in truth):
+        whole = [row for row in truth if row["index"] == index]
+        adequate = [row for row in whole if row["proxy_strength"] == ADEQUATE]
+        weak = [row for row in whole if row["proxy_strength"] != ADEQUATE]
+        for name, rows in (("all", whole), ("adequate", adequate), ("weak", weak)):
+            if rows:
+                yield {"index": index, "proxies": name, **_agreement(rows)}
+
+
+def _agreement(rows: Sequence[Row]) -> Row:
+    steb = np.array([row["steb"] for row in rows])
+
+    def correlation(column: str, bias: Any) -> float:
+        pairs = np.array([[row.get(column, np.nan) for row in rows], bias])
+        defined = len(rows) > 2 and (np.ptp(pairs, axis=1) > 0).all()
+        return float(np.corrcoef(pairs)[0, 1]) if defined else np.nan
+
+    return {
+        "estimates": len(rows),
+        "in_range": sum(row["in_range"] for row in rows),
+        "in_interval": sum(row["in_interval"] for row in rows),
+        "index_correlation": correlation("estimate", steb),
+        "h1_correlation": correlation("h1", np.abs(steb)),
+        "fmi_correlation": correlation("fmi", np.abs(steb)),
+    }
+
+
+def _weak_below(model: IndexModel) -> float:
+    return 0.5 if isinstance(model, CoefficientModel) else 0.4
+
+
+def _strength(model: IndexModel) -> str:
+    if model.correlation >= _weak_below(model):
+        return ADEQUATE
+    if model.correlation >= _VERY_WEAK_BELOW:
+        return WEAK
+    return VERY_WEAK if model.correlation > 0 else NONE
+
+
+def _warn_of_the_proxy(assessment: Assessment, model: IndexModel) -> None:
+    if _strength(model) == WEAK:
+        assessment.note(notes.WEAK_PROXY, limit=_weak_below(model))
+    elif _strength(model) == VERY_WEAK:
+        assessment.note(notes.VERY_WEAK_PROXY, limit=_VERY_WEAK_BELOW)
+    if isinstance(model, ProportionModel) and model.correlation > LARGEST_BISERIAL - 1e-6:
+        assessment.note(notes.BISERIAL_AT_LIMIT, limit=LARGEST_BISERIAL)
+
+
+def _warn_of_the_draws(assessment: Assessment, posterior: IndexPosterior) -> None:
+    asked = assessment.section.phis
+    if broken := [phi for phi in asked if posterior.degenerate(phi)]:
+        where = ("under the prior" if phi is None else f"at phi = {phi:g}" for phi in broken)
+        assessment.note(notes.DEGENERATE, where=", ".join(where))
+    if (share := max(posterior.draws(phi).rejected for phi in asked)) >= 0.05:
+        assessment.note(notes.MOST_REDRAWN if share >= 0.5 else notes.SOME_REDRAWN, share=share)
+
+
+def _warn_if_within_chance(assessment: Assessment, model: IndexModel) -> None:
+    """The proxy's standardised difference is under its standard error, sqrt((1 - f) / n)."""
+    if not isinstance(model, CoefficientModel):
+        patterns = model.patterns
+        se = np.sqrt((1 - patterns.share) / patterns.selected.size)
+        if abs(patterns.standardised_difference(model.proxy.fitted.slopes)) < se:
+            assessment.note(notes.WITHIN_CHANCE)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fullsample.core.settings import Kind, Label, MethodSettings, Needs, Settings
+from fullsample.core.indicator import IndicatorSettings
+from fullsample.core.settings import Kind, Label, Needs, Settings
 
 if TYPE_CHECKING:
     from fullsample.core.method import Method
@@ -55,7 +56,7 @@ class Truth(Settings):
     """The true standard deviation. The default is the sample's."""
 
 
-class SelectionBias(MethodSettings):
+class SelectionBias(IndicatorSettings):
     """How biased an estimate may be, if taking part depends on the answer itself."""
 
     variable: Names = Field(min_length=1)
@@ -109,6 +110,23 @@ class SelectionBias(MethodSettings):
         return tuple(dict.fromkeys(column for columns in self.by for column in columns))
 
     @property
+    def model(self) -> str:
+        """The predictors, as the table of coefficients names them."""
+        return " + ".join(self.predictors)
+
+    @property
+    def indices(self) -> tuple[str, ...]:
+        """The names of its indices. The first is the one to show."""
+        if self.predictors:
+            return ("MUBNS",)
+        return ("MUBP",) if self.kind == "binary" else ("SMUB", "MUB", "SMAB")
+
+    @property
+    def phis(self) -> list[float | None]:
+        """The values of phi asked for, then None for the prior."""
+        return [*dict.fromkeys(self.phi), None]
+
+    @property
     def refitted(self) -> bool:
         """Whether a plain regression makes the proxy, and is cross-validated."""
         return self.cross_validate and not (self.proxy or self.elastic_net)
@@ -123,8 +141,7 @@ class SelectionBias(MethodSettings):
             if name in shared and isinstance(mean, dict):
                 shared[name] = "label"
         shared |= dict.fromkeys(self.grouping, "label")
-        kind: Kind = "flag" if self.kind == "binary" else "number"
-        variables = dict.fromkeys(self.variable, kind)
+        variables = {each.column: each.read_as for each in self.indicators}
         survey = shared | variables
         survey |= dict.fromkeys(self.folds, "label")
         if self.published:
@@ -162,7 +179,8 @@ class SelectionBias(MethodSettings):
         if not wave.survey or not (wave.population or self.published):
             raise ValueError("[[selection_bias]] needs [survey], and [population] or `published`.")
         cells = wave.cells.columns if wave.cells else ()
-        if wave.records and (lost := [c for c in self.needs(wave).population if c not in cells]):
+        lost = [column for column in self.needs(wave).population if column not in cells]
+        if wave.supplied().population and lost:
             raise ValueError(
                 "[[selection_bias]]: with [records] the population holds only the columns of "
                 f"[cells]. Add {', '.join(lost)} there, or assess selection bias in its own wave."
@@ -172,6 +190,6 @@ class SelectionBias(MethodSettings):
             raise ValueError("[[selection_bias]]: remove population_size; [population] gives it.")
         if self.r_indicator and not counted and not self.population_size:
             raise ValueError("[[selection_bias]]: r_indicator needs population_size here.")
-        asked = [(v, s.kind, s.predictors) for s in wave.selection_bias for v in s.variable]
+        asked = [(v, s.kind, s.predictors) for s in wave.all(SelectionBias) for v in s.variable]
         if twice := next((each[0] for each in asked if asked.count(each) > 1), None):
             raise ValueError(f"[[selection_bias]] assesses '{twice}' twice. Remove one section.")

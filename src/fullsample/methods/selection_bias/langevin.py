@@ -15,14 +15,20 @@ def skewed_posterior(
     draws: int,
     fit: fits.Fit,
     rows: tuple[Floats, Floats, Floats],
+    *,
     penalty: Floats,
     scale: float,
 ) -> tuple[Floats, Floats]:
     """Draws of the coefficients, and the log posterior's slope at each.
 
     `rows` holds the design, y and the weights, and `scale` multiplies the log posterior. The chains
-    are Metropolis-adjusted Langevin ones, in units that make the normal form a standard normal.
-    Unlike Gibbs sampling they mix no slower as the answer gets rarer.
+    are Metropolis-adjusted Langevin ones (Roberts and Tweedie, 1996), in units that make the
+    normal form a standard normal. With L the log posterior and e standard normal, each proposes
+
+        t' = t + h e + h^2 / 2 grad L(t)
+
+    with h falling as the sixth root of the dimension (Roberts and Rosenthal, 1998). Unlike Gibbs
+    sampling they mix no slower as the answer gets rarer.
     """
     root = np.linalg.cholesky(np.linalg.inv(fit.information * scale))
     design, y, weight = _thinned(rng, fit, *rows)
@@ -30,27 +36,27 @@ def skewed_posterior(
     # Thinning must not move the mode.
     tilt = (weight * fits.probit(design @ mode, y)[1]) @ design - penalty * mode
 
-    def at(place: Floats) -> tuple[Floats, Floats]:
-        b = mode + place @ root.T
+    def at(t: Floats) -> tuple[Floats, Floats]:
+        b = mode + t @ root.T
         loss, residual, _ = fits.probit(b @ design.T, y)
         slope = (residual * weight) @ design - penalty * b - tilt
         return -(loss @ weight + b**2 @ penalty / 2 + b @ tilt) * scale, slope * scale
 
-    stride, place = 1.2 / width ** (1 / 6), rng.standard_normal((_CHAINS, width))
-    (height, slope), kept = at(place), []
+    h, t = 1.2 / width ** (1 / 6), rng.standard_normal((_CHAINS, width))
+    (log_density, slope), kept = at(t), []
     for _ in range(_BURN_IN + -(-draws // _CHAINS)):
-        push = rng.standard_normal(place.shape)
-        moved = place + stride * (push + stride / 2 * slope @ root)
-        new_height, new_slope = at(moved)
-        back = push + stride / 2 * (slope + new_slope) @ root
-        gain = new_height - height + (push**2 - back**2).sum(axis=1) / 2
-        taken = gain > -rng.exponential(size=_CHAINS)
-        place[taken], height[taken], slope[taken] = (
-            moved[taken],
-            new_height[taken],
-            new_slope[taken],
+        e = rng.standard_normal(t.shape)
+        proposal = t + h * (e + h / 2 * slope @ root)
+        new_log_density, new_slope = at(proposal)
+        back = e + h / 2 * (slope + new_slope) @ root
+        log_ratio = new_log_density - log_density + (e**2 - back**2).sum(axis=1) / 2
+        accepted = log_ratio > -rng.exponential(size=_CHAINS)
+        t[accepted], log_density[accepted], slope[accepted] = (
+            proposal[accepted],
+            new_log_density[accepted],
+            new_slope[accepted],
         )
-        kept.append((mode + place @ root.T, slope.copy()))
+        kept.append((mode + t @ root.T, slope.copy()))
     coefficients, slopes = np.concatenate(kept, axis=1)[:, -draws:]
     return coefficients, slopes
 

@@ -1,6 +1,6 @@
 """Made-up volunteer samples whose population is known.
 
-`python -m benchmarks.selection_bias_waves` rewrites the files of the example wave.
+`python -m tests.support.volunteers` rewrites the files of the example wave.
 """
 
 from pathlib import Path
@@ -66,4 +66,4 @@ def write_example(folder: Path, size: int = 60_000) -> None:
 
 
 if __name__ == "__main__":
-    write_example(Path(__file__).parents[1] / "data" / "selection_bias")
+    write_example(Path(__file__).parents[2] / "data" / "selection_bias")

@@ -1,4 +1,4 @@
-"""Repeated cross-validation of the proxy."""
+"""Repeated cross-validation of the proxy: each person is predicted by fits that left them out."""
 
 from collections.abc import Iterator
 
@@ -35,9 +35,12 @@ def predict(design: Floats, coefficients: list[Floats], folds: Ints) -> Floats:
 
 
 def refit_linear(
-    design: Floats, y: Floats, weight: Floats, folds: Ints, penalty: Floats | float = 0.0
+    design: Floats, y: Floats, weight: Floats, folds: Ints, *, penalty: Floats | float = 0.0
 ) -> list[Floats]:
-    """For each repeat, the least-squares coefficients without each fold."""
+    """For each repeat, the least-squares coefficients without each fold.
+
+    They solve the normal equations of the whole sample's cross products less the fold's.
+    """
     joint = np.column_stack([design, y])
     ridge = np.eye(design.shape[1]) * (penalty + _RIDGE)
     held = (held_out_products(joint, weight, fold) for fold in folds)
@@ -46,7 +49,7 @@ def refit_linear(
 
 
 def refit_probit(
-    design: Floats, y: Floats, weight: Floats, folds: Ints, eta: Floats, penalty: Floats
+    design: Floats, y: Floats, weight: Floats, folds: Ints, *, eta: Floats, penalty: Floats
 ) -> list[Floats]:
     """The same for a probit, given the whole sample's linear predictor `eta`.
 
@@ -55,7 +58,9 @@ def refit_probit(
     """
     _, residual, curvature = fits.probit(eta, y)
     curvature = np.maximum(curvature, 1e-300)
-    starts = refit_linear(design, eta + residual / curvature, weight * curvature, folds, penalty)
+    starts = refit_linear(
+        design, eta + residual / curvature, weight * curvature, folds, penalty=penalty
+    )
     found = []
     for start, fold in zip(starts, folds, strict=True):
         kept = weight * (fold != np.arange(len(start))[:, None])

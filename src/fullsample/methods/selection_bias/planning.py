@@ -1,0 +1,131 @@
+"""Turn a section into one analysis for each variable, refusing input that can have no index."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.errors import Faults, InputError
+from fullsample.core.notes import Note
+from fullsample.core.study import Study
+from fullsample.core.wave import BaseWave
+from fullsample.methods.selection_bias import notes
+from fullsample.methods.selection_bias.data import AssessedVariable, Auxiliaries
+from fullsample.methods.selection_bias.moments import WeightedMoments, means_forced_to_match
+from fullsample.methods.selection_bias.population import KnownPopulation, populations
+from fullsample.methods.selection_bias.settings import SelectionBias
+from fullsample.readers.survey import SurveyData
+from fullsample.stats.types import Flags, Floats
+
+SPARE = 10
+"""How many more participants than columns a fit needs."""
+_WEIGHTED, _UNWEIGHTED = 1e-3, 1e-6
+"""A match counts as forced if a random sample would come as close less often than this."""
+
+
+@dataclass(frozen=True, repr=False)
+class BiasAnalysis:
+    """All that is needed to assess one variable."""
+
+    section: SelectionBias
+    seed: int
+    auxiliaries: Auxiliaries
+    variable: AssessedVariable
+    populations: list[KnownPopulation]
+    calibrated: bool
+    """Whether the sample was made to match the population on every auxiliary."""
+
+    def obstacle(self, population: KnownPopulation) -> str | None:
+        """Why this domain can have no index, if that is plain before any fit."""
+        y = self.variable.y[self.variable.inside(population.domain)]
+        varying = ~self.auxiliaries.made_from(population.domain.labels)
+        width = 1 if self.section.elastic_net else int(varying.sum())
+        if len(y) < width + SPARE:
+            remedy = " Name fewer auxiliaries, or set elastic_net = true." if width > 1 else ""
+            return f"too few participants have it and every auxiliary.{remedy}"
+        if not np.ptp(y):
+            return "it is constant: every participant gave the same answer."
+        if population.moments.size < len(y) + 3:
+            return (
+                "the population is hardly larger than the sample, or smaller. It must count "
+                "everybody, participants included, in people and not in shares or thousands."
+            )
+        return None
+
+
+def analyses(study: Study, section: SelectionBias) -> tuple[list[BiasAnalysis], list[Note]]:
+    assert study.wave.survey is not None
+    subject = ", ".join(section.variable)
+    survey = SurveyData.of(study, (), study.wave.survey.design_weight)
+    survey = survey.subset(survey.complete(section.columns))
+    if not survey.weight.any():
+        raise InputError(f"No participant has every auxiliary of '{subject}'. Name fewer.")
+    _refuse_bad_folds(survey.rows, section)
+    auxiliaries = Auxiliaries.of(survey.rows, section.columns)
+    known = populations(study, section, survey.rows, auxiliaries)
+    z = auxiliaries.matrix(survey.rows)
+    _refuse_means_out_of_range(z, known[0].moments.mean, auxiliaries)
+
+    matched = _matched(z, survey.weight, known[0].moments, auxiliaries)
+    # Matched means leave the slopes' index standing, since that rests on covariances.
+    calibrated = bool(matched.all()) and not section.predictors
+    said = list(_on_sources(study.wave, section, subject))
+    if matched.any() and not calibrated:
+        said.append(notes.PARTLY_CALIBRATED(subject, columns=auxiliaries.quoted(matched)))
+
+    found, faults = [], Faults()
+    for indicator in section.indicators:
+        variable = AssessedVariable.of(study, section, indicator)
+        analysis = BiasAnalysis(section, study.wave.seed, auxiliaries, variable, known, calibrated)
+        found.append(analysis)
+        if why := analysis.obstacle(known[0]):
+            faults.add(f"Survey column '{variable.name}' can have no bias index, because {why}")
+        if left_out := int((~variable.usable).sum()):
+            said.append(notes.INCOMPLETE(variable.name, count=left_out))
+    faults.raise_any()
+    return found, said
+
+
+def _refuse_bad_folds(survey: pl.DataFrame, section: SelectionBias) -> None:
+    for folds in map(survey.get_column, section.folds):
+        if folds.has_nulls() or not 2 <= folds.n_unique() <= 20:
+            raise InputError(
+                f"Survey column '{folds.name}' must put every participant in one of 2 to 20 folds."
+            )
+
+
+def _refuse_means_out_of_range(z: Floats, mean: Floats, auxiliaries: Auxiliaries) -> None:
+    low, high, slack = z.min(axis=0), z.max(axis=0), 1e-9 * np.abs(mean)
+    # A constant is dropped later, with a note.
+    if (outside := (high > low) & ((mean < low - slack) | (mean > high + slack))).any():
+        raise InputError(
+            f"The population's mean of {auxiliaries.quoted(outside)} lies outside the "
+            "participants' range. Give it the same unit and coding in both sources."
+        )
+
+
+def _matched(
+    z: Floats, weight: Floats, population: WeightedMoments, auxiliaries: Auxiliaries
+) -> Flags:
+    """The columns of z that were calibrated or set by quota: all at once, or source by source."""
+    sample = WeightedMoments.of(z, weight, len(z))
+    level = _WEIGHTED if np.ptp(weight) else _UNWEIGHTED
+    everything = np.ones(len(auxiliaries), bool)
+    if means_forced_to_match(sample, population, everything, level=level):
+        return everything
+    matched = ~everything
+    for source in dict.fromkeys(auxiliaries.sources):
+        columns = auxiliaries.made_from([source])
+        matched |= columns & means_forced_to_match(sample, population, columns, level=level)
+    return matched
+
+
+def _on_sources(wave: BaseWave, section: SelectionBias, subject: str) -> Iterator[Note]:
+    if wave.survey and wave.survey.weight and not wave.survey.design_weight:
+        yield notes.UNWEIGHTED(subject)
+    if section.published and not section.published.covariances:
+        yield notes.MEANS_ONLY(subject)
+    uncounted = section.published or (wave.population and wave.population.weight)
+    if uncounted and not section.population_size:
+        yield notes.NEGLIGIBLE_SHARE(subject)
