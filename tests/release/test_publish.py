@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import json
+from io import BytesIO
 
 import openpyxl
 import polars as pl
@@ -11,6 +12,7 @@ from fullsample.core.errors import CheckError, SettingsError, VerificationError
 from fullsample.disclosure.policy import Policy
 from fullsample.publishing.publish import SignOff, release
 from fullsample.publishing.register import register
+from fullsample.publishing.workbook import workbook
 from fullsample.store import Store, journal
 from tests.release.waves import UNITS, people, store_version, wave
 
@@ -86,7 +88,19 @@ def test_the_workbook_has_cover_contents_notes_and_one_marked_table_to_a_sheet(r
     for sheet in book.worksheets[2:]:
         assert next(iter(sheet.tables.values())).ref == sheet.dimensions.replace("A1", "A3")
     assert book["Cover"]["A3"].value == "Approved for release by Ann."
-    assert not any("nnnn" in str(value) for s in book for row in s.values for value in row)
+    links = {row[0].value: row[0].hyperlink.location for row in book["Contents"]["4:5"]}
+    assert links == {"Notes": "'Notes'!A1", "estimates": "'estimates'!A1"}
+
+
+def test_text_in_the_workbook_stays_text():
+    texts = ["=1+1", "{=A1}", "http://example.org", "[a](b)", "007", "男", "<r>x</r>"]
+    cells = [["=label", "n"], *([text, 1] for text in texts)]
+    made = workbook("=title", texts, texts, {"odd": ("=heading", cells)})
+    book = openpyxl.load_workbook(BytesIO(made))
+    written = [cell.value for cell in book["odd"]["A"]]
+    assert written[:1] + written[2:] == ["=heading", "=label", *texts]
+    for sheet in (book["Cover"], book["Notes"], book["odd"]):
+        assert not [c for row in sheet.rows for c in row if c.data_type == "f" or c.hyperlink]
 
 
 def test_a_draft_is_marked_and_then_approved_by_its_hash(store, tmp_path, capsys):
