@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from benchmarks.harness import measure, middle
 from fullsample.simulation.made_up import PAPER_INVITED
 from fullsample.store import Store
-from fullsample.store.manifest import Recipe
+from fullsample.store.manifest import Fingerprint
 from fullsample.store.writer import writing
 from tests.support.wave_folders import COMMAND, write_wave
 
@@ -23,12 +23,12 @@ def multiply(store: Store, wave: str, total: int) -> None:
     """Store the latest version's files again, until the wave has `total` versions."""
     last = store.open(wave)
     manifest = last.manifest
-    recipe = {key: manifest[key] for key in Recipe.__annotations__}
+    made_from = {key: manifest[key] for key in Fingerprint.__annotations__}
     files = {name: (last.path / name).read_bytes() for name in manifest["outputs"]}
     for _ in range(total - last.version):
         with writing(store, wave, Path(manifest["run"]["wave_file"])) as writer:
             writer.log("started")
-            writer.commit(recipe, manifest["checks"], files)
+            writer.commit(made_from, manifest["checks"], files)
 
 
 def main(repeats: int = 3) -> None:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fullsample.core.check_settings import CheckName
+
+caller: ContextVar[Callable[..., Any]] = ContextVar("caller", default=operator.call)
+"""Calls a function with its arguments. A run sets it to one that does so in another process, where
+Great Expectations has been loading meanwhile."""
 
 _CHANCE = 0.001
 """A statistical check breaks when a sound wave would look so odd less often than this."""

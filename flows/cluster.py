@@ -8,13 +8,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from prefect.events.worker import EventsWorker
 from prefect.settings import get_current_settings
 
 from fullsample.core.errors import SettingsError
-from fullsample.runner.environment import LOOPBACK, no_proxy
-from fullsample.store.manifest import Code
-from fullsample.store.recipe import code
+from fullsample.flows.loopback import LOOPBACK, no_proxy
+from fullsample.flows.server import send_events
+from fullsample.store.fingerprint import code
+from fullsample.store.manifest import CodeVersion
 from fullsample.store.revision import code_changes
 
 try:
@@ -82,10 +82,10 @@ def _answering(address: str) -> Iterator[None]:
         ) from None
 
 
-def _introduce() -> tuple[str, Code]:
+def _introduce() -> tuple[str, CodeVersion]:
     os.environ.update(no_proxy())
     return platform.node(), code()
 
 
 async def _drain() -> None:
-    await asyncio.to_thread(EventsWorker.drain_all, timeout=_SECONDS_TO_ANSWER)
+    await asyncio.to_thread(send_events, timeout=_SECONDS_TO_ANSWER)

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,21 +15,22 @@ from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
 from fullsample.core.errors import SettingsError
+from fullsample.core.progress import Say
+from fullsample.flows.context import progress
+from fullsample.flows.request import RunRequest, Schedule, WaveTarget
 from fullsample.flows.wave import refresh
-from fullsample.runner.job import Job, Schedule, Target
-from fullsample.runner.surroundings import progress
 from fullsample.store import Store, journal
 
 _WAVES_AT_ONCE = 2
 
 
-def serve(job: Job, schedule: Schedule) -> None:
+def serve(request: RunRequest, schedule: Schedule) -> None:
     """Until interrupted."""
     say, when = progress.get(), _cron(schedule)
-    deployments = [_deployment(target, job, when) for target in job.targets]
-    with _announced(job, say):
-        threading.Thread(target=_follow_logs, args=(job.targets, say), daemon=True).start()
-        names = ", ".join(target.name for target in job.targets)
+    deployments = [_deployment(target, request, when) for target in request.targets]
+    with _announced(request, say):
+        threading.Thread(target=_follow_logs, args=(request.targets, say), daemon=True).start()
+        names = ", ".join(target.name for target in request.targets)
         say(f"Serving {names} on '{schedule.cron}' ({schedule.timezone}). Ctrl-C stops it.")
         prefect.serve(*deployments, limit=_WAVES_AT_ONCE, print_starting_message=False)
 
@@ -44,26 +45,26 @@ def _cron(schedule: Schedule) -> CronSchedule:
         ) from None
 
 
-def _deployment(target: Target, job: Job, when: CronSchedule) -> RunnerDeployment:
+def _deployment(target: WaveTarget, request: RunRequest, when: CronSchedule) -> RunnerDeployment:
     places = {"wave": str(target.file), "store": str(target.store)}
     return RunnerDeployment.from_flow(
         refresh,
         target.name,
         schedules=[when],
-        parameters={**places, "workers": job.options.workers, "dask": job.options.dask},
+        parameters={**places, "workers": request.options.workers, "dask": request.options.dask},
         concurrency_limit=1,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
 
 
 @contextmanager
-def _announced(job: Job, say: Callable[[str], object]) -> Iterator[None]:
+def _announced(request: RunRequest, say: Say) -> Iterator[None]:
     """While our own server runs, keep its address and credential where only the owner can read."""
-    if job.options.prefect_url:
+    if request.options.prefect_url:
         yield
         return
     _free_slots()
-    api, file = get_current_settings().api, job.home / "server.json"
+    api, file = get_current_settings().api, request.home / "server.json"
     assert api.url and api.auth_string
     file.touch(0o600)
     file.write_text(json.dumps({"url": api.url, "credential": api.auth_string.get_secret_value()}))
@@ -85,7 +86,7 @@ def _free_slots() -> None:
                 client.update_global_concurrency_limit(limit.name, free)
 
 
-def _follow_logs(targets: list[Target], say: Callable[[str], object]) -> None:
+def _follow_logs(targets: list[WaveTarget], say: Say) -> None:
     """Tell the terminal how each run ends. The runs have processes of their own."""
     logs = {target.name: Store(target.store).run_log(target.name) for target in targets}
     sizes = {name: _size(log) for name, log in logs.items()}

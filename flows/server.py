@@ -1,7 +1,8 @@
-"""The Prefect server that a command starts for itself.
+"""The Prefect server that a command starts for itself, and all our use of Prefect's internals.
 
-Prefect's own temporary server takes any caller, migrates its database first, and stops before it
-has recorded the last task runs.
+They are `create_app`, the database's models and the events worker, so the dependency on Prefect is
+held to one minor release. Prefect's own temporary server would not do: it takes any caller,
+migrates its database first, and stops before it has recorded the last task runs.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import prefect.main  # noqa: F401  Loaded before the fork, as the flows need it too.
 from filelock import FileLock
+from prefect.events.worker import EventsWorker
 
 
 def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bool) -> None:
@@ -21,16 +23,10 @@ def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bo
     A lasting server has the UI and every service. Otherwise it only records what it is told.
     """
     import uvicorn
+    from prefect.server.api.server import create_app
 
     create_database(database)
-    if lasting:
-        from prefect.server.api.server import create_app
-
-        app = create_app()
-    else:
-        from fullsample.flows import recorder
-
-        app = recorder.create_app()
+    app = create_app(ephemeral=not lasting)
     log = logging.FileHandler(database.with_name("server.log"), delay=True)
     log.setLevel(logging.ERROR)
     for name in ("prefect", "uvicorn.error"):
@@ -45,14 +41,17 @@ def serve(pipe: Connection, listener: socket.socket, database: Path, lasting: bo
             await asyncio.to_thread(pipe.recv)
             if requests := server.server_state.tasks:
                 await asyncio.wait(requests, timeout=5)
-            # Every event is now queued for the recorder, which saves what it has as it stops.
-            await asyncio.sleep(0.005)
         pipe.send("stopped")
         await serving
 
     gc.freeze()
     gc.enable()
     asyncio.run(live())
+
+
+def send_events(timeout: float) -> None:
+    """Send the events that this process has queued, from which a server records task runs."""
+    EventsWorker.drain_all(timeout=timeout)
 
 
 def create_database(database: Path) -> None:

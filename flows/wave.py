@@ -1,28 +1,25 @@
 """The flow that turns a wave file into a stored version."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import Task, flow
-from prefect.futures import PrefectFuture
+from prefect import flow
 from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from fullsample import pipeline
 from fullsample.core.errors import SettingsError
-from fullsample.core.redaction import FlowError, RunError, withholding
-from fullsample.core.study import Study
-from fullsample.core.tables import Tables
-from fullsample.runner import surroundings
+from fullsample.core.redaction import FlowError, RunError, redacted
+from fullsample.flows import context
+from fullsample.flows.submitting import submit, submit_unit
 from fullsample.store import Store, Version
-from fullsample.store.recipe import stamps
-from fullsample.store.wave_files import wave_hash, wave_name
+from fullsample.store.fingerprint import stamps
+from fullsample.store.wave_files import read_wave, wave_hash, wave_name
 from fullsample.store.writer import log_failure, writing
-from fullsample.tasks import artifacts, computing, storing
-from fullsample.tasks.base import sealed
-from fullsample.wave import Wave, load_wave
+from fullsample.tasks import artifacts, storing
 
 
 @flow(name="fullsample-refresh", persist_result=False, retries=0)
@@ -40,7 +37,7 @@ def refresh(
     file = Path(wave).absolute()
     root = Path(store).absolute() if store else file.parent / "results"
     try:
-        version = withholding(lambda: _refresh(file, Store(root), workers, dask))
+        version = redacted(lambda: _refresh(file, Store(root), workers, dask))
     except RunError as failure:
         error = failure.error
     else:
@@ -51,69 +48,32 @@ def refresh(
 
 
 def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) -> Version:
-    say, digest = surroundings.progress.get(), wave_hash(file)
+    say, digest = context.progress.get(), wave_hash(file)
     try:
-        wave = load_wave(file)
+        wave = read_wave(file)
     except SettingsError as error:
         log_failure(store, file, error)
         raise
     steady = digest if digest == wave_hash(file) else None
-    with writing(store, wave.name, file, steady, flow_run.id, say) as writer:
-        before = stamps(wave)
-        recipe = storing.fingerprint(**sealed(wave=wave, store=store.root))
-        if version := writer.reuse(recipe):
+    with (
+        writing(store, wave.name, file, steady, flow_run.id, say) as writer,
+        ThreadPoolTaskRunner[Any](workers or min(os.cpu_count() or 1, 4)) as here,
+    ):
+        run = storing.OpenRun(wave, writer, stamps(wave))
+        made_from = submit(here, storing.fingerprint, run)
+        if version := writer.reuse(made_from.result()):
             return version
-        writer.log("started", wave_file=str(file), fingerprint=recipe["fingerprint"])
-        with _runner(workers, dask) as runner:
-            study, tables = _compute(wave, runner)
+        writer.log("started", wave_file=str(file), fingerprint=made_from.result()["fingerprint"])
+        with _cluster(dask) if dask else nullcontext(here) as runner:
+            study, tables = pipeline.execute(wave, partial(submit_unit, runner), say=say)
         say(f"{wave.name}: report")
-        both = sealed(tables=tables, writer=writer, made_from=recipe)
-        files = storing.report(**both, **sealed(study=study))
-        stored: Version = storing.store(**both, **sealed(wave=wave, before=before, contents=files))
+        files = submit(here, storing.report, run, [made_from, study, tables])
+        files.result()
+        stored: Version = submit(here, storing.store, run, [made_from, tables, files]).result()
         return stored
 
 
-def _runner(workers: int | None, dask: str | None) -> AbstractContextManager[TaskRunner[Any]]:
-    if dask:
-        from fullsample.flows.cluster import dask_runner
+def _cluster(address: str) -> AbstractContextManager[TaskRunner[Any]]:
+    from fullsample.flows.cluster import dask_runner
 
-        return dask_runner(dask)
-    return ThreadPoolTaskRunner(workers or min(os.cpu_count() or 1, 4))
-
-
-def _compute(wave: Wave, runner: TaskRunner[Any]) -> tuple[Study, Tables]:
-    """What `pipeline.analyse` does, with each piece as a task."""
-
-    def submit(task: Task[..., Any], name: str, **inputs: object) -> PrefectFuture[Any]:
-        future: PrefectFuture[Any] = runner.submit(task, {"name": name, **sealed(**inputs)})
-        return future
-
-    def do(task: Task[..., Any], name: str, **inputs: object) -> Any:
-        surroundings.progress.get()(f"{wave.name}: {name}")
-        return submit(task, name, **inputs).result()
-
-    study = do(computing.read, "read", wave=wave)
-    for name in pipeline.steps(wave):
-        study = do(computing.step, name, study=study)
-    plans = do(computing.plan, "plan", study=study)
-
-    batches = [
-        [
-            submit(computing.batch, f"{plan.name}: batch {number}", work=work)
-            for number, work in enumerate(plan.batches, 1)
-        ]
-        for plan in plans
-    ]
-    estimates = []
-    for plan, futures in zip(plans, batches, strict=True):
-        surroundings.progress.get()(f"{wave.name}: {plan.name}")
-        shared = None
-        if parts := [future.result() for future in futures]:
-            name = f"{plan.name}: gather"
-            shared = submit(computing.gather, name, work=plan.gather, parts=parts).result()
-        estimates += [
-            submit(computing.estimate, f"{plan.name}: {name}", work=work, shared=shared)
-            for name, work in plan.estimates.items()
-        ]
-    parts = [future.result() for future in estimates]
-    return study, computing.results(**sealed(study=study, parts=parts))
+    return dask_runner(address)

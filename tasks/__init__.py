@@ -1,1 +1,5 @@
-"""Thin Prefect tasks over the library."""
+"""Thin Prefect tasks over the library.
+
+`computing` has those that may run on any worker, from `read` to `results`. `storing` has
+`fingerprint`, `report` and `store`. `base` keeps their values out of Prefect's sight.
+"""

@@ -1,51 +1,33 @@
-"""The pipeline's pieces. They may run on any worker, and write nothing."""
+"""A task for each kind of unit that `fullsample.pipeline` submits, in the order of a run.
 
-from collections.abc import Callable
-from typing import Any
+Each calls its unit's work on the results of its upstream tasks. They may run on any worker, and
+write nothing.
+"""
 
-from fullsample import pipeline
-from fullsample.checks.run import check
-from fullsample.core.method import Plan
-from fullsample.core.study import Study
-from fullsample.core.tables import Tables
-from fullsample.readers.study import read_study
-from fullsample.runner import surroundings
-from fullsample.tasks.base import guarded_task
-from fullsample.wave import Wave
+import operator
 
+from prefect import Task
 
-@guarded_task
-def read(name: str, wave: Wave) -> Study:
-    return read_study(wave)
+from fullsample.tasks.base import Opaque, guarded_task
+
+_BY_NAME: dict[str, Task[..., Opaque]] = {}
 
 
-@guarded_task
-def step(name: str, study: Study) -> Study:
-    if name == "check":
-        return study.with_tables(check(study, surroundings.validator.get()))
-    return pipeline.steps(study.wave)[name](study)
+def named(name: str, description: str = "Work that a method defines.") -> Task[..., Opaque]:
+    """The task of this name. A method's step or batches of a new name get one on first use."""
+    if name not in _BY_NAME:
+        _BY_NAME[name] = guarded_task(operator.call, name, description)
+    return _BY_NAME[name]
 
 
-@guarded_task
-def plan(name: str, study: Study) -> list[Plan]:
-    return pipeline.plans(study)
-
-
-@guarded_task
-def batch(name: str, work: Callable[[], Any]) -> Any:
-    return work()
-
-
-@guarded_task
-def gather(name: str, work: Callable[[list[Any]], Any], parts: list[Any]) -> Any:
-    return work(parts)
-
-
-@guarded_task
-def estimate(name: str, work: Callable[[Any], Tables], shared: Any) -> Tables:
-    return work(shared)
-
-
-@guarded_task
-def results(study: Study, parts: list[Tables]) -> Tables:
-    return pipeline.results(study, parts)
+read = named("read", "Read the survey and the population (readers/study.py).")
+link = named("link", "Link the respondents to a register (methods/linkage).")
+derive = named("derive", "Derive outcomes from event records (methods/records).")
+count = named("count", "Count the population and the participants into cells (readers/cells.py).")
+check = named("check", "Check the inputs with Great Expectations (checks/run.py).")
+plan = named("plan", "Have each method split its work into batches and estimates.")
+impute = named("impute", "Draw a batch of imputations (methods/correction).")
+fit = named("fit", "Fit a model that a method's estimates share.")
+gather = named("gather", "Join the batches of one plan.")
+estimate = named("estimate", "Make the tables of one scenario or other part of a plan.")
+results = named("results", "Stack the parts' tables.")

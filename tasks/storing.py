@@ -1,7 +1,7 @@
 """The tasks that deal with the store. They run where the flow does, under the wave's lock."""
 
 import json
-from pathlib import Path
+from dataclasses import dataclass
 
 from fullsample.core.glossary import GLOSSARY
 from fullsample.core.study import Study
@@ -11,29 +11,39 @@ from fullsample.disclosure.basis import basis
 from fullsample.report.files import files
 from fullsample.report.render import render
 from fullsample.store import Version
+from fullsample.store import fingerprint as fingerprints
 from fullsample.store.contents import contents
-from fullsample.store.manifest import Recipe
-from fullsample.store.recipe import Stamps, recipe, refuse_changed
+from fullsample.store.manifest import Fingerprint
 from fullsample.store.version import SUMMARY
 from fullsample.store.writer import Writer
-from fullsample.tasks.base import guarded_task
+from fullsample.tasks.base import task
 from fullsample.wave import Wave
 
 
-@guarded_task
-def fingerprint(wave: Wave, store: Path) -> Recipe:
-    return recipe(wave, store)
+@dataclass(frozen=True, repr=False)
+class OpenRun:
+    """A run that holds its wave's lock."""
+
+    wave: Wave
+    writer: Writer
+    inputs_before: fingerprints.Stamps
 
 
-@guarded_task
-def report(study: Study, tables: Tables, writer: Writer, made_from: Recipe) -> dict[str, bytes]:
-    """Every file of the version but its manifest."""
-    wave, methods = study.wave, study.wave.methods()
+@task
+def fingerprint(run: OpenRun) -> Fingerprint:
+    """Hash the inputs, settings and code."""
+    return fingerprints.fingerprint(run.wave, run.writer.store.root)
+
+
+@task
+def report(run: OpenRun, made_from: Fingerprint, study: Study, tables: Tables) -> dict[str, bytes]:
+    """Draw the report, and make every other file of the version but its manifest."""
+    wave, methods = run.wave, run.wave.methods()
     view, people = View.of(wave, tables), basis(study)
     provenance = {
         "wave": wave.name,
-        "version": writer.next_number(),
-        "run": writer.run,
+        "version": run.writer.next_number(),
+        "run": run.writer.run,
         **made_from,
     }
     texts = {
@@ -45,15 +55,9 @@ def report(study: Study, tables: Tables, writer: Writer, made_from: Recipe) -> d
     return contents(tables | people, restricted, texts)
 
 
-@guarded_task
-def store(
-    wave: Wave,
-    before: Stamps,
-    writer: Writer,
-    made_from: Recipe,
-    tables: Tables,
-    contents: dict[str, bytes],
-) -> Version:
-    refuse_changed(wave, before)
+@task
+def store(run: OpenRun, made_from: Fingerprint, tables: Tables, made: dict[str, bytes]) -> Version:
+    """Add the version, unless an input has changed during the run."""
+    fingerprints.refuse_changed(run.wave, run.inputs_before)
     checks = json.loads(tables["checks"].write_json()) if "checks" in tables else []
-    return writer.commit(made_from, checks, contents)
+    return run.writer.commit(made_from, checks, made)

@@ -1,17 +1,28 @@
-"""The steps of a run, in order. The flow runs each as a task; `analyse` just calls them."""
+"""The order of a run, and the one executor that follows it.
+
+    read -> each method's step -> count -> check -> plan -> batches -> gather -> estimate -> results
+
+`execute` hands each unit of work to a `submit` function. That of `analyse` runs it in this process;
+that of the flow runs it as a Prefect task.
+"""
+
+from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, Protocol
 
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from fullsample.core.errors import Faults
 from fullsample.core.glossary import GLOSSARY
-from fullsample.core.method import Plan
+from fullsample.core.method import Plan, Step
 from fullsample.core.notes import notes_table
+from fullsample.core.progress import Say, silent
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
@@ -19,33 +30,81 @@ from fullsample.readers.cells import count_cells
 from fullsample.readers.study import read_study
 
 
-def steps(wave: BaseWave, checks: bool = True) -> dict[str, Callable[[Study], Study]]:
-    """What happens between reading and planning, by name."""
-    found: dict[str, Callable[[Study], Study]] = {}
-    for method in wave.methods():
-        if method.step:
-            found[method.step.name] = method.step.run
-    if wave.cells:
-        found["count"] = count_cells
-    if checks:
-        found["check"] = _check
-    return found
+class Pending(Protocol):
+    """A unit that has been submitted."""
+
+    def result(self) -> Any:
+        """Wait for it, and return its result or raise its error."""
 
 
-def _check(study: Study) -> Study:
-    from fullsample.checks.run import check
+@dataclass(frozen=True, repr=False)
+class WorkUnit:
+    """A call of `work` on the results of the `upstream` units, which have all succeeded."""
 
-    return study.with_tables(check(study))
+    task: str
+    """A verb for the kind of work, such as `read` or `impute`."""
+    work: Callable[..., Any]
+    upstream: Sequence[Pending] = ()
+    detail: str = ""
+    """Tells it from the task's other units. It comes from the settings, never from the data."""
+    parallel: bool = False
+    """Whether other units are submitted before it is waited for."""
+
+
+Submit = Callable[[WorkUnit], Pending]
+
+
+def execute(
+    wave: BaseWave,
+    submit: Submit,
+    *,
+    checks: bool = True,
+    plans_at_once: int | None = None,
+    say: Say = silent,
+) -> tuple[Pending, Pending]:
+    """Do all of a wave's work, and return the units that hold its study and its tables.
+
+    A limit on `plans_at_once` bounds the memory that batches' results take.
+    """
+    study = _prepare(wave, submit, checks, say)
+    return study, _compute(study, submit, plans_at_once, say)
+
+
+def analyse(wave: BaseWave, checks: bool = True, say: Say = silent) -> Tables:
+    """A wave's tables, computed in this process."""
+    wave.methods()  # Importing them loads the BLAS libraries that they use.
+    with blas().limit(limits=1), _InProcess() as here:
+        _, done = execute(wave, here, checks=checks, plans_at_once=1, say=say)
+    tables: Tables = done.result()
+    return tables
 
 
 def prepare(wave: BaseWave, checks: bool = True) -> Study:
-    study = read_study(wave)
-    for step in steps(wave, checks).values():
-        study = step(study)
+    """The first half of `analyse`: the study as it stands before any method plans."""
+    with _InProcess() as here:
+        study: Study = _prepare(wave, here, checks, silent).result()
     return study
 
 
+def compute(study: Study) -> Tables:
+    """The second half of `analyse`: the tables of a prepared study."""
+    with _InProcess() as here:
+        tables: Tables = _compute(here(WorkUnit("read", lambda: study)), here, 1, silent).result()
+    return tables
+
+
+def steps(wave: BaseWave, checks: bool = True) -> list[Step]:
+    """What happens between reading and planning."""
+    found = [method.step for method in wave.methods() if method.step]
+    if wave.cells:
+        found.append(Step("count", count_cells))
+    if checks:
+        found.append(Step("check", _check))
+    return found
+
+
 def plans(study: Study) -> list[Plan]:
+    """Every method's work. The faults that the methods find in the input are raised together."""
     faults, found = Faults(), list[Plan]()
     for method in study.wave.methods():
         with faults.gather():
@@ -55,6 +114,7 @@ def plans(study: Study) -> list[Plan]:
 
 
 def results(study: Study, parts: Iterable[Tables]) -> Tables:
+    """The steps' tables and the estimates' tables as one set."""
     tables = merge([notes_table("", []), study.tables, *parts])
     tables[GLOSSARY] = tables.pop(GLOSSARY).unique().sort(pl.all())
     return tables
@@ -70,19 +130,101 @@ def _loaded_blas(with_scipys: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def analyse(wave: BaseWave, checks: bool = True) -> Tables:
-    wave.methods()  # Importing them loads the BLAS libraries that they use.
-    with blas().limit(limits=1):
-        return compute(prepare(wave, checks))
+def _prepare(wave: BaseWave, submit: Submit, checks: bool, say: Say) -> Pending:
+    say(f"{wave.name}: read")
+    study = _done(submit(WorkUnit("read", partial(read_study, wave))))
+    for step in steps(wave, checks):
+        say(f"{wave.name}: {step.name}")
+        study = _done(submit(WorkUnit(step.name, step.run, [study])))
+    return study
 
 
-def compute(study: Study) -> Tables:
-    with ThreadPoolExecutor(2) as pool:
-        return results(study, (part for plan in plans(study) for part in _work(plan, pool)))
+def _compute(study: Pending, submit: Submit, plans_at_once: int | None, say: Say) -> Pending:
+    name = study.result().wave.name
+    say(f"{name}: plan")
+    planned = submit(WorkUnit("plan", plans, [study]))
+    waiting: list[tuple[int, Plan]] = list(enumerate(planned.result()))
+    estimates: list[Pending] = []
+    while group := waiting[:plans_at_once]:
+        del waiting[: len(group)]
+        batches = {place: _batches(planned, place, plan, submit) for place, plan in group}
+        for place, plan in group:
+            say(f"{name}: {plan.name}")
+            estimates += _estimates(planned, place, plan, batches.pop(place), submit)
+        for estimate in estimates:
+            estimate.result()
+    return _done(submit(WorkUnit("results", _results, [study, *estimates])))
 
 
-def _work(plan: Plan, pool: ThreadPoolExecutor) -> list[Tables]:
-    shared = None
-    if plan.batches:
-        shared = plan.gather(list(pool.map(lambda batch: batch(), plan.batches)))
-    return list(pool.map(lambda estimate: estimate(shared), plan.estimates.values()))
+def _batches(planned: Pending, place: int, plan: Plan, submit: Submit) -> list[Pending]:
+    def unit(number: int) -> WorkUnit:
+        work, detail = partial(_batch, place, number), f"{plan.name}, batch {number + 1}"
+        return WorkUnit(plan.batch_task, work, [planned], detail, parallel=True)
+
+    return [submit(unit(number)) for number in range(len(plan.batches))]
+
+
+def _estimates(
+    planned: Pending, place: int, plan: Plan, batches: list[Pending], submit: Submit
+) -> list[Pending]:
+    upstream = [planned]
+    if batches:
+        parts = [planned, *map(_done, batches)]
+        upstream.append(
+            _done(submit(WorkUnit("gather", partial(_gather, place), parts, plan.name)))
+        )
+
+    def unit(name: str) -> WorkUnit:
+        work = partial(_estimate, place, name)
+        return WorkUnit("estimate", work, upstream, f"{plan.name}, {name}", parallel=True)
+
+    return [submit(unit(name)) for name in plan.estimates]
+
+
+def _done(unit: Pending) -> Pending:
+    unit.result()
+    return unit
+
+
+# The units' work. Each finds its plan by its place, so a cluster sends the plans to a worker once.
+
+
+def _check(study: Study) -> Study:
+    from fullsample.checks.run import check
+
+    return study.with_tables(check(study))
+
+
+def _batch(place: int, number: int, planned: list[Plan]) -> Any:
+    return planned[place].batches[number]()
+
+
+def _gather(place: int, planned: list[Plan], *parts: Any) -> Any:
+    return planned[place].gather(list(parts))
+
+
+def _estimate(place: int, name: str, planned: list[Plan], shared: Any = None) -> Tables:
+    return planned[place].estimates[name](shared)
+
+
+def _results(study: Study, *parts: Tables) -> Tables:
+    return results(study, parts)
+
+
+class _InProcess:
+    """Submits parallel units to two threads, and does the others at once in the caller's."""
+
+    def __enter__(self) -> _InProcess:
+        self._pool = ThreadPoolExecutor(2)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def __call__(self, unit: WorkUnit) -> Pending:
+        inputs = [each.result() for each in unit.upstream]
+        if unit.parallel:
+            return self._pool.submit(unit.work, *inputs)
+        done = Future[Any]()
+        done.set_result(unit.work(*inputs))
+        return done

@@ -174,7 +174,7 @@ def test_threads_get_their_own_verdicts():
 def test_a_wave_without_cells_has_no_checks():
     whole = study(wave())
     bare = replace(whole, wave=whole.wave.model_copy(update={"cells": None}))
-    assert check(bare, call=None)["checks"].is_empty()
+    assert check(bare)["checks"].is_empty()
 
 
 def test_the_real_nhanes_wave_passes(shared):

@@ -1,5 +1,6 @@
 """Real commands on small waves."""
 
+import json
 import sqlite3
 import subprocess
 import time
@@ -40,6 +41,40 @@ def from_prefect(store, query):
     (database,) = store.glob(".prefect/*/*/prefect.db")
     with closing(sqlite3.connect(database)) as connection:
         return connection.execute(query).fetchall()
+
+
+def upstream_tasks(store, wave):
+    """By the name of each completed task run, the names of those that Prefect has as its inputs."""
+    query = f"""SELECT t.id, t.name, t.task_inputs FROM task_run t
+                JOIN flow_run f ON f.id = t.flow_run_id
+                WHERE f.name = '{wave}' AND t.state_type = 'COMPLETED'"""
+    rows = from_prefect(store, query)
+    names = {run: name for run, name, _ in rows}
+    return {
+        name: {names[each["id"]] for given in json.loads(inputs).values() for each in given}
+        for _, name, inputs in rows
+    }
+
+
+def assert_graph(store, wave):
+    """For a wave that corrects `units`."""
+    graph = upstream_tasks(store, wave)
+    batches = {name for name in graph if name.startswith("impute (correct units, batch")}
+    estimates = {name for name in graph if name.startswith("estimate (correct units, ")}
+    assert batches and "estimate (correct units, describe)" in estimates
+    assert graph == {
+        "fingerprint": set(),
+        "read": set(),
+        "count": {"read"},
+        "check": {"count"},
+        "plan": {"check"},
+        **{name: {"plan"} for name in batches},
+        "gather (correct units)": {"plan", *batches},
+        **{name: {"plan", "gather (correct units)"} for name in estimates},
+        "results": {"check", *estimates},
+        "report": {"fingerprint", "check", "results"},
+        "store": {"fingerprint", "results", "report"},
+    }
 
 
 def events(store, wave):

@@ -19,14 +19,20 @@ DISGUISE = 'hostname example && mount -t tmpfs none /srv && LOGNAME=analyst "$@"
 
 
 def make(folder):
+    kept = Path(__file__).with_name(f"store_format_{FORMAT}")
+    inputs = kept.with_name(f"{kept.name}_inputs")
     for seed in (1, 2):
         wave = write_wave(folder, "first", seed, 600, imputations=5, scenarios='["MAR"]')
         wave.write_text(wave.read_text().replace(', ["sex", "deprivation"]', ""))
         version = fullsample.run(wave)
-    kept = Path(__file__).with_name(f"store_format_{FORMAT}")
+        # Kept, since another processor would make weights that differ in their last digit.
+        (inputs / f"v{seed}").mkdir(parents=True, exist_ok=True)
+        for file in folder.glob("*.csv"):
+            shutil.copy(file, inputs / f"v{seed}")
     shutil.rmtree(kept, ignore_errors=True)
     shutil.copytree(version.path.parent, kept / "first", ignore=shutil.ignore_patterns(".*"))
-    (kept / ".gitattributes").write_text("* -text\n")
+    for each in (kept, inputs):
+        (each / ".gitattributes").write_text("* -text\n")
 
 
 if __name__ == "__main__":

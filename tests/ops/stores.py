@@ -8,7 +8,7 @@ from fullsample.store import Store
 from fullsample.store.contents import contents
 from fullsample.store.writer import writing
 
-RECIPE = {
+MADE_FROM = {
     "fingerprint": "a",
     "seed": 0,
     "settings": {},
@@ -21,8 +21,8 @@ TABLES = {
 }
 
 
-def add_version(root, wave="w", tables=TABLES, **recipe):
+def add_version(root, wave="w", tables=TABLES, **made_from):
     files = contents(tables, {"links"}, {"report.html": "<p>é</p>", "summary.txt": "Headline"})
     with writing(Store(root), wave, Path("wave.toml")) as writer:
         writer.log("started")
-        return writer.commit(RECIPE | recipe, [], files)
+        return writer.commit(MADE_FROM | made_from, [], files)

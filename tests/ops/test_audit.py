@@ -9,7 +9,7 @@ import pytest
 
 import fullsample
 from fullsample.store import Store
-from fullsample.store.recipe import recipe
+from fullsample.store.fingerprint import fingerprint
 from fullsample.wave import load_wave
 from tests.ops.commands import light_wave
 from tests.ops.stores import add_version
@@ -21,7 +21,7 @@ SMALL = {"invited": 3000, "imputations": 10}
 def keep(wave, change=lambda tables: tables, **instead):
     root, settings = wave.parent / "results", load_wave(wave)
     tables = change(fullsample.analyse(wave, checks=settings.cells is None))
-    return add_version(root, settings.name, tables, **(recipe(settings, root) | instead))
+    return add_version(root, settings.name, tables, **(fingerprint(settings, root) | instead))
 
 
 @pytest.fixture
@@ -65,15 +65,15 @@ def test_diff_of_a_moved_wave_finds_no_cause(wave, cli):
 
 
 def test_the_fingerprint_follows_content_and_settings_but_not_places(wave):
-    def fingerprint(file):
-        return recipe(load_wave(file), file.parent)["fingerprint"]
+    def digest(file):
+        return fingerprint(load_wave(file), file.parent)["fingerprint"]
 
-    first = fingerprint(wave)
-    assert fingerprint(light_wave(wave.parent / "elsewhere", file="other.csv")) == first
+    first = digest(wave)
+    assert digest(light_wave(wave.parent / "elsewhere", file="other.csv")) == first
     wave.with_name("invited.csv").write_text("mode,took_part,count\nmail,yes,1")
-    second = fingerprint(wave)
+    second = digest(wave)
     wave.write_text(wave.read_text().replace("seed = 1", "seed = 2"))
-    assert len({first, second, fingerprint(wave)}) == 3
+    assert len({first, second, digest(wave)}) == 3
 
 
 def test_recompute_needs_no_wave_file_and_follows_a_moved_project(wave, cli):
@@ -147,3 +147,11 @@ def test_the_store_of_the_first_release_still_opens_and_verifies(cli):
     for version in Store(root).versions("first"):
         assert version.settings().name == "first"
         assert len(version.tables(restricted=True)["estimates"])
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_the_store_of_the_first_release_recomputes(number):
+    inputs = Path(__file__).with_name("store_format_1_inputs") / f"v{number}"
+    root = Path(__file__).with_name("store_format_1")
+    found = fullsample.verify(f"first@{number}", root, recompute=True, inputs=inputs)
+    assert found.recomputed.version == number

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 from fullsample.store import Store
-from tests.ops.commands import assert_as_analysed, from_prefect, light_wave, wait_for
+from tests.ops.commands import assert_as_analysed, assert_graph, light_wave, wait_for
 from tests.support.wave_folders import COMMAND, write_wave
 
 pytestmark = pytest.mark.slow
@@ -55,5 +55,4 @@ def test_a_cluster_that_loses_a_worker_gives_the_tables_of_one_process(cluster, 
     assert len(client.scheduler_info()["workers"]) == 1
     for name, wave in waves.items():
         assert_as_analysed(Store(tmp_path / "results").open(name), wave)
-    query = "SELECT name FROM task_run WHERE state_type = 'COMPLETED'"
-    assert ("correct units: describe",) in from_prefect(tmp_path / "results", query)
+    assert_graph(tmp_path / "results", "health")

@@ -20,6 +20,7 @@ import fullsample
 from fullsample.store import Store, journal
 from tests.ops.commands import (
     assert_as_analysed,
+    assert_graph,
     command,
     events,
     from_prefect,
@@ -126,9 +127,11 @@ def test_every_task_run_is_recorded(ran):
                FROM task_run t JOIN flow_run f ON f.id = t.flow_run_id"""
     rows = from_prefect(ran.store, query)
     tasks = {(flow, task): (state, runs) for flow, _, task, state, runs in rows}
-    scenarios = [f"correct units: scenario {s}" for s in ("weighted", "raked", "MAR", "MNAR1M")]
-    steps = ["fingerprint", "read", "count", "check", "plan", "correct units: batch 1"]
-    for task in (*steps, "correct units: gather", *scenarios, "results", "report", "store"):
+    scenarios = [
+        f"estimate (correct units, scenario {s})" for s in ("weighted", "raked", "MAR", "MNAR1M")
+    ]
+    steps = ["fingerprint", "read", "count", "check", "plan", "impute (correct units, batch 1)"]
+    for task in (*steps, "gather (correct units)", *scenarios, "results", "report", "store"):
         assert tasks["good", task] == ("COMPLETED", 1)
     assert tasks["flaky", "fingerprint"] == ("COMPLETED", 2)
     failed = {key: runs for key, (state, runs) in tasks.items() if state != "COMPLETED"}
@@ -139,6 +142,10 @@ def test_every_task_run_is_recorded(ran):
         ("moving", "store"): 1,
     }
     assert {flow for flow, state, *_ in rows if state == "FAILED"} == {flow for flow, _ in failed}
+
+
+def test_the_task_runs_form_a_graph(ran):
+    assert_graph(ran.store, "good")
 
 
 def test_each_failure_is_explained_and_logged(ran):

@@ -23,7 +23,7 @@ from fullsample.store.spreadsheet import csv_bytes
 from fullsample.store.verify import verify
 from fullsample.store.writer import writing
 from tests.ops.commands import events
-from tests.ops.stores import RECIPE, TABLES, add_version
+from tests.ops.stores import MADE_FROM, TABLES, add_version
 
 MANUAL = Path(__file__).parents[2] / "docs/store.md"
 
@@ -40,9 +40,9 @@ def rewrite(path, change):
     path.write_bytes(change(path.read_bytes()))
 
 
-def reuse(store, **recipe):
+def reuse(store, **made_from):
     with writing(store, "w", Path("wave.toml")) as writer:
-        return writer.reuse(RECIPE | recipe)
+        return writer.reuse(MADE_FROM | made_from)
 
 
 def test_a_version_gives_back_its_tables_and_keeps_people_apart(store):

@@ -11,7 +11,7 @@ from fullsample.disclosure.clear import clear
 from fullsample.report.files import files
 from fullsample.report.render import render
 from fullsample.store.contents import contents
-from fullsample.store.recipe import recipe
+from fullsample.store.fingerprint import fingerprint
 from fullsample.store.writer import writing
 from fullsample.wave import load_wave
 
@@ -72,7 +72,7 @@ def store_version(store, given):
     settings = load_wave(given)
     tables = run_tables(settings)
     view = View.of(settings, tables)
-    made_from = recipe(view.wave, store.root)
+    made_from = fingerprint(view.wave, store.root)
     texts = {"report.html": render(view, made_from), **files(view)}
     restricted = {
         "release_basis",

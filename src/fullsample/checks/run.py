@@ -1,9 +1,5 @@
 """Run the checks on a study: gather the evidence, have it judged, and word the verdicts."""
 
-import operator
-from collections.abc import Callable
-from typing import Any
-
 import polars as pl
 
 from fullsample.checks import labels, rates, table
@@ -14,17 +10,14 @@ from fullsample.core.check_settings import CheckName
 from fullsample.core.errors import CheckError, SettingsError
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables
-from fullsample.expectations.suite import SUITE, validate
+from fullsample.expectations.suite import SUITE, caller, validate
 
 _COLUMNS = ("check", "status", "description", "detail", "remedy", "reason")
 
 
-def check(study: Study, call: Callable[..., Any] = operator.call) -> Tables:
-    """Return the `checks` table, or raise CheckError with every failure and that table.
-
-    `call(function, argument)` may run the expectations in another process.
-    """
-    checks = verdicts(study, call)
+def check(study: Study) -> Tables:
+    """Return the `checks` table, or raise CheckError with every failure and that table."""
+    checks = verdicts(study)
     failed = checks.filter(status="failed").select("check", "detail", "remedy")
     if len(failed):
         error = CheckError(
@@ -39,11 +32,13 @@ def check(study: Study, call: Callable[..., Any] = operator.call) -> Tables:
     return {"checks": checks}
 
 
-def verdicts(study: Study, call: Callable[..., Any] = operator.call) -> pl.DataFrame:
+def verdicts(study: Study) -> pl.DataFrame:
     """One row for each check that applies to this wave."""
     found, rows = {name: e for name, e in gather(study).items() if len(e.values)}, []
     if found:
-        broken = call(validate, {name: each.values.tolist() for name, each in found.items()})
+        broken = caller.get()(
+            validate, {name: each.values.tolist() for name, each in found.items()}
+        )
         for name, expected in SUITE.items():
             if name not in found:
                 continue

@@ -7,8 +7,12 @@ from io import TextIOWrapper
 from cyclopts import App, CycloptsError
 
 from fullsample.core.errors import FullsampleError
+from fullsample.core.progress import to_stderr
 from fullsample.core.redaction import is_failure, made_safe
 from fullsample.core.version import __version__
+
+say = to_stderr
+"""Progress and messages go to standard error."""
 
 COMMANDS = {
     "demo": "Write a made-up wave into a folder and run it.",
@@ -49,11 +53,6 @@ def main() -> None:
         sys.exit(complain(made_safe(error)))
 
 
-def say(text: str) -> None:
-    """Progress and messages go to standard error."""
-    print(text, file=sys.stderr, flush=True)
-
-
 def complain(error: Exception, about: str = "") -> int:
     """Print an error that is safe to show, and return its exit status."""
     about = f"{about}: " if about else ""
@@ -61,4 +60,5 @@ def complain(error: Exception, about: str = "") -> int:
         say(f"error: {about}{error}")
         return error.exit_status
     say(f"{error}\nerror: {about}this is a fault in fullsample. Please report it.")
+    say("FULLSAMPLE_DEBUG=1 shows the message that was withheld, which may quote your data.")
     return 1

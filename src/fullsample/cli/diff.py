@@ -6,9 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from fullsample import api
 from fullsample.report.text import aligned
-from fullsample.store import Store
-from fullsample.store.revision import causes, changed_tables, revised
 
 
 def diff(
@@ -27,9 +26,8 @@ def diff(
         store: The store's folder.
         json: Print one JSON object.
     """
-    before, after = Store(store).open(old), Store(store).open(new)
-    changed = causes(before.manifest, after.manifest) | {"tables": changed_tables(before, after)}
-    tables = revised(before, after)
+    revision = api.diff(old, new, store)
+    before, after, changed, tables = revision.old, revision.new, revision.changed, revision.tables
     if json:
         rows = {name: table.fill_nan(None).to_dicts() for name, table in tables.items()}
         print(dumps({"old": str(before), "new": str(after), "changed": changed, **rows}))

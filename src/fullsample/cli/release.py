@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fullsample.store import Store
+from fullsample import api
 
 
 def release(
@@ -28,12 +28,14 @@ def release(
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.
     """
-    from fullsample.disclosure.policy import load_policy
-    from fullsample.publishing import publish
-
-    sign_off = publish.SignOff(approved_by, content_hash, accept_difference)
-    version = Store(store).open(name)
-    manifest = publish.release(Store(store), version, out, load_policy(policy), sign_off)
-    print(f"{version} was written to {out}. {sign_off.status}")
-    print(f"Content hash: {manifest['content_hash']}")
+    made = api.release(
+        version := api.open(name, store),
+        out,
+        policy=policy,
+        approved_by=approved_by,
+        content_hash=content_hash,
+        accept_difference=accept_difference,
+    )
+    print(f"{version} was written to {out}. {made.status}")
+    print(f"Content hash: {made.content_hash}")
     print(f"The output checker starts from {out / 'output_check.html'}.")

@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fullsample.cli import complain, say
-from fullsample.runner.job import Options
+from fullsample.flows.request import RunOptions
 from fullsample.runner.launch import run_waves
 from fullsample.store import Version
 
@@ -33,7 +33,7 @@ def run(
         json: Print only a JSON object for each wave: wave, version, path and reused.
     """
     statuses = []
-    for outcome in run_waves(waves, store, Options(workers, dask, prefect_url), say):
+    for outcome in run_waves(waves, store, RunOptions(workers, dask, prefect_url), say):
         if isinstance(outcome.result, Exception):
             statuses.append(complain(outcome.result, outcome.wave if len(waves) > 1 else ""))
         else:

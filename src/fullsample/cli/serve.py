@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from fullsample.cli import say
-from fullsample.runner.job import Options, Schedule
+from fullsample.flows.request import RunOptions, Schedule
 from fullsample.runner.launch import serve_waves
 
 
@@ -34,7 +34,7 @@ def serve(
         dask: The address of a Dask scheduler, to spread the work over its workers.
         prefect_url: The API of your team's Prefect server, in place of starting one.
     """
-    options = Options(workers, dask, prefect_url)
+    options = RunOptions(workers, dask, prefect_url)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         serve_waves(waves, store, options, Schedule(cron, timezone, port), say)

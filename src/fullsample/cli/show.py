@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
+from fullsample import api
 from fullsample.core.errors import SettingsError
 from fullsample.report.text import aligned
-from fullsample.store import Store
 
 
 def show(name: str, table: str | None = None, /, *, store: Path = Path("results")) -> None:
@@ -16,11 +16,11 @@ def show(name: str, table: str | None = None, /, *, store: Path = Path("results"
         table: A table to print in full.
         store: The store's folder.
     """
-    version = Store(store).open(name)
+    version = api.open(name, store)
     if table:
         if table in version.table_names(restricted=True) and table not in version.table_names():
             place = version.path / "restricted"
-            raise SettingsError(f"'{table}' has a row per person, so it is not shown. See {place}.")
+            raise SettingsError(f"'{table}' is restricted, so it is not shown. See {place}.")
         frame = version.table(table)
         print(aligned(frame.columns, frame.rows()))
         return

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from fullsample.core.errors import SettingsError
-from fullsample.store import Store
+from fullsample import api
 
 
 def trend(
@@ -29,23 +28,17 @@ def trend(
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.
     """
-    from fullsample.trends.changes import trend_tables
-    from fullsample.trends.report import summary
-    from fullsample.trends.series import find_series
-
-    points = find_series(Store(store), series)
-    if out is None:
-        if policy or approved_by or content_hash or accept_difference:
-            raise SettingsError("Those options are for a release. Add --out DIR.")
-        estimates = [point.version.table("estimates") for point in points]
-        print(summary(points, trend_tables(points, estimates)))
-        return
-
-    from fullsample.disclosure.policy import load_policy
-    from fullsample.publishing.publish import SignOff
-    from fullsample.trends.publish import release_trend
-
-    sign_off = SignOff(approved_by, content_hash, accept_difference)
-    manifest = release_trend(Store(store), points, out, load_policy(policy or "standard"), sign_off)
-    print(f"The trend was written to {out / 'trend.html'}. {sign_off.status}")
-    print(f"Content hash: {manifest['content_hash']}")
+    found = api.trend(
+        series,
+        store,
+        out=out,
+        policy=policy,
+        approved_by=approved_by,
+        content_hash=content_hash,
+        accept_difference=accept_difference,
+    )
+    if made := found.release:
+        print(f"The trend was written to {made.path / 'trend.html'}. {made.status}")
+        print(f"Content hash: {made.content_hash}")
+    else:
+        print(found.summary)

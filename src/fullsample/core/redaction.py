@@ -44,7 +44,7 @@ class FlowError(RunError):
         return RuntimeError, (str(self),)
 
 
-def withholding(work: Callable[[], T]) -> T:
+def redacted(work: Callable[[], T]) -> T:
     """Do the work, raising any failure as a RunError with no chain behind it."""
     try:
         return work()
@@ -53,6 +53,11 @@ def withholding(work: Callable[[], T]) -> T:
             raise
         safe = made_safe(error)
     raise RunError(safe)
+
+
+def debugging() -> bool:
+    """Whether the user has asked to see what libraries say, though it may quote the data."""
+    return os.environ.get("FULLSAMPLE_DEBUG") == "1"
 
 
 def is_failure(error: BaseException) -> bool:
@@ -67,6 +72,8 @@ def made_safe(error: BaseException) -> Exception:
     if isinstance(error, FullsampleError | InternalError):
         error.__cause__ = error.__context__ = None
         return error.with_traceback(None)
+    if debugging():
+        traceback.print_exception(error)
     if isinstance(error, MemoryError):
         return FullsampleError("Memory ran out. Use fewer --workers, or a larger machine.")
     if isinstance(error, OSError) and error.errno:

@@ -18,10 +18,15 @@ from pydantic import (
 from fullsample.core.settings import Label, Settings
 
 
+def is_frame(value: object) -> bool:
+    """Whether it is a Polars or pandas frame, told without loading either library."""
+    return hasattr(type(value), "columns")
+
+
 def _locate(value: object, info: ValidationInfo) -> object:
     if isinstance(value, str | Path):
         return ((info.context or {}).get("folder", Path()) / value).absolute()
-    if hasattr(type(value), "columns"):
+    if is_frame(value):
         return value
     raise ValueError("give a path, or a Polars or pandas frame.")
 

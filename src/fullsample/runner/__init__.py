@@ -1,4 +1,4 @@
-"""The processes of a run. Nothing here imports Prefect.
+"""The processes of a run. Importing them does not load Prefect.
 
 The caller (`launch`) answers unchanged waves itself. For the rest it starts a `host` process with
 an environment of its own, which runs the flows beside two helpers: the Prefect server, and one

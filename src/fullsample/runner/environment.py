@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from fullsample.runner.job import Job
-
-LOOPBACK = "127.0.0.1"
+from fullsample.flows.loopback import LOOPBACK, no_proxy
+from fullsample.flows.request import RunRequest
 
 _ALWAYS = {
     "DO_NOT_TRACK": "1",
@@ -25,7 +24,8 @@ _OWN_SERVER = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100000",
+    # A task run sends three events, so a run's last event fills a batch and is recorded at once.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "3",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
@@ -33,11 +33,15 @@ _OWN_SERVER = {
 }
 
 # A server that lives for one command records flow runs, task runs and artifacts, and no more.
-_FOR_ONE_COMMAND = {"PREFECT_LOGGING_TO_API_ENABLED": "false"}
+_FOR_ONE_COMMAND = {
+    "PREFECT_LOGGING_TO_API_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+}
 
 
-def for_host(job: Job) -> dict[str, str]:
-    url = job.options.prefect_url
+def for_host(request: RunRequest) -> dict[str, str]:
+    url = request.options.prefect_url
     kept = _KEPT + _KEPT_FOR_A_TEAM if url else _KEPT
     environment = {
         name: value
@@ -45,19 +49,13 @@ def for_host(job: Job) -> dict[str, str]:
         if name.startswith(kept) or not name.upper().startswith(("PREFECT_", "OTEL_"))
     }
     environment |= _ALWAYS | no_proxy()
-    environment["PREFECT_HOME"] = str(job.home)
-    environment["PREFECT_PROFILES_PATH"] = str(job.home / "profiles.toml")
+    environment["PREFECT_HOME"] = str(request.home)
+    environment["PREFECT_PROFILES_PATH"] = str(request.home / "profiles.toml")
     if url:
         return environment | {"PREFECT_API_URL": url.rstrip("/")}
     # The server is on loopback, so no proxy has a part, and an ill-formed one must not matter.
     environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
-    return environment | no_proxy() | _OWN_SERVER | ({} if job.schedule else _FOR_ONE_COMMAND)
-
-
-def no_proxy() -> dict[str, str]:
-    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
-    hosts = dict.fromkeys(filter(None, [*listed.split(","), LOOPBACK, "localhost"]))
-    return dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if listed == "*" else ",".join(hosts))
+    return environment | no_proxy() | _OWN_SERVER | ({} if request.schedule else _FOR_ONE_COMMAND)
 
 
 def for_own_server(port: int, credential: str, database: Path) -> dict[str, str]:

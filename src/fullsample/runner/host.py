@@ -1,6 +1,6 @@
 """The process in which flows run.
 
-It reads a Job from its input and reports on its output. Its argument is its temporary folder.
+It reads a request from its input and reports on its output. Its argument is its temporary folder.
 """
 
 import gc
@@ -21,24 +21,27 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from fullsample.core.errors import SettingsError
-from fullsample.core.redaction import is_failure, made_safe
-from fullsample.runner import environment, surroundings
+from fullsample.core.redaction import debugging, is_failure, made_safe
+from fullsample.expectations import suite
+from fullsample.flows import context
+from fullsample.flows.loopback import LOOPBACK
+from fullsample.flows.request import RunRequest
+from fullsample.runner import environment
 from fullsample.runner.helper import Helper
-from fullsample.runner.job import Job
 
 Send = Callable[[object], None]
 
 
 def main() -> None:
     gc.disable()  # Imports make no garbage, and looking for it costs a third of their time.
-    job: Job = pickle.load(sys.stdin.buffer)
-    os.chdir(job.home)  # Prefect reads .env and prefect.toml from the working folder.
+    request: RunRequest = pickle.load(sys.stdin.buffer)
+    os.chdir(request.home)  # Prefect reads .env and prefect.toml from the working folder.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with_caller, daemon=True).start()
     send = _take_output()
     try:
         with ExitStack() as stack:
-            _work(job, send, stack)
+            _work(request, send, stack)
     except BaseException as error:
         if is_failure(error):
             send(made_safe(error))
@@ -46,31 +49,36 @@ def main() -> None:
         os._exit(0)  # Nothing is left to save, and taking the imports apart costs a second.
 
 
-def _work(job: Job, send: Send, stack: ExitStack) -> None:
-    surroundings.progress.set(send)
+def _work(request: RunRequest, send: Send, stack: ExitStack) -> None:
+    context.progress.set(send)
     checker = None
-    if not job.schedule and not job.options.dask and any(each.has_cells for each in job.targets):
+    if (
+        not request.schedule
+        and not request.options.dask
+        and any(each.has_cells for each in request.targets)
+    ):
         checker = _start(stack, "Great Expectations", _validate)
-        surroundings.validator.set(lambda *call: checker.ask(call))
-    server = None if job.options.prefect_url else _start_server(job, stack)
+        suite.caller.set(lambda *call: checker.ask(call))
+    server = None if request.options.prefect_url else _start_server(request, stack)
 
     from fullsample.flows import session
 
-    if not job.schedule:
-        session.preload(job)
+    if not request.schedule:
+        session.preload(request)
     gc.freeze()
     gc.enable()
     if server:
         server.answer()
         server.watch(partial(_give_up, send))  # Prefect would keep calling it for minutes.
-        stack.callback(server.ask, "stop")
-    with session.connected(job):
-        if job.schedule:
+        if request.schedule:  # Otherwise `connected` sees that nothing is left to save.
+            stack.callback(server.ask, "stop")
+    with session.connected(request):
+        if request.schedule:
             from fullsample.flows.schedule import serve
 
-            serve(job, job.schedule)
+            serve(request, request.schedule)
         else:
-            session.run(job, send)
+            session.run(request, send)
         if checker:
             checker.kill()
 
@@ -82,10 +90,10 @@ def _start(stack: ExitStack, name: str, main: Callable[..., None], *arguments: o
     return helper
 
 
-def _start_server(job: Job, stack: ExitStack) -> Helper:
-    port = job.schedule.port if job.schedule else 0
+def _start_server(request: RunRequest, stack: ExitStack) -> Helper:
+    port = request.schedule.port if request.schedule else 0
     try:
-        listener = socket.create_server((environment.LOOPBACK, port))
+        listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise SettingsError(f"Cannot listen on port {port} of loopback: {reason}.") from None
@@ -96,7 +104,7 @@ def _start_server(job: Job, stack: ExitStack) -> Helper:
     from fullsample.flows.server import serve  # And so Prefect's core, which the fork inherits.
 
     with listener:
-        return _start(stack, "Prefect's server", serve, listener, database, bool(job.schedule))
+        return _start(stack, "Prefect's server", serve, listener, database, bool(request.schedule))
 
 
 def _validate(pipe: Connection) -> None:
@@ -118,9 +126,9 @@ def _validate(pipe: Connection) -> None:
 def _take_output() -> Send:
     """Keep the caller's pipe for our messages. What a library prints may quote data: drop it."""
     channel, turn = os.fdopen(os.dup(1), "wb"), threading.Lock()
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
+    if not debugging():
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    os.dup2(2, 1)
 
     def send(message: object) -> None:
         with turn, suppress(BrokenPipeError):

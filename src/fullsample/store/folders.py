@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from fullsample.core.errors import SettingsError
@@ -13,11 +14,14 @@ from fullsample.store.version import Version
 RUN_LOG = "runs.jsonl"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Store:
     """A folder of waves, each a folder of versions."""
 
     root: Path
+
+    def __init__(self, root: str | PathLike[str]) -> None:
+        object.__setattr__(self, "root", Path(root))
 
     def create(self) -> None:
         """A new store is its owner's alone, as its tables have had no disclosure control."""

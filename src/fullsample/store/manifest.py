@@ -18,14 +18,14 @@ class Input(TypedDict):
     bytes: int
 
 
-class Code(TypedDict):
+class CodeVersion(TypedDict):
     version: str
     sha256: str
     """Of every file in the installed package."""
     packages: dict[str, str]
 
 
-class Recipe(TypedDict):
+class Fingerprint(TypedDict):
     """All that decides a version's tables."""
 
     fingerprint: str
@@ -33,7 +33,7 @@ class Recipe(TypedDict):
     seed: int
     settings: dict[str, Any]
     inputs: dict[str, Input]
-    code: Code
+    code: CodeVersion
 
 
 class Run(TypedDict):
@@ -53,7 +53,7 @@ class Link(TypedDict):
     sha256: str
 
 
-class Manifest(Recipe):
+class Manifest(Fingerprint):
     format: int
     wave: str
     version: int

@@ -7,10 +7,11 @@ from polars.testing import assert_frame_equal
 
 from fullsample import pipeline
 from fullsample.core.errors import FullsampleError, VerificationError
+from fullsample.core.glossary import GLOSSARY
 from fullsample.core.loading import validate
 from fullsample.disclosure.basis import BASIS
+from fullsample.store.fingerprint import code, swap_paths
 from fullsample.store.manifest import Input, sha256
-from fullsample.store.recipe import code, swap_paths
 from fullsample.store.revision import code_changes
 from fullsample.store.version import Version
 from fullsample.wave import Wave
@@ -47,7 +48,7 @@ def recompute(version: Version, inputs: Path | None = None) -> list[str]:
     except FullsampleError as error:
         raise VerificationError(f"{version} cannot be recomputed.", *error.args, *remarks) from None
     for name, stored in version.tables(restricted=True).items():
-        if name == BASIS:  # A copy of input columns, not a result.
+        if name in (BASIS, GLOSSARY):  # A copy of input columns and an index, not results.
             continue
         if name not in fresh or not _alike(stored, fresh[name]):
             faults.append(f"{version}: table {name} does not come out the same.")

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from fullsample.store.manifest import Code, Recipe
-from fullsample.store.recipe import swap_paths
+from fullsample.store.fingerprint import swap_paths
+from fullsample.store.manifest import CodeVersion, Fingerprint
 from fullsample.store.version import Version
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ KEYS = {
 """The tables whose estimates are compared, and what names a row of each."""
 
 
-def causes(old: Recipe, new: Recipe) -> dict[str, list[str]]:
+def causes(old: Fingerprint, new: Fingerprint) -> dict[str, list[str]]:
     return {
         "inputs": list(_input_changes(old, new)),
         "settings": _changes(dict(_settings(old)), dict(_settings(new))),
@@ -29,7 +29,7 @@ def causes(old: Recipe, new: Recipe) -> dict[str, list[str]]:
     }
 
 
-def code_changes(old: Code, new: Code) -> list[str]:
+def code_changes(old: CodeVersion, new: CodeVersion) -> list[str]:
     found = _changes(*({"fullsample": c["version"], **c["packages"]} for c in (old, new)))
     if old["version"] == new["version"] and old["sha256"] != new["sha256"]:
         found.insert(0, f"fullsample {new['version']}: its files differ")
@@ -79,13 +79,15 @@ def revised(old: Version, new: Version) -> dict[str, pl.DataFrame]:
 
 def changed_tables(old: Version, new: Version) -> list[str]:
     """By their CSV twins, whose bytes do not depend on a library's release."""
+    from fullsample.core.glossary import GLOSSARY  # Not a result, and some versions have none.
+
     before, after = old.manifest["outputs"], new.manifest["outputs"]
     differing = (path for path in before | after if before.get(path) != after.get(path))
     twins = (path.removesuffix(".csv") for path in differing if path.endswith(".csv"))
-    return [path.rpartition("/")[2] for path in twins]
+    return [name for path in twins if (name := path.rpartition("/")[2]) != GLOSSARY]
 
 
-def _input_changes(old: Recipe, new: Recipe) -> Iterator[str]:
+def _input_changes(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
     for key, latest in (old["inputs"] | new["inputs"]).items():
         before, after = old["inputs"].get(key), new["inputs"].get(key)
         if not before or not after:
@@ -94,7 +96,7 @@ def _input_changes(old: Recipe, new: Recipe) -> Iterator[str]:
             yield f"{key} has other content: {latest['path']}"
 
 
-def _settings(recipe: Recipe) -> Iterator[tuple[str, Any]]:
+def _settings(made_from: Fingerprint) -> Iterator[tuple[str, Any]]:
     """Each setting under its dotted key. Where an input lies is no setting."""
 
     def flat(value: Any, key: str) -> Iterator[tuple[str, Any]]:
@@ -107,8 +109,8 @@ def _settings(recipe: Recipe) -> Iterator[tuple[str, Any]]:
         elif value is not None:
             yield key, value
 
-    unplaced = {each["path"]: "a file" for each in recipe["inputs"].values()}
-    return flat(swap_paths(recipe["settings"], unplaced), "")
+    unplaced = {each["path"]: "a file" for each in made_from["inputs"].values()}
+    return flat(swap_paths(made_from["settings"], unplaced), "")
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -78,7 +78,7 @@ class Version:
         return pl.read_parquet(self._read(str(self._tables[name])))
 
     def tables(self, restricted: bool = False) -> Tables:
-        """Every table; those with one row per person only if `restricted`."""
+        """Every table; those under `restricted/`, mostly a row to a person, only if asked."""
         return {name: self.table(name) for name in self.table_names(restricted)}
 
     def view(self, restricted: bool = False) -> View:

@@ -1,18 +1,37 @@
-"""What can be told of a wave file without building its settings, which takes a quarter second."""
+"""Read a wave file, or tell what can be told without building its settings, which is slow."""
 
+from __future__ import annotations
+
+import json
 import tomllib
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fullsample.core.errors import FullsampleError
 from fullsample.store.folders import Store
 from fullsample.store.manifest import Manifest, sha256
 
+if TYPE_CHECKING:
+    from fullsample.wave import Wave
+
+KEPT_SETTINGS = "kept_settings.json"
+"""Stands for the wave file of a wave that was given as a dict. See `kept_inputs`."""
+
+
+def read_wave(wave_file: Path) -> Wave:
+    """The settings in a wave file, or in the file that was kept in place of one."""
+    from fullsample.wave import load_wave
+
+    kept = wave_file.name == KEPT_SETTINGS
+    return load_wave(json.loads(wave_file.read_bytes()) if kept else wave_file)
+
 
 def wave_name(wave_file: Path) -> str:
     """As far as it can be told from a file that may have faults."""
+    parse = json.loads if wave_file.name == KEPT_SETTINGS else tomllib.loads
     with suppress(OSError, ValueError, RecursionError):
-        return str(tomllib.loads(wave_file.read_text("utf-8-sig")).get("name", wave_file.stem))
+        return str(parse(wave_file.read_text("utf-8-sig")).get("name", wave_file.stem))
     return wave_file.stem
 
 

@@ -7,17 +7,18 @@ import os
 import platform
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fullsample.core.errors import FullsampleError, VerificationError
+from fullsample.core.progress import Say, silent
 from fullsample.core.redaction import is_failure, made_safe
 from fullsample.store import journal
 from fullsample.store.folders import Store
-from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Link, Manifest, Recipe, Run, sums
+from fullsample.store.manifest import FORMAT, MANIFEST, SUMS, Fingerprint, Link, Manifest, Run, sums
 from fullsample.store.verify import file_faults
 from fullsample.store.version import Version
 from fullsample.store.wave_files import wave_name
@@ -39,13 +40,13 @@ class Writer:
         safe = made_safe(error) if is_failure(error) else FullsampleError("The run was stopped.")
         self.log("failed", error=type(safe).__name__, faults=safe.args)
 
-    def reuse(self, recipe: Recipe) -> Version | None:
-        """The latest version, if this recipe made it and it is intact."""
+    def reuse(self, made_from: Fingerprint) -> Version | None:
+        """The latest version, if it has this fingerprint and it is intact."""
         if not (last := self.last()):
             return None
         version = self.store.version(self.wave, last["version"])
         with suppress(VerificationError):
-            same = version.manifest["fingerprint"] == recipe["fingerprint"]
+            same = version.manifest["fingerprint"] == made_from["fingerprint"]
             if same and version.content_hash == last["sha256"] and not file_faults(version):
                 self.log("reused", **last)
                 return replace(version, reused=True)
@@ -64,7 +65,7 @@ class Writer:
         return last["version"] + 1 if (last := self.last()) else 1
 
     def commit(
-        self, recipe: Recipe, checks: list[dict[str, Any]], files: Mapping[str, bytes]
+        self, made_from: Fingerprint, checks: list[dict[str, Any]], files: Mapping[str, bytes]
     ) -> Version:
         """Add a version. It appears whole, by one rename, or not at all."""
         version = self.store.version(self.wave, self.next_number())
@@ -76,7 +77,7 @@ class Writer:
             "created": journal.now(),
             "previous": self.last(),
             "run": self.run,
-            **recipe,
+            **made_from,
             "checks": checks,
             "outputs": outputs,
         }
@@ -104,7 +105,7 @@ def writing(
     wave_file: Path,
     wave_file_sha256: str | None = None,
     flow_run: str | None = None,
-    say: Callable[[str], object] = lambda text: None,
+    say: Say = silent,
 ) -> Iterator[Writer]:
     """Hold the wave's lock for a run, and log the run if it fails."""
     with store.lock(wave, lambda: say(f"{wave}: waiting for another run to end")):
@@ -145,9 +146,15 @@ def user() -> str:
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir(parents=True)
     (folder / "restricted").mkdir(mode=0o700)
+    restricted = {name: data for name, data in files.items() if name.startswith("restricted/")}
+    write_files(folder, restricted, 0o400)
+    write_files(folder, {name: files[name] for name in files if name not in restricted}, 0o444)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes], mode: int) -> None:
+    """Write new files, durably, with these permissions."""
     for name, data in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
-        mode = 0o400 if name.startswith("restricted/") else 0o444
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         with os.fdopen(os.open(folder / name, flags, mode), "wb") as file:
             file.write(data)

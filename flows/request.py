@@ -10,7 +10,7 @@ MAX_WORKERS = 256
 
 
 @dataclass(frozen=True)
-class Target:
+class WaveTarget:
     """One wave, and where its versions go. Both paths are absolute."""
 
     name: str
@@ -21,7 +21,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     workers: int | None = None
     dask: str | None = None
     prefect_url: str | None = None
@@ -43,15 +43,15 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Job:
-    targets: list[Target]
-    options: Options
+class RunRequest:
+    targets: list[WaveTarget]
+    options: RunOptions
     home: Path
     """The owner-only folder of Prefect's database and other state."""
     schedule: Schedule | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WaveOutcome:
     wave: str
     result: Version | Exception

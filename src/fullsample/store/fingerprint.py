@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.version import __version__
-from fullsample.store.manifest import Code, Input, Recipe, sha256
+from fullsample.store.manifest import CodeVersion, Fingerprint, Input, sha256
 
 if TYPE_CHECKING:
     from fullsample.wave import Wave
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 Stamps = dict[Path, tuple[int, ...] | None]
 
 
-def recipe(wave: Wave, store: Path) -> Recipe:
-    return _recipe(wave.model_dump(mode="json", by_alias=True), _inputs(wave), store)
+def fingerprint(wave: Wave, store: Path) -> Fingerprint:
+    return _fingerprint(wave.model_dump(mode="json", by_alias=True), _inputs(wave), store)
 
 
-def recipe_again(earlier: Recipe, store: Path) -> Recipe:
+def fingerprint_again(earlier: Fingerprint, store: Path) -> Fingerprint:
     """The same settings, with the inputs and the code as they are now."""
     paths = {key: Path(each["path"]) for key, each in earlier["inputs"].items()}
-    return _recipe(earlier["settings"], paths, store)
+    return _fingerprint(earlier["settings"], paths, store)
 
 
 def _inputs(wave: Wave) -> dict[str, Path]:
@@ -39,7 +39,7 @@ def _inputs(wave: Wave) -> dict[str, Path]:
     return dict(input_files(wave))
 
 
-def _recipe(settings: dict[str, Any], paths: dict[str, Path], store: Path) -> Recipe:
+def _fingerprint(settings: dict[str, Any], paths: dict[str, Path], store: Path) -> Fingerprint:
     inputs = _hashed(paths, store)
     content = {each["path"]: each["sha256"] for each in inputs.values()}
     whole = json.dumps([swap_paths(settings, content), code()])
@@ -100,7 +100,7 @@ def swap_paths(settings: Any, swaps: dict[str, str]) -> Any:
 
 
 @cache
-def code() -> Code:
+def code() -> CodeVersion:
     digest, root = hashlib.sha256(), Path(str(files("fullsample")))
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(set(folders) - {"__pycache__"})

@@ -1,0 +1,13 @@
+"""What a command offers its flows. Under a schedule or a work pool, the defaults apply."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from uuid import UUID
+
+from fullsample.core.progress import Say, silent
+
+progress: ContextVar[Say] = ContextVar("progress", default=silent)
+"""Tells the user what is happening."""
+
+task_ended: ContextVar[Callable[[UUID], object]] = ContextVar("task_ended", default=lambda id: None)
+"""Takes the id of each task run that has ended, so that the command can wait for its record."""

@@ -1,0 +1,279 @@
+"""The Python interface. The commands of the same names call these functions and print the result.
+
+A stored version is named as `NAME@N`, as `NAME` for the latest, or by a `Version`. Its `store` is
+by default the one that the `Version` is in, or else `./results`. `progress` is True for lines on
+standard error, or a function that takes each line.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fullsample.core.errors import SettingsError
+from fullsample.core.progress import Say, silent, to_stderr
+from fullsample.store import Store, Version
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Location = str | PathLike[str]
+DEFAULT_STORE = Path("results")
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What `verify` found to be sound."""
+
+    versions: list[Version]
+    """Those whose files were checked, oldest first."""
+    recomputed: Version | None
+    remarks: list[str]
+    """What an auditor should know of the recomputation, such as a change in the code."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    """How one version differs from another."""
+
+    old: Version
+    new: Version
+    changed: dict[str, list[str]]
+    """Under `inputs`, `settings`, `code` and `tables`, a line for each change."""
+    tables: dict[str, pl.DataFrame]
+    """By table of estimates, each row's `old`, `new`, `difference` and `mc_error`."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """A folder of disclosure-controlled outputs."""
+
+    path: Path
+    content_hash: str
+    approved_by: str | None
+    """None for a draft."""
+    status: str
+    """The sentence at the head of its documents."""
+    manifest: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TrendResult:
+    """The estimates of a series of waves. Only the files of `release` are disclosure-controlled."""
+
+    versions: list[Version]
+    """Each wave's latest, in time order."""
+    tables: dict[str, pl.DataFrame] = field(repr=False)
+    summary: str = field(repr=False)
+    """The headline results, as the command prints them."""
+    release: Release | None
+
+
+def analyse(
+    wave: Location | Mapping[str, Any], checks: bool = True, *, progress: bool | Say = False
+) -> dict[str, pl.DataFrame]:
+    """Compute a wave's tables in this process. No server starts and nothing is stored.
+
+    Args:
+        wave: A wave file, or a dict of its shape in which any `file` may be a Polars or pandas
+            frame.
+        checks: False skips the Great Expectations suites, for simulation loops.
+        progress: Whether, or where, to report each step.
+    """
+    from fullsample import pipeline
+    from fullsample.core.glossary import GLOSSARY
+    from fullsample.wave import load_wave
+
+    tables = pipeline.analyse(load_wave(wave), checks, _say(progress))
+    return {name: table for name, table in tables.items() if name != GLOSSARY}
+
+
+def run(
+    wave: Location | Mapping[str, Any],
+    store: Location | Store | None = None,
+    *,
+    workers: int | None = None,
+    dask: str | None = None,
+    prefect_url: str | None = None,
+    progress: bool | Say = False,
+) -> Version:
+    """Run a wave and return its stored version, which is the latest one if nothing has changed.
+
+    The flow runs in processes of its own, which end before this returns.
+
+    Args:
+        wave: A wave file, or a dict as for `analyse`. A dict's frames are kept whole in the store,
+            for its owner only, as the version's inputs.
+        store: By default `results` beside the wave file, or for a dict in the working folder.
+        workers: Threads for the wave's tasks.
+        dask: The address of a Dask scheduler, to spread the work over its workers.
+        prefect_url: The API of your team's Prefect server, in place of the embedded one.
+        progress: Whether, or where, to report each step.
+    """
+    from fullsample.flows.request import RunOptions
+    from fullsample.runner.launch import run_waves
+
+    options, root = RunOptions(workers, dask, prefect_url), _store(store).root
+    with ExitStack() as stack:
+        if isinstance(wave, Mapping):
+            from fullsample.store.kept_inputs import kept
+
+            file = stack.enter_context(kept(wave, Store(root.absolute())))
+        else:
+            file = Path(wave)
+            root = file.parent / DEFAULT_STORE if store is None else root
+        (outcome,) = run_waves([file], root, options, _say(progress))
+        if isinstance(outcome.result, Exception):
+            raise outcome.result
+    return outcome.result
+
+
+def open(name: str | Version, store: Location | Store | None = None) -> Version:
+    """A stored version, with its `manifest`, `summary()`, `table(name)` and `tables()`."""
+    return _store(store, name).open(str(name))
+
+
+def verify(
+    name: str | Version,
+    store: Location | Store | None = None,
+    *,
+    recompute: bool = False,
+    inputs: Location | None = None,
+    progress: bool | Say = False,
+) -> Verification:
+    """Check a version's hashes and its wave's history, or raise VerificationError.
+
+    Args:
+        name: A version, or a wave's name to check all its versions and recompute the latest.
+        store: The store's folder.
+        recompute: Also make the tables again, from the recorded inputs and settings.
+        inputs: With `recompute`, a folder that now holds the input files.
+        progress: Whether, or where, to report each finding as it is made.
+    """
+    from fullsample.store.verify import verify as verify_files
+
+    if inputs and not recompute:
+        raise SettingsError("--inputs goes with --recompute. Add that.")
+    say, versions = _say(progress), verify_files(_store(store, name), str(name))
+    *earlier, last = versions
+    checked = f"{earlier[0]} to {last}" if earlier else str(last)
+    say(f"{checked}: every file is as stored, and the wave's history is whole.")
+    if not recompute:
+        return Verification(versions, None, [])
+
+    from fullsample.store.recompute import recompute as reproduce
+
+    remarks = reproduce(last, Path(inputs) if inputs else None)
+    for remark in remarks:
+        say(remark)
+    say(f"{last}: every table was reproduced from the recorded inputs and settings.")
+    return Verification(versions, last, remarks)
+
+
+def diff(old: str | Version, new: str | Version, store: Location | Store | None = None) -> Revision:
+    """What changed between two stored versions, and how far each estimate moved.
+
+    Two `Version`s may be in different stores. A name is sought in the other's.
+    """
+    from fullsample.store.revision import causes, changed_tables, revised
+
+    before = _store(store, old, new).open(str(old))
+    after = _store(store, new, old).open(str(new))
+    changed = causes(before.manifest, after.manifest) | {"tables": changed_tables(before, after)}
+    return Revision(before, after, changed, revised(before, after))
+
+
+def release(
+    name: str | Version,
+    out: Location,
+    *,
+    store: Location | Store | None = None,
+    policy: Location = "standard",
+    approved_by: str | None = None,
+    content_hash: str | None = None,
+    accept_difference: str | None = None,
+) -> Release:
+    """Write the disclosure-controlled outputs of a version, and enter them in the register.
+
+    Args:
+        name: The version.
+        out: A new folder, or one that holds an earlier draft.
+        store: The store's folder.
+        policy: A policy file, or a preset: standard, opensafely or acro.
+        approved_by: Who approves the release. Without this it is a draft.
+        content_hash: Go ahead only if the content is that of the draft with this hash.
+        accept_difference: Your reason to go ahead although an earlier release differs by only a
+            few people.
+    """
+    from fullsample.disclosure.policy import load_policy
+    from fullsample.publishing import publish
+
+    sign_off = publish.SignOff(approved_by, content_hash, accept_difference)
+    held = _store(store, name)
+    version, rules = held.open(str(name)), load_policy(str(policy))
+    return _released(
+        out, sign_off.status, publish.release(held, version, Path(out), rules, sign_off)
+    )
+
+
+def trend(
+    series: str | Version | None = None,
+    store: Location | Store | None = None,
+    *,
+    out: Location | None = None,
+    policy: Location | None = None,
+    approved_by: str | None = None,
+    content_hash: str | None = None,
+    accept_difference: str | None = None,
+) -> TrendResult:
+    """Follow the estimates across the waves in a store.
+
+    Args:
+        series: The `series` of the wave files, or a version in it, if the store has more than one.
+        store: The store's folder.
+        out: Also release the trend, with its charts, into this folder. The options that follow go
+            with this one, and are as for `release`.
+    """
+    from fullsample.trends.changes import trend_tables
+    from fullsample.trends.report import summary
+    from fullsample.trends.series import find_series
+
+    held, released = _store(store, series), None
+    points = find_series(held, series.settings().series if isinstance(series, Version) else series)
+    versions = [point.version for point in points]
+    if isinstance(series, Version) and series.wave not in (each.wave for each in versions):
+        raise SettingsError(f"{series} is in no series of this store. Give its wave a `series`.")
+    if out is None and (policy or approved_by or content_hash or accept_difference):
+        raise SettingsError("Those options are for a release. Add --out DIR.")
+    tables = trend_tables(points, [version.table("estimates") for version in versions])
+    text = summary(points, tables)
+    if out is not None:
+        from fullsample.disclosure.policy import load_policy
+        from fullsample.publishing.publish import SignOff
+        from fullsample.trends.publish import release_trend
+
+        sign_off = SignOff(approved_by, content_hash, accept_difference)
+        rules = load_policy(str(policy or "standard"))
+        manifest = release_trend(held, points, Path(out), rules, sign_off)
+        released = _released(out, sign_off.status, manifest)
+    return TrendResult(versions, tables, text, released)
+
+
+def _released(out: Location, status: str, manifest: dict[str, Any]) -> Release:
+    return Release(Path(out), manifest["content_hash"], manifest["approved_by"], status, manifest)
+
+
+def _store(store: Location | Store | None, *named: object) -> Store:
+    """The store that was given, or else that of the first `Version`, or else the default."""
+    if store is not None:
+        return store if isinstance(store, Store) else Store(store)
+    roots = (each.path.parent.parent for each in named if isinstance(each, Version))
+    return Store(next(roots, DEFAULT_STORE))
+
+
+def _say(progress: bool | Say) -> Say:
+    return progress if callable(progress) else to_stderr if progress else silent
