@@ -31,7 +31,7 @@ _BLOCK_CELLS = 2**21
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateTerm:
     """A term on offer, with those of its regressors that the data support."""
 
     term: Term
@@ -45,7 +45,7 @@ def bordered(model: WorkingModel, kept: Sequence[int], x: Floats, z: Floats) -> 
     return np.block([[model.fit.information[np.ix_(kept, kept)], cross], [cross.T, z.T @ weighted]])
 
 
-def score_test(model: WorkingModel, candidate: Candidate) -> FTest | None:
+def score_test(model: WorkingModel, candidate: CandidateTerm) -> FTest | None:
     """The module's F, or None if the model's columns determine the candidate's."""
     design, p = model.data.design, len(model.regressors)
     z = model.data.matrix(candidate.regressors)
@@ -61,7 +61,7 @@ def score_test(model: WorkingModel, candidate: Candidate) -> FTest | None:
 class CandidatePool:
     """Candidates, held so that one sparse product gives a block of them their cluster totals."""
 
-    def __init__(self, data: ModelData, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, data: ModelData, candidates: Sequence[CandidateTerm]) -> None:
         self.candidates = candidates
         self.widths = np.array([len(each.regressors) for each in candidates], int)
         self._blocks = [(places, self._summing(data, places)) for places in self._split(data)]

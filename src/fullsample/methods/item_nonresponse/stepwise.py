@@ -12,7 +12,12 @@ from fullsample.methods.item_nonresponse.models import (
     fit_model,
     null_model,
 )
-from fullsample.methods.item_nonresponse.scores import ALIASED, Candidate, CandidatePool, bordered
+from fullsample.methods.item_nonresponse.scores import (
+    ALIASED,
+    CandidatePool,
+    CandidateTerm,
+    bordered,
+)
 from fullsample.methods.item_nonresponse.support import LEAST, supported
 from fullsample.methods.item_nonresponse.terms import Term, missing_indicators
 from fullsample.stats import fits
@@ -40,7 +45,7 @@ class Stepwise:
         """`names` are the covariates that its terms may use."""
         self.data = data
         self.model = null_model(data)
-        self.chosen: list[Candidate] = []
+        self.chosen: list[CandidateTerm] = []
         self.forced: set[Term] = set()
         self.steps: list[SelectionStep] = []
         rarer = min(int(each.sum()) for each in data.classes)
@@ -59,12 +64,12 @@ class Stepwise:
         self._select(self.candidates(free), threshold)
         self.force([] if first else kept)
 
-    def candidates(self, terms: Sequence[Term]) -> list[Candidate]:
+    def candidates(self, terms: Sequence[Term]) -> list[CandidateTerm]:
         """The terms, cut down to the columns that the data support."""
         cut = ((t, self._supported(t.regressors(self.data.covariates), t.main)) for t in terms)
-        return [Candidate(term, regressors) for term, regressors in cut if regressors]
+        return [CandidateTerm(term, regressors) for term, regressors in cut if regressors]
 
-    def force(self, candidates: Sequence[Candidate], action: str = "forced") -> None:
+    def force(self, candidates: Sequence[CandidateTerm], action: str = "forced") -> None:
         for candidate in candidates:
             self.forced.add(candidate.term)
             self._enter(candidate, action)
@@ -77,7 +82,7 @@ class Stepwise:
         except fits.Separation:  # so ill-conditioned that rounding hides the last digits
             return model
 
-    def _select(self, candidates: Sequence[Candidate], threshold: float) -> None:
+    def _select(self, candidates: Sequence[CandidateTerm], threshold: float) -> None:
         """Enter the best candidate, then remove what no longer counts, until none can enter."""
         too_large = (each for each in candidates if len(each.regressors) > self.room)
         self.steps += (SelectionStep("too large", each.term.name) for each in too_large)
@@ -103,7 +108,7 @@ class Stepwise:
         self.steps += (SelectionStep("unsupported", r.name) for r in regressors if r not in kept)
         return kept
 
-    def _enter(self, candidate: Candidate, action: str, test: FTest | None = None) -> None:
+    def _enter(self, candidate: CandidateTerm, action: str, test: FTest | None = None) -> None:
         fitted = self._refit([*self.chosen, candidate])
         self.steps.append(SelectionStep(action if fitted else "barred", candidate.term.name, test))
 
@@ -115,7 +120,7 @@ class Stepwise:
                 return
             self.steps.append(SelectionStep("removed", worst.term.name, test))
 
-    def _weakest(self) -> list[tuple[Candidate, FTest]]:
+    def _weakest(self) -> list[tuple[CandidateTerm, FTest]]:
         """Wald tests of the terms that may leave: all of several columns, and the worst of one."""
         beta, covariance = self.model.fit.coefficients, self.model.covariance
         place = {regressor: j for j, regressor in enumerate(self.model.regressors)}
@@ -130,7 +135,7 @@ class Stepwise:
         ]
         return [(each, test) for each, test in tests if not np.isnan(test.statistic)]
 
-    def _refit(self, chosen: list[Candidate]) -> bool:
+    def _refit(self, chosen: list[CandidateTerm]) -> bool:
         """Move to these terms and their missing indicators, unless they separate the classes."""
         indicators = missing_indicators((each.term for each in chosen), self.data.covariates)
         wanted = [INTERCEPT, *(regressor for each in chosen for regressor in each.regressors)]
