@@ -1,1 +1,4 @@
-"""Great Expectations suites."""
+"""Great Expectations suites.
+
+`suite` says what is expected, `judging` states that as expectations, and `validation` runs them.
+"""

@@ -21,7 +21,10 @@ _CHANCE = 0.001
 
 @dataclass(frozen=True)
 class Expected:
-    """Every value of the check's evidence lies between `least` and `most`."""
+    """A check. Those of the population's table have an expectation each, in `judging`.
+
+    The others expect every value of their evidence to lie between `least` and `most`.
+    """
 
     description: str
     remedy: str
@@ -32,28 +35,55 @@ class Expected:
     """False for a check that only warns."""
 
 
+@dataclass(frozen=True)
+class ControlRange:
+    """The people in the cells that have these codes add up to between `least` and `most`."""
+
+    where: tuple[tuple[str, int], ...]
+    least: float
+    most: float
+
+
+@dataclass(frozen=True, repr=False)
+class PopulationCells:
+    """The cells that the population lists, a row to each.
+
+    A cell that is listed more than once has two rows, which share its people.
+    """
+
+    codes: Mapping[str, list[int]]
+    """For each column of [cells], the codes of its labels."""
+    cell: list[int]
+    """A number that only the rows of one cell share."""
+    people: list[float]
+    smallest_count: list[float]
+    """The least of the counts that were added up to make the cell."""
+    combinations: int | None
+    """How many cells the labels make. None unless the user's own table of counts is checked."""
+    controls: list[ControlRange]
+
+
+Broken = dict["CheckName", list[int]]
+"""By check, the places of what broke it: of values, cells or control totals. Empty if it passed."""
+
 SUITE: dict[CheckName, Expected] = {
     "complete_grid": Expected(
         "The population has a row for every combination of labels.",
         "Add the rows, with a count of 0 where a cell is truly empty. Cells dropped for being "
         "small hold the people whom the correction most needs.",
-        most=0,  # cells without a row
     ),
     "no_duplicate_cell": Expected(
         "The population has one row for each cell.",
         "Remove the repeats. If the rows are parts of a cell, such as areas, add them up first.",
-        most=1,  # rows of a cell
     ),
     "no_negative_cell": Expected(
         "No count in the population is negative.",
         "Ask the table's supplier: a negative count is a code for a withheld one, or a slip in "
         "subtracting events from people.",
-        least=0,  # a cell's smallest count
     ),
     "control_totals": Expected(
         "The population adds up to each control total, within the tolerance.",
         "Look for rows of totals, missing groups, or another year or age range in the population.",
-        most=0,  # the gap, less the tolerance
     ),
     "labels_agree": Expected(
         "The survey and its comparison use the same categories.",
@@ -103,11 +133,10 @@ SUITE: dict[CheckName, Expected] = {
 }
 
 
-def validate(evidence: Mapping[CheckName, list[float]]) -> dict[CheckName, list[int]]:
-    """By check, the places of the values that break its expectation.
+def validate(
+    evidence: Mapping[CheckName, list[float]], cells: PopulationCells | None = None
+) -> Broken:
+    """Have Great Expectations judge them. It loads on the first call."""
+    from fullsample.expectations.validation import run_suites
 
-    Great Expectations loads on the first call, which may be made in another process.
-    """
-    from fullsample.expectations.validation import run_suite
-
-    return run_suite(evidence)
+    return run_suites(evidence, cells)

@@ -1,24 +1,25 @@
-"""Judge the evidence with Great Expectations. No other module imports it."""
+"""Run the suites in a Great Expectations context that keeps nothing and calls nobody."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING
 
 import great_expectations as gx
 import pandas as pd
+from great_expectations.core import ExpectationValidationResult
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
-from great_expectations.expectations.core.expect_column_values_to_be_between import (
-    ExpectColumnValuesToBeBetween,
-)
-from great_expectations.expectations.metadata_types import FailureSeverity
+from great_expectations.datasource.fluent import PandasDatasource
+from great_expectations.expectations.expectation import Expectation
 
-from fullsample.expectations.suite import SUITE
+from fullsample.expectations.judging import judge_cells, judge_evidence
+from fullsample.expectations.suite import Broken, PopulationCells
 
 if TYPE_CHECKING:
     from fullsample.core.check_settings import CheckName
@@ -27,41 +28,26 @@ if TYPE_CHECKING:
 _ONE_AT_A_TIME = Lock()
 
 
-def run_suite(evidence: Mapping[CheckName, list[float]]) -> dict[CheckName, list[int]]:
-    """Each check's aggregates are one column of a single batch.
-
-    Shorter columns end in nulls, which the expectations pass over, so the evidence may hold none.
-    """
-    columns = {name: pd.Series(values) for name, values in evidence.items()}
-    if undefined := [name for name, column in columns.items() if column.hasnans]:
-        raise ArithmeticError(f"The evidence for {', '.join(undefined)} is undefined.")
+def run_suites(evidence: Mapping[CheckName, list[float]], cells: PopulationCells | None) -> Broken:
+    """One suite on the population's cells, and one on the statistical checks' evidence."""
     with _ONE_AT_A_TIME:
-        source = gx.get_context(mode="ephemeral", project_config=_quiet()).data_sources
-        whole = source.add_pandas("wave").add_dataframe_asset("evidence")
-        batch = whole.add_batch_definition_whole_dataframe("all").get_batch(
-            {"dataframe": pd.DataFrame(columns)}
-        )
-        suite = gx.ExpectationSuite("population margins", [_expectation(name) for name in columns])
-        results = batch.validate(suite, result_format="COMPLETE").results
-    broken = {}
-    for result in results:
-        assert result.expectation_config is not None
-        broken[result.expectation_config.kwargs["column"]] = result.result["unexpected_index_list"]
-    return broken
+        context = gx.get_context(mode="ephemeral", project_config=_quiet())
+        validate = partial(_validate, context.data_sources.add_pandas("wave"))
+        broken = judge_cells(cells, validate) if cells else {}
+        return broken | (judge_evidence(evidence, validate) if evidence else {})
 
 
-def _expectation(name: CheckName) -> ExpectColumnValuesToBeBetween:
-    expected = SUITE[name]
-    return ExpectColumnValuesToBeBetween(
-        column=name,
-        min_value=expected.least,
-        max_value=expected.most,
-        strict_min=expected.strictly,
-        description=expected.description,
-        notes=expected.remedy,
-        severity=FailureSeverity.CRITICAL if expected.stops else FailureSeverity.WARNING,
-        catch_exceptions=False,
-    )
+def _validate(
+    source: PandasDatasource, name: str, rows: pd.DataFrame, expectations: Sequence[Expectation]
+) -> list[ExpectationValidationResult]:
+    """The expectations' results, in the expectations' order."""
+    for place, expectation in enumerate(expectations):
+        expectation.meta = {"place": place}
+    whole = source.add_dataframe_asset(name).add_batch_definition_whole_dataframe("all")
+    suite = gx.ExpectationSuite(name, expectations)
+    results = whole.get_batch({"dataframe": rows}).validate(suite, result_format="COMPLETE").results
+    by_place = {r.expectation_config.meta["place"]: r for r in results if r.expectation_config}
+    return [by_place[place] for place in range(len(expectations))]
 
 
 def _quiet() -> DataContextConfig:

@@ -87,6 +87,31 @@ def test_control_totals_apply_to_parts_with_their_own_tolerance():
         trouble(wave(control_totals=[{"total": 1, "where": {"sex": "mal"}}]))
 
 
+def test_a_control_total_is_met_up_to_its_very_limit_and_each_is_judged_apart():
+    where = {"sex": "male", "deprivation": 2}
+    held = CELLS.filter(**where)["count"].sum()
+    at_limit = [{"total": held / share, "where": where} for share in (0.99, 1.01, 1.01)]
+    assert not trouble(wave(control_totals=at_limit))
+    beyond = {"total": (held + 1) / 0.99, "where": where}
+    detail = trouble(wave(control_totals=[*at_limit, beyond]))["control_totals"]["detail"]
+    assert detail.count("For sex=male, deprivation=2 the") == detail.count("For") == 1
+
+
+def test_every_repeated_or_negative_cell_is_counted_once():
+    negative = CELLS.with_columns(count=pl.lit(-1, CELLS["count"].dtype))
+    cells = pl.concat([CELLS, CELLS, negative])
+    found = trouble(wave(population=cells, control_totals=[{"total": cells["count"].sum()}]))
+    assert "more than one row for 360 cells" in found["no_duplicate_cell"]["detail"]
+    assert "a negative count for 360 cells" in found["no_negative_cell"]["detail"]
+    assert not {"complete_grid", "control_totals"} & set(found)
+
+
+def test_a_table_of_one_column_is_checked_for_repeats():
+    by_sex = CELLS.group_by("sex").agg(pl.col("count").sum()).sort("sex")
+    made = wave(population=pl.concat([by_sex, by_sex[:1]])) | {"cells": {"demographics": ["sex"]}}
+    assert trouble(made)["no_duplicate_cell"]["detail"].endswith("for 1 cell: sex=female.")
+
+
 def test_labels_that_one_source_lacks_fail():
     renamed = PEOPLE.with_columns(pl.col("sex").replace("male", "man"))
     assert "the survey has 'man'" in trouble(wave(renamed))["labels_agree"]["detail"]

@@ -16,7 +16,7 @@ from fullsample.wave import load_wave
 def stops(
     universe: Universe, invited: int, waves: int, reverse: bool = False, register: bool = False
 ) -> list[set[str]]:
-    """For each wave, the checks that stop it. All waves' evidence is judged in one batch."""
+    """For each wave, the statistical checks that stop it, all judged in one batch."""
     values: dict[Any, list[float]] = {name: [] for name, each in SUITE.items() if each.stops}
     owner: dict[Any, list[int]] = {name: [] for name in values}
     for number in range(waves):

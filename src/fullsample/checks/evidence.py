@@ -1,23 +1,25 @@
-"""What a check hands to its expectation."""
+"""What a statistical check hands to its expectation."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
+from fullsample.core.text import first_few
 from fullsample.stats.types import Floats
 
 FEW = 10
 """No text names a label or a cell on the word of fewer people than this."""
+
+Explain = Callable[[list[int]], str]
+"""Says what is wrong, given the places of what broke an expectation."""
 
 
 @dataclass(frozen=True, repr=False)
 class Evidence:
     values: Floats
     """One aggregate for each thing checked, such as a cell or a column."""
-    explain: Callable[[list[int]], str]
-    """Says what is wrong, given the places of the values that broke the expectation."""
+    explain: Explain
     remark: str = ""
     """Says what could not be checked."""
 
@@ -29,10 +31,6 @@ class Evidence:
         return cls(values, lambda broken: " ".join(pairs[i][1] for i in broken), remark)
 
 
-def listing(names: Iterable[str], most: int = 5) -> str:
-    first = list(islice(names, most + 1))
-    return "; ".join(first[:most]) + (" and others" if len(first) > most else "")
-
-
-def place(levels: Mapping[str, str]) -> str:
-    return ", ".join(f"{column}={label}" for column, label in levels.items()) or "everyone"
+def some_of(names: Iterable[str], most: int = 5) -> str:
+    """The first few, without a count of the rest, which might be small."""
+    return first_few(iter(names), most, separator="; ")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from fullsample.checks.evidence import FEW, Evidence, listing
-from fullsample.checks.sources import Reference, Sources
+from fullsample.checks.evidence import FEW, Evidence, some_of
+from fullsample.checks.sources import Comparator, Sources
 from fullsample.stats.types import Flags
 
 _POOR_RESPONSE = 0.25
@@ -16,18 +16,18 @@ _POOR_RESPONSE = 0.25
 def labels_agree(sources: Sources) -> Evidence:
     """By column and direction, the chance that a sound wave would lack the labels that it lacks."""
 
-    def chances(column: int, reference: Reference) -> Iterator[tuple[float, str]]:
-        name, other = sources.columns[column], reference.name
+    def chances(column: int, reference: Comparator) -> Iterator[tuple[float, str]]:
+        name, other = sources.factors[column].name, reference.name
         seen, people = sources.margin(column), sources.margin(column, reference)
-        labels = np.array(sources.labels[column], object)
+        labels = np.array(sources.factors[column].levels, object)
         counted = np.isinf(reference.sampled)
-        listed = np.isin(np.arange(len(labels)), reference.codes[column]) & (people > 0)
+        listed = people > 0
         # A label may be missing by chance for whole clusters at a time, like the column's others.
-        largest = sources.codes[column] == seen.argmax()
+        largest = sources.factors[column].codes == seen.argmax()
         effect = sources.design_effect(largest.astype(float), reference)
 
         def quoted(which: Flags) -> str:
-            return listing(f"'{label}'" for label in labels[which]) or "rare labels"
+            return some_of(f"'{label}'" for label in labels[which]) or "rare labels"
 
         def chance(share: float) -> float:
             size = min(sources.size, reference.sampled) / effect
@@ -51,7 +51,7 @@ def labels_agree(sources: Sources) -> Evidence:
     return Evidence.each(
         found
         for reference in sources.references
-        for column in range(len(sources.columns))
+        for column in range(len(sources.factors))
         for found in chances(column, reference)
     )
 
@@ -69,18 +69,17 @@ def thin_cells(sources: Sources) -> Evidence:
     Most single cells are thin in any survey. The models borrow across them, so it is these margins
     that carry the estimates.
     """
-    everyone = [sources.codes, *(each.codes[:, each.people > 0] for each in sources.references)]
-    single = [(column,) for column in range(len(sources.columns))]
-    paired = [(0, outcome) for outcome in range(sources.demographics, len(sources.columns))]
+    single: list[tuple[int, ...]] = [(column,) for column in range(len(sources.factors))]
+    paired = [(0, outcome) for outcome in sources.outcomes]
     counts, names = [], []
-    for margin in single + paired:
-        shape = [len(sources.labels[column]) for column in margin]
-        at = [np.ravel_multi_index(tuple(codes[list(margin)]), shape) for codes in everyone]
-        groups = np.unique(np.concatenate(at))
-        counts.append(np.bincount(at[0], minlength=groups.max() + 1)[groups].min())
-        names.append(" by ".join(f"'{sources.columns[column]}'" for column in margin))
+    for margin in [*single, *paired]:
+        ours = sources.crossed(margin)
+        theirs = (sources.crossed(margin, each)[each.people > 0] for each in sources.references)
+        groups = np.unique(np.concatenate([ours, *theirs]))
+        counts.append(np.bincount(ours, minlength=groups.max() + 1)[groups].min())
+        names.append(" by ".join(f"'{sources.factors[column].name}'" for column in margin))
 
     def explain(broken: list[int]) -> str:
-        return f"Some groups have very few participants, in {listing(names[i] for i in broken)}."
+        return f"Some groups have very few participants, in {some_of(names[i] for i in broken)}."
 
     return Evidence(np.array(counts, float), explain)

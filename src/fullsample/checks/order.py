@@ -11,8 +11,8 @@ from math import prod
 
 import numpy as np
 
-from fullsample.checks.evidence import Evidence, listing
-from fullsample.checks.sources import Reference, Sources
+from fullsample.checks.evidence import Evidence, some_of
+from fullsample.checks.sources import Comparator, Sources
 from fullsample.stats.fits import fit, log_link
 from fullsample.stats.types import Floats, Ints
 
@@ -30,9 +30,9 @@ def category_order(sources: Sources) -> Evidence:
     found, unsure = [], []
     for reference in sources.references:
         for column in range(sources.demographics):
-            if not 2 <= len(sources.labels[column]) <= _MOST_LABELS:
+            if not 2 <= len(sources.factors[column].levels) <= _MOST_LABELS:
                 continue
-            name, gain = sources.columns[column], reversal_gain(sources, reference, column)
+            name, gain = sources.factors[column].name, reversal_gain(sources, reference, column)
             text = (
                 f"Column '{name}' seems to run one way in the survey and the other way among the "
                 f"{reference.name}: the two agree far better with its order reversed."
@@ -40,22 +40,21 @@ def category_order(sources: Sources) -> Evidence:
             found.append((gain, text))
             if abs(gain) < _DECISIVE:
                 unsure.append(f"'{name}'")
-    remark = f"The data say too little to confirm the order of {listing(dict.fromkeys(unsure))}."
+    remark = f"The data say too little to confirm the order of {some_of(dict.fromkeys(unsure))}."
     return Evidence.each(found, remark if unsure else "")
 
 
-def reversal_gain(sources: Sources, reference: Reference, column: int) -> float:
+def reversal_gain(sources: Sources, reference: Comparator, column: int) -> float:
     used = _columns_beside(sources, column)
-    shape = tuple(len(sources.labels[each]) for each in used)
-    ours = np.ravel_multi_index(tuple(sources.codes[used]), shape)
-    theirs = np.ravel_multi_index(tuple(reference.codes[used]), shape)
+    shape = sources.shape(used)
+    ours, theirs = sources.crossed(used), sources.crossed(used, reference)
     seen = np.bincount(ours, sources.weight, prod(shape))
     people = np.bincount(theirs, reference.people, prod(shape)).reshape(shape)
     if people.sum() <= 0:
         return 0.0
     size = min(reference.sampled, max(people.sum(), 1000))  # counts may be given as shares
     shares = _smoothed(people / people.sum(), size, 2 if np.isinf(reference.sampled) else 200)
-    mirror = _mirror(sources.labels[column])
+    mirror = _mirror(sources.factors[column].levels)
     x, penalty = _response_terms(shape, mirror)
 
     def fitted(shares: Floats) -> tuple[float, Floats]:
@@ -72,8 +71,8 @@ def reversal_gain(sources: Sources, reference: Reference, column: int) -> float:
 def _columns_beside(sources: Sources, column: int) -> list[int]:
     """The column, then as many others as make a table of a workable size, outcomes first."""
     used = [column]
-    for other in [*range(sources.demographics, len(sources.columns)), *range(sources.demographics)]:
-        sizes = [len(sources.labels[each]) for each in (*used, other)]
+    for other in [*sources.outcomes, *range(sources.demographics)]:
+        sizes = sources.shape([*used, other])
         if other != column and sizes[-1] <= _MOST_LABELS and prod(sizes) <= _MOST_CELLS:
             used.append(other)
     return used
@@ -96,7 +95,7 @@ def _smoothed(shares: Floats, people: float, strength: float) -> Floats:
     return np.asarray(within * (across + 0.5 / people))
 
 
-def _mirror(labels: list[str]) -> Ints:
+def _mirror(labels: tuple[str, ...]) -> Ints:
     """The reversal. Among numbered labels, one such as "unknown" keeps its place."""
     mirror = np.arange(len(labels))
     numbered = np.flatnonzero([any(map(str.isdigit, label)) for label in labels])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fullsample.checks.evidence import FEW, Evidence, listing, place
-from fullsample.checks.sources import Reference, Sources
+from fullsample.checks.evidence import FEW, Evidence, some_of
+from fullsample.checks.sources import Comparator, Sources
 
 _SLACK = 1.02
 """Weights and rounded rates move L p by about this much, which matters near full response."""
@@ -27,10 +27,10 @@ class _Group(NamedTuple):
     """Its share of the population."""
 
 
-def outcomes_fit(sources: Sources, population: Reference, rate: float) -> Evidence:
+def outcomes_fit(sources: Sources, population: Comparator, rate: float) -> Evidence:
     """Each outcome's labels, and its rarer labels within each label of each demographic."""
     groups = []
-    for outcome in range(sources.demographics, len(sources.columns)):
+    for outcome in sources.outcomes:
         groups += _groups(sources, population, outcome)
         usual = sources.margin(outcome, population).argmax()
         for column in range(sources.demographics):
@@ -39,30 +39,28 @@ def outcomes_fit(sources: Sources, population: Reference, rate: float) -> Eviden
     return _too_many(sources, population, groups, rate)
 
 
-def demographics_fit(sources: Sources, population: Reference, rate: float) -> Evidence:
+def demographics_fit(sources: Sources, population: Comparator, rate: float) -> Evidence:
     groups = [g for c in range(sources.demographics) for g in _groups(sources, population, c)]
     return _too_many(sources, population, groups, rate)
 
 
-def outcomes_alike(sources: Sources, population: Reference) -> Evidence:
+def outcomes_alike(sources: Sources, population: Comparator) -> Evidence:
     """By outcome label, the chance of so few participants if it were five times rarer in them."""
-    outcomes = range(sources.demographics, len(sources.columns))
-    groups = [group for outcome in outcomes for group in _groups(sources, population, outcome)]
+    groups = [group for each in sources.outcomes for group in _groups(sources, population, each)]
 
     def chances() -> Iterator[tuple[float, str]]:
         for group in groups:
             rest, limit = sources.size - group.weight, 1 - _LEAST_RATIO * group.population
             chance = _tail(sources, population, group, rest, limit)
-            text = (
-                f"{_name(sources, group)} is far rarer among participants than in the population."
-            )
+            name = sources.domain(group.levels).phrase
+            text = f"{name} is far rarer among participants than in the population."
             yield min(chance * len(groups), 1), text
 
     return Evidence.each(chances())
 
 
 def _too_many(
-    sources: Sources, population: Reference, groups: list[_Group], rate: float
+    sources: Sources, population: Comparator, groups: list[_Group], rate: float
 ) -> Evidence:
     """By group, the chance of so many participants if all of it took part, times the groups."""
     chances = [
@@ -73,8 +71,9 @@ def _too_many(
     def shares(group: _Group) -> str:
         if min(group.weight, group.population * population.people.sum()) < FEW:
             return "a small group"
+        name = sources.domain(group.levels).phrase
         return (
-            f"{_name(sources, group)} is {_percent(group.weight / sources.size)} of participants "
+            f"{name} is {_percent(group.weight / sources.size)} of participants "
             f"but {_percent(group.population)} of the population"
         )
 
@@ -82,17 +81,16 @@ def _too_many(
         worst = (shares(groups[i]) for i in sorted(broken, key=lambda i: chances[i]))
         return (
             f"With {rate:.0%} of the invited taking part, more than all of some groups would have "
-            f"had to: {listing(dict.fromkeys(worst), 3)}."
+            f"had to: {some_of(dict.fromkeys(worst), 3)}."
         )
 
     return Evidence(np.minimum(np.array(chances) * len(groups), 1), explain)
 
 
-def _groups(sources: Sources, population: Reference, *columns: int) -> list[_Group]:
+def _groups(sources: Sources, population: Comparator, *columns: int) -> list[_Group]:
     """The groups that the population has. Other checks speak of those that it lacks."""
-    shape = [len(sources.labels[column]) for column in columns]
-    theirs = np.ravel_multi_index(tuple(population.codes[list(columns)]), shape)
-    ours = np.ravel_multi_index(tuple(sources.codes[list(columns)]), shape)
+    shape = sources.shape(columns)
+    ours, theirs = sources.crossed(columns), sources.crossed(columns, population)
     people = np.bincount(theirs, population.people)
     weight = np.bincount(ours, sources.weight, len(people))
     total = people.sum()
@@ -104,18 +102,14 @@ def _groups(sources: Sources, population: Reference, *columns: int) -> list[_Gro
 
 
 def _tail(
-    sources: Sources, population: Reference, group: _Group, weight: float, limit: float
+    sources: Sources, population: Comparator, group: _Group, weight: float, limit: float
 ) -> float:
     """The binomial chance of `weight` or more at a share of `limit`, on the effective scale."""
     if weight <= limit * sources.size or limit >= 1:
         return 1.0
-    member = np.all([sources.codes[c] == code for c, code in group.levels.items()], axis=0)
+    member = np.all([sources.factors[c].codes == code for c, code in group.levels.items()], axis=0)
     effect = sources.design_effect(member.astype(float), population)
     return float(special.betainc(weight / effect, (sources.size - weight) / effect + 1, limit))
-
-
-def _name(sources: Sources, group: _Group) -> str:
-    return place({sources.columns[c]: sources.labels[c][code] for c, code in group.levels.items()})
 
 
 def _percent(share: float) -> str:

@@ -2,17 +2,18 @@
 
 import polars as pl
 
-from fullsample.checks import labels, rates, table
+from fullsample.checks import labels, rates
 from fullsample.checks.evidence import Evidence
 from fullsample.checks.order import category_order
 from fullsample.checks.sources import Sources
+from fullsample.checks.table import PopulationTable
 from fullsample.core.check_settings import CheckName
 from fullsample.core.errors import CheckError, SettingsError
+from fullsample.core.inputs import Population
+from fullsample.core.standard_tables import CHECKS
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables
 from fullsample.expectations.suite import SUITE, caller, validate
-
-_COLUMNS = ("check", "status", "description", "detail", "remedy", "reason")
 
 
 def check(study: Study) -> Tables:
@@ -29,43 +30,59 @@ def check(study: Study) -> Tables:
         )
         error.table = checks
         raise error
-    return {"checks": checks}
+    return {CHECKS.name: checks}
 
 
 def verdicts(study: Study) -> pl.DataFrame:
     """One row for each check that applies to this wave."""
-    found, rows = {name: e for name, e in gather(study).items() if len(e.values)}, []
-    if found:
-        broken = caller.get()(
-            validate, {name: each.values.tolist() for name, each in found.items()}
-        )
-        for name, expected in SUITE.items():
-            if name not in found:
-                continue
-            status, detail, remedy, reason = "passed", found[name].remark, "", None
-            if broken[name]:
-                detail, remedy = found[name].explain(broken[name]), expected.remedy
-                reason = study.wave.checks.overrides.get(name)
-                status = "overridden" if reason else "failed" if expected.stops else "warning"
-            rows.append((name, status, expected.description, detail, remedy, reason))
-    return pl.DataFrame(rows, schema=dict.fromkeys(_COLUMNS, pl.String), orient="row")
+    table, evidence = population_table(study), gather(study)
+    cells = table.for_expectations() if table else None
+    values = {name: each.values.tolist() for name, each in evidence.items() if len(each.values)}
+    broken = caller.get()(validate, values, cells) if values or cells else {}
+    explain = {name: each.explain for name, each in evidence.items()}
+    explain |= table.explanations() if table else {}
+
+    def verdict(name: CheckName) -> dict[str, str | None]:
+        expected = SUITE[name]
+        row = {"check": name, "description": expected.description}
+        if not broken[name]:
+            remark = evidence[name].remark if name in evidence else ""
+            return {**row, "status": "passed", "detail": remark, "remedy": ""}
+        reason, detail = study.wave.checks.overrides.get(name), explain[name](broken[name])
+        status = "overridden" if reason else "failed" if expected.stops else "warning"
+        return {
+            **row,
+            "status": status,
+            "detail": detail,
+            "remedy": expected.remedy,
+            "reason": reason,
+        }
+
+    return CHECKS.from_rows(verdict(name) for name in SUITE if name in broken)[CHECKS.name]
+
+
+def population_table(study: Study) -> PopulationTable | None:
+    """The population's cells, if any check applies to them alone."""
+    wave, population = study.wave, _population(study)
+    if wave.cells is None or population is None:
+        if wave.checks.control_totals:
+            raise SettingsError("checks.control_totals needs [population] and [cells]. Add them.")
+        return None
+    by_user = bool(study.population_count) and not (population.weight or wave.supplied().population)
+    table = PopulationTable(study.cells, wave.cells.columns, wave.checks, by_user)
+    return table if by_user or wave.checks.control_totals else None
+
+
+def _population(study: Study) -> Population | None:
+    """The population's settings, if it has been counted into cells."""
+    counted = study.wave.cells and study.cells["population_rows"].sum()
+    return study.wave.population if counted else None
 
 
 def gather(study: Study) -> dict[CheckName, Evidence]:
-    wave, found = study.wave, dict[CheckName, Evidence]()
-    population = wave.population if wave.cells and study.cells["population_rows"].sum() else None
-    if wave.checks.control_totals and not population:
-        raise SettingsError("checks.control_totals needs [population] and [cells]. Add them.")
-    if wave.cells is None:
-        return found
-    if (
-        population
-        and study.population_count
-        and not (population.weight or wave.supplied().population)
-    ):
-        found |= table.examine_counts(study.cells, wave.cells.columns)
-    found["control_totals"] = table.control_totals(study.cells, wave.cells.columns, wave.checks)
-    if (sources := Sources.of(study)) is None:
+    """The evidence for each check that compares the participants with another source."""
+    wave, population, found = study.wave, _population(study), dict[CheckName, Evidence]()
+    if wave.cells is None or (sources := Sources.of(study)) is None:
         return found
     found["labels_agree"] = labels.labels_agree(sources)
     found["category_order"] = category_order(sources)

@@ -35,6 +35,11 @@ class Domain:
         """As a report gives it: `Everyone` or `sex: male, deprivation: 1`."""
         return ", ".join(f"{column}: {label}" for column, label in self.levels) or "Everyone"
 
+    @property
+    def phrase(self) -> str:
+        """As a sentence gives it: `everyone` or `sex=male, deprivation=1`."""
+        return ", ".join(f"{column}={label}" for column, label in self.levels) or "everyone"
+
     def __and__(self, other: Domain) -> Domain:
         """The people who are in both."""
         return Domain(tuple(dict.fromkeys(self.levels + other.levels)))
