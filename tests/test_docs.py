@@ -87,19 +87,33 @@ def test_the_readmes_commands_and_code(tmp_path, monkeypatch):
     assert names["version"].table("estimates").equals(names["tables"]["estimates"])
 
 
+def series_wave(folder, name, seed, period):
+    file = write_wave(folder, name, seed, 3_000, imputations=4, scenarios='["MAR"]')
+    file.write_text(f'series = "health"\nperiod = {period}\n{file.read_text()}')
+    return file
+
+
 @pytest.mark.slow
 def test_the_commands_that_read_a_store(tmp_path):
-    def wave(folder, name, seed, period):
-        file = write_wave(folder, name, seed, 3_000, imputations=4, scenarios='["MAR"]')
-        file.write_text(f'series = "health"\nperiod = {period}\n{file.read_text()}')
-        return file
-
-    later = wave(tmp_path / "later", "health-2008", 3, 2008)
+    later = series_wave(tmp_path / "later", "health-2008", 3, 2008)
     run_all(
-        [["run", wave(tmp_path, "health-2003", 1, 2003), later, "--store", "results"]], tmp_path
+        [["run", series_wave(tmp_path, "health-2003", 1, 2003), later, "--store", "results"]],
+        tmp_path,
     )
-    wave(tmp_path, "health-2003", 2, 2003)
+    series_wave(tmp_path, "health-2003", 2, 2003)
     pages = ("operations", "store", "release", "validate-and-trends")
     lines = [line for page in pages for line in commands(ROOT / f"docs/{page}.md")]
     elsewhere = {"serve", "validate", "--dask", "--content-hash"}  # These have tests of their own.
     run_all([line for line in lines if elsewhere.isdisjoint(line)], tmp_path)
+
+
+@pytest.mark.slow
+def test_the_python_pages_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    later = series_wave(tmp_path / "later", "health-2008", 3, 2008)
+    first = series_wave(tmp_path, "health-2003", 1, 2003)
+    run_all([["run", first, later, "--store", "results"]], tmp_path)
+    series_wave(tmp_path, "health-2003", 2, 2003)
+    exec("\n".join(blocks(ROOT / "docs/python.md", "python")), names := {})
+    assert names["revision"].changed["inputs"] and len(names["trend"].versions) == 2
+    assert str(names["from_frames"]) == "health-2003@3"
