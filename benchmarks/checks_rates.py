@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.cohorts import INVITED, available, cohort
 from fullsample import pipeline
 from fullsample.simulation import Universe, made_up
 from tests.support.check_rates import stops
+from tests.support.cohorts import INVITED, available, cohort
 
 
 def designs() -> Iterator[tuple[str, Universe, int, bool]]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fullsample.simulation import made_up
+from tests.correction.support import clustered_wave
 
 
 @pytest.fixture(scope="session")
@@ -16,4 +17,4 @@ def drawn(universe):
 
 @pytest.fixture(scope="session")
 def clustered():
-    return made_up(size=200_000, clustered=True).draw(6_000, np.random.default_rng(2))
+    return clustered_wave()

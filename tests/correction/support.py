@@ -1,8 +1,14 @@
+import numpy as np
 import polars as pl
 
 import fullsample
+from fullsample.simulation import made_up
 
 UNITS = {"variable": "units", "within": ["sex"], "by": [["sex"]], "imputations": 12}
+
+
+def clustered_wave():
+    return made_up(size=200_000, clustered=True).draw(6_000, np.random.default_rng(2))
 
 
 def correct(drawn, *sections, register=False, survey=None, **changes):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from fullsample import InputError, SettingsError, analyse
-from fullsample.methods.correction import matching
+from fullsample.stats import matching
 from tests.correction.support import UNITS, correct, estimate, row
 
 ALL = {"calls": "calls", "scenarios": "paper", "above": [14], "quantiles": [0.5]}

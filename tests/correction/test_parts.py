@@ -5,10 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.methods.correction import absent, matching, paper
-from fullsample.methods.correction.grid import Grid
+from fullsample.methods.correction import paper
+from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.synthetic import repair_negatives
+from fullsample.stats.calibration import round_systematically
 from fullsample.stats.design import Design
-from fullsample.stats.domain_variance import DomainVariance, Rows
+from fullsample.stats.domain_variance import DomainVariance, RowValues
+from fullsample.stats.factors import Factor
+from fullsample.stats.matching import donor_pools
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -16,20 +20,22 @@ seeds = st.integers(0, 2**32 - 1)
 def noisy_cells(rng):
     shape = {"sex": 2, "harm": 2, "age": 6, "area": 3}
     codes = dict(zip(shape, np.indices(tuple(shape.values())).reshape(4, -1), strict=True))
-    levels = {name: [str(i) for i in range(size)] for name, size in shape.items()}
+    factors = {
+        name: Factor(name, tuple(map(str, range(n))), codes[name]) for name, n in shape.items()
+    }
     people = np.where(codes["harm"] == 1, 4.0, 60.0)
-    grid = Grid(("sex",), ("age", "area"), ("harm",), levels, codes, people, False)
+    grid = Grid(("sex",), ("age", "area"), ("harm",), factors, people, sampled=False)
     return grid, people + rng.normal(0, 3, (5, len(people)))
 
 
 @given(seeds)
 def test_the_repair_leaves_no_negative_cell_and_keeps_the_margins(seed):
     grid, wanted = noisy_cells(np.random.default_rng(seed))
-    repaired, gap = absent.repair(wanted, grid)
+    repaired, residual = repair_negatives(wanted, grid)
     assert (repaired >= 0).all()
-    assert gap.max() < 0.01
+    assert residual.max() < 0.01
     for columns in (["sex", "age"], ["sex", "area"], ["sex", "harm"]):
-        member = grid.partition(columns).member.T
+        member = grid.grouping(columns).membership.T
         np.testing.assert_allclose(repaired @ member, wanted @ member, atol=0.02)
 
 
@@ -46,7 +52,7 @@ def test_the_papers_repair_keeps_the_rounded_total(seed):
 def test_rounding_moves_every_run_of_cells_by_less_than_one(seed):
     rng = np.random.default_rng(seed)
     counts = rng.exponential(2, (3, 50))
-    drift = np.cumsum(absent.round_systematically(counts, rng) - counts, axis=1)
+    drift = np.cumsum(round_systematically(counts, rng) - counts, axis=1)
     assert (np.ptp(drift, axis=1) < 1).all()
 
 
@@ -57,7 +63,16 @@ def test_pools_are_the_nearest_patterns_of_the_same_kind(seed):
     chance, prediction = rng.random(120) * (rng.random(120) > 0.1), rng.normal(size=(2, 30))
     kind = np.tile(np.arange(30) % 2, (2, 1))
     stock = np.array([np.bincount(pattern, row * (chance > 0), 30) for row in times])
-    pools = matching.pools(pattern, times, chance, kind, prediction, prediction, stock, 10)
+    pools = donor_pools(
+        pattern=pattern,
+        chance=chance,
+        times=times,
+        donor_class=kind,
+        donor_prediction=prediction,
+        prediction=prediction,
+        donors=stock,
+        size=10,
+    )
     for m, own in np.ndindex(2, 30):
         near = np.argsort(np.abs(prediction[m] - prediction[m, own]))
         near = near[(kind[m, near] == kind[m, own]) & (stock[m, near] > 0)]
@@ -71,7 +86,16 @@ def test_pools_are_the_nearest_patterns_of_the_same_kind(seed):
 def test_donors_are_picked_in_proportion_to_weight_and_copies():
     one, times = np.zeros((1, 1)), np.array([[2.0, 0, 1, 1]])
     chance = np.array([1.0, 5, 2, 4])
-    pools = matching.pools(np.zeros(4, int), times, chance, one.astype(int), one, one, one + 4, 10)
+    pools = donor_pools(
+        pattern=np.zeros(4, int),
+        chance=chance,
+        times=times,
+        donor_class=one.astype(int),
+        donor_prediction=one,
+        prediction=one,
+        donors=one + 4,
+        size=10,
+    )
     picked = pools.donor[pools.pick(np.zeros(800, int), (np.arange(800) + 0.5) / 800)]
     assert np.bincount(picked).tolist() == [200, 0, 200, 400]
 
@@ -84,7 +108,7 @@ def test_the_domain_variance_is_the_designs(seed, lonely):
     varying, z = np.flatnonzero(rng.random(80) < 0.1), np.tile(rng.normal(size=(80, 1)), 4)
     z[varying] = rng.normal(size=(len(varying), 4))
     variance = DomainVariance(design, domain, 3, varying)
-    totals = variance.totals(Rows(z[:, 0] * ~np.isin(np.arange(80), varying), z[varying]))
+    totals = variance.totals(RowValues(z[:, 0] * ~np.isin(np.arange(80), varying), z[varying]))
     for d in range(3):
         rows = domain == d
         expected = design.variance(z * rows[:, None], rows)

@@ -5,16 +5,18 @@ import polars as pl
 import pytest
 
 import fullsample
-from fullsample.methods.correction import absent, paper
+from fullsample.methods.correction import paper
+from fullsample.methods.correction.synthetic import infer_counts
+from fullsample.stats.calibration import round_systematically
 from fullsample.stats.pooling import pool
 from tests.correction.support import estimate, row
 
 
 def test_equation_1_for_the_papers_example_cell():
-    wanted = absent.infer(np.array([0.001135]), np.array([0.001021]), 0.546, 4474)
+    wanted = infer_counts(np.array([0.001135]), np.array([0.001021]), 0.546, 4474)
     assert wanted[0] == pytest.approx(5.691381, abs=1e-6)
     assert wanted[0] / 4474 == pytest.approx(0.001272, abs=5e-7)
-    counts = absent.round_systematically(np.tile(wanted, (40_000, 1)), np.random.default_rng(0))
+    counts = round_systematically(np.tile(wanted, (40_000, 1)), np.random.default_rng(0))
     assert set(counts.ravel()) == {5, 6}
     assert (counts == 6).mean() == pytest.approx(0.691381, abs=0.01)
 
@@ -100,6 +102,9 @@ def test_tables_1_and_2(scotland):
     ],
 )
 def test_table_4(scotland, scenario, men, women):
+    """The fixture's answers are solved from the paper's MAR row, so that row shows only that the
+    margins are put together again correctly. The other rows test the shifts that are added to it.
+    """
     assert estimate(scotland, scenario, domain="sex=male") == pytest.approx(men, abs=0.1)
     assert estimate(scotland, scenario, domain="sex=female") == pytest.approx(women, abs=0.1)
 

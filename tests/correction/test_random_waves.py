@@ -8,8 +8,9 @@ import polars.selectors as cs
 import pytest
 
 from fullsample import pipeline
+from fullsample.core.domain import Domain
 from fullsample.core.errors import FullsampleError
-from fullsample.core.labels import domain_name, tidy
+from fullsample.core.labels import tidy
 from fullsample.core.view import View
 from fullsample.methods.correction.method import METHOD
 from tests.correction.random_waves import random_study
@@ -76,7 +77,7 @@ def assert_agrees_with_the_export(study, tables):
                 each = data.group_by(".imp", *by).agg(mean=mean)
                 pooled = each.group_by(pl.lit(0), *by).agg(pl.mean("mean"), pl.len())
                 for found in pooled.filter(len=section.imputations).iter_rows(named=True):
-                    domain = domain_name({name: tidy(str(found[name])) for name in by})
+                    domain = Domain.of({name: tidy(str(found[name])) for name in by}).name
                     assert ours[domain] == pytest.approx(found["mean"], rel=1e-6, abs=1e-9)
 
 

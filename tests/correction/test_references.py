@@ -1,9 +1,14 @@
-"""Against R's survey, mice and mitools, and statsmodels."""
+"""Against R's survey, mice and mitools, and statsmodels.
+
+`reference.json` is what `reference.R` printed for the wave here. A change to the draws changes the
+export that R reads, and `python -m tests.correction.test_references` then writes it again.
+"""
 
 import json
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -11,8 +16,9 @@ import pytest
 import statsmodels.api as sm
 
 import fullsample
-from tests.correction.support import correct, estimate, row, weighted_mean
+from tests.correction.support import clustered_wave, correct, estimate, row, weighted_mean
 
+PINNED = Path(__file__).with_name("reference.json")
 SHIFT = {"name": "more", "shifts": [{"where": {"harm": 1}, "delta": 20}]}
 GROUP = [
     {
@@ -41,11 +47,7 @@ def tables(clustered):
     return correct(clustered, *GROUP)
 
 
-@pytest.fixture(scope="module")
-def r(tables, clustered, tmp_path_factory):
-    if not shutil.which("Rscript"):
-        pytest.skip("R is not installed")
-    folder = tmp_path_factory.mktemp("r")
+def run_r(tables, clustered, folder):
     tables["completed"].write_csv(folder / "completed.csv")
     clustered.participants.write_csv(folder / "survey.csv")
     clustered.universe.cells.write_csv(folder / "cells.csv")
@@ -53,6 +55,18 @@ def r(tables, clustered, tmp_path_factory):
     done = subprocess.run(["Rscript", script], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+@pytest.fixture(scope="module")
+def r():
+    return json.loads(PINNED.read_text())
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+def test_r_still_gives_the_pinned_numbers(tables, clustered, r, tmp_path):
+    assert run_r(tables, clustered, tmp_path) == {
+        key: pytest.approx(values, rel=1e-9) for key, values in r.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -147,3 +161,10 @@ def test_design_based_means_equal_rs_on_nhanes(shared):
     ours = row(fullsample.analyse(wave, checks=False), "weighted")
     theirs = expected["plain"]["mean_binge"]
     assert [ours["estimate"], ours["se"]] == pytest.approx([theirs["estimate"], theirs["se"]])
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        wave = clustered_wave()
+        found = run_r(correct(wave, *GROUP), wave, Path(scratch))
+    PINNED.write_text(json.dumps(found, indent=1) + "\n")

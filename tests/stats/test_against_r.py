@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from fullsample.core.study import codes
 from fullsample.stats import fits
 from fullsample.stats.design import Design
+from fullsample.stats.factors import dense_ranks
 from fullsample.stats.intervals import interval
 from fullsample.stats.regression import covariance, residual_df, wald
 from tests.nhanes import THREE_LONELY_STRATA, nhanes, reference
@@ -23,7 +23,7 @@ COLUMNS = {
 
 
 def design_of(rows, lonely=None):
-    return Design.of(len(rows), codes(rows["stratum"]), codes(rows["psu"]), lonely)
+    return Design.of(len(rows), dense_ranks(rows["stratum"]), dense_ranks(rows["psu"]), lonely)
 
 
 def mean(rows, design, variable, where=True):

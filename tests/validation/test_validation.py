@@ -6,17 +6,17 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fullsample
-from benchmarks import validation, validation_studies
-from benchmarks.cohorts import available
-from benchmarks.validation_studies import STUDIES, truth
 from fullsample import pipeline
 from fullsample.cli.validate import validate
-from fullsample.methods.correction.assemble import assemble
+from fullsample.methods.correction.data import invited_sample
 from fullsample.simulation import PAPER_INVITED, made_up
 from fullsample.stats.streams import stream
 from fullsample.validation.scoring import score
 from fullsample.validation.twin import twin
 from fullsample.wave import load_wave
+from tests.support import validation_scores, validation_studies
+from tests.support.cohorts import available
+from tests.support.validation_studies import STUDIES, truth
 
 UNITS = {"variable": "units", "within": ["sex"], "by": [["sex"]], "above": [14], "imputations": 5}
 QUICK = {"waves": 10, "imputations": 2}
@@ -41,7 +41,7 @@ def test_scores_worked_by_hand():
 
 def test_the_twin_has_the_waves_population_size_and_skew(sample):
     study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
-    made = twin(assemble(study, study.wave.correct), clustered=False)
+    made = twin(invited_sample(study, study.wave.correct), clustered=False)
     keys = made.universe.cells.columns[:-1]
     real = study.tables["population"].filter(pl.col("count") > 0).sort(keys)
     copied = made.universe.cells.filter(pl.col("count") > 0).select(real.columns).sort(keys)
@@ -98,7 +98,7 @@ def test_a_wave_without_a_population_is_simulated_without_one(sample):
 
 def test_the_twin_s_design_weights_leave_its_estimates_alone(sample):
     study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
-    made = twin(assemble(study, study.wave.correct), clustered=False)
+    made = twin(invited_sample(study, study.wave.correct), clustered=False)
     wave = made.universe.draw(made.invited, stream(6)).wave(correct=[UNITS])
     named = fullsample.analyse(wave, checks=False)["estimates"]
     del wave["survey"]["design_weight"]
@@ -122,7 +122,7 @@ def test_too_small_a_wave_is_refused(sample):
 @pytest.mark.parametrize("cohort", available())
 def test_the_benchmark_in_brief(cohort):
     """Thirty waves can only show gross faults: the limits are three Monte Carlo errors wide."""
-    scores = validation.run("mar", cohort, waves=30, imputations=10)
+    scores = validation_scores.run("mar", cohort, waves=30, imputations=10)
     men = scores.filter(statistic="mean", domain="sex=male")
     weighted, _, mar = men.to_dicts()
     assert weighted["bias_in_se"] < -0.5
@@ -133,7 +133,7 @@ def test_the_benchmark_in_brief(cohort):
 @pytest.mark.parametrize("name", ["published", "together", "register"])
 def test_every_truth_of_the_benchmark_meets_an_estimate(name, monkeypatch):
     monkeypatch.setattr(validation_studies, "cohort", lambda name: made_up(50_000))
-    scores = validation.run(name, "made-up", waves=2, imputations=2)
+    scores = validation_scores.run(name, "made-up", waves=2, imputations=2)
     keys = ["variable", "statistic", "domain"]
     assert set(scores[keys].rows()) == set(truth(STUDIES[name]("made-up"))[keys].rows())
 

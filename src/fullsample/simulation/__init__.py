@@ -6,6 +6,6 @@ fullsample.analyse(sample.wave(correct=[{"variable": "units", "kind": "amount"}]
 """
 
 from fullsample.simulation.made_up import MNAR_SHIFTS, PAPER_INVITED, made_up
-from fullsample.simulation.universe import Areas, Sample, Universe
+from fullsample.simulation.universe import Areas, SimulatedWave, Universe
 
-__all__ = ["MNAR_SHIFTS", "PAPER_INVITED", "Areas", "Sample", "Universe", "made_up"]
+__all__ = ["MNAR_SHIFTS", "PAPER_INVITED", "Areas", "SimulatedWave", "Universe", "made_up"]

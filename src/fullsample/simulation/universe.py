@@ -75,7 +75,7 @@ class Universe:
         rank = self.people[list(columns)].to_struct().rank("dense")
         return rank.to_numpy().astype(np.intp) - 1
 
-    def draw(self, invited: int, rng: np.random.Generator) -> Sample:
+    def draw(self, invited: int, rng: np.random.Generator) -> SimulatedWave:
         """Invite, apply response, weight the respondents, then apply consent."""
         who, design = self._invite(invited, rng)
         responded = rng.random(invited) < self.respond[who]
@@ -98,7 +98,7 @@ class Universe:
             "calls": 1 + rng.poisson(2.3 * reluctance**0.4),
         }
         known = [*self.demographics, *self.outcomes, *self.covariates, *map(self.column, design)]
-        return Sample(
+        return SimulatedWave(
             self,
             participants.with_columns(*blanked, *self._own(fieldwork)),
             everyone.filter(~took_part)[known],
@@ -146,7 +146,9 @@ class Universe:
 
 
 @dataclass(frozen=True, repr=False)
-class Sample:
+class SimulatedWave:
+    """One sample from a universe: those who took part, and those who did not."""
+
     universe: Universe
     participants: pl.DataFrame
     """Cells, answers, id, weight, design_weight, calls and, with areas, stratum and psu."""

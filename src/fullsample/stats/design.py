@@ -54,6 +54,12 @@ class Design:
         pairs, cluster = np.unique(stratum * width + psu, return_inverse=True)
         return cls(cluster, pairs // width, lonely)
 
+    def with_extra_stratum(self, rows: int) -> Design:
+        """With more rows at the end, each a cluster of its own in one new stratum."""
+        psu = np.concatenate([self.psu, len(self.stratum) + np.arange(rows)])
+        stratum = np.concatenate([self.stratum, np.full(rows, len(self.size))])
+        return Design(psu, stratum, self.lonely)
+
     @cached_property
     def size(self) -> Ints:
         """The number of clusters in each stratum."""
@@ -99,8 +105,9 @@ class Design:
         return len(held) - len(np.unique(self.stratum[held]))
 
     def resample(self, rng: np.random.Generator) -> Floats:
-        """Each row's multiplier in one Rao-Wu bootstrap: n_h - 1 clusters from each stratum.
+        """Each row's multiplier in one bootstrap of Rao and Wu (1988).
 
+        It draws n_h - 1 clusters from each stratum, and a draw counts n_h / (n_h - 1).
         A lone cluster is kept under `certainty`, and otherwise doubled or dropped.
         """
         clusters = len(self.stratum)

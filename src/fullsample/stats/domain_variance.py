@@ -15,7 +15,7 @@ from fullsample.stats.design import Design, summing
 from fullsample.stats.types import Flags, Floats, Ints
 
 
-class Rows(NamedTuple):
+class RowValues(NamedTuple):
     """A value for every row in every imputation."""
 
     fixed: Floats
@@ -60,19 +60,20 @@ class DomainVariance:
         coefficient[self._touched] = 0
         self._from_fixed = summing(home, domains, coefficient)
 
-    def sums(self, z: Rows) -> Floats:
-        """Domains by imputations."""
+    def sums(self, z: RowValues) -> Floats:
+        """The total of z, domains by imputations."""
         fixed = np.bincount(self.domain, z.fixed, self.domains)
         return np.asarray(fixed[:, None] + self._varying_sums @ z.varying)
 
-    def totals(self, z: Rows) -> Rows:
-        """The units' totals, for `covariance`."""
+    def totals(self, z: RowValues) -> RowValues:
+        """The total of z in each cluster and each stratum of every domain, for `covariance`."""
         clusters = np.bincount(self._cluster, z.fixed)
         fixed = np.concatenate([clusters, np.bincount(self._stratum, clusters)], dtype=float)
-        return Rows(fixed, fixed[self._touched, None] + self._to_touched @ z.varying)
+        return RowValues(fixed, fixed[self._touched, None] + self._to_touched @ z.varying)
 
-    def covariance(self, a: Rows, b: Rows) -> Floats:
-        """Domains by imputations."""
+    def covariance(self, a: RowValues, b: RowValues) -> Floats:
+        """The design covariance of two domain totals, from their units' `totals`: domains by
+        imputations."""
         fixed = self._from_fixed @ (a.fixed * b.fixed)
         return np.asarray(fixed[:, None] + self._from_touched @ (a.varying * b.varying))
 

@@ -80,7 +80,10 @@ def _step(before: Row, after: Row) -> Row:
 
 
 def change(before: Row, after: Row) -> dict[str, float]:
-    """The waves are independent samples. The degrees of freedom are Welch and Satterthwaite's."""
+    """The later estimate less the earlier, for waves that are independent samples.
+
+    se^2 = se_1^2 + se_2^2, and df = se^4 / (se_1^4 / df_1 + se_2^4 / df_2) (Satterthwaite, 1946).
+    """
     errors, df = (np.array([before[key], after[key]], float) for key in ("se", "df"))
     estimate, se = after["estimate"] - before["estimate"], float(np.hypot(*errors))
     with np.errstate(divide="ignore", invalid="ignore"):

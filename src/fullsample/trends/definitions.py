@@ -18,14 +18,16 @@ Aspects = dict[str, object]
 
 
 class Definitions:
+    """How one wave defines each of its figures."""
+
     def __init__(self, point: Point) -> None:
-        self._version, self._wave = point.version, point.wave
+        self._version, self._wave, self._glossary = point.version, point.wave, point.glossary
         self._sections = {section.variable: section for section in point.wave.correct}
 
     def of(self, variable: str, statistic: str, scenario: str) -> Aspects:
         section = self._sections[variable]
         found = self._coverage | self._question(section)
-        if statistic.startswith("standardised_"):
+        if self._glossary.statistic(variable, statistic).standardised:
             found["the standard population"] = self._standard(section)
         if scenario != "weighted" or variable in self._outcomes:
             found |= self._linked
@@ -40,10 +42,10 @@ class Definitions:
         return found
 
     def _question(self, section: Correct) -> Aspects:
-        levels = self._statistics[section.variable] if section.kind == "category" else None
+        levels = self._levels[section.variable] if section.kind == "category" else None
         return {
             "the question": (section.definition, section.kind, _folded(section.yes), levels),
-            "the unit": section.unit,
+            "the unit": self._wave.indicator(section.variable).unit,
         }
 
     def _standard(self, section: Correct) -> object:
@@ -94,12 +96,12 @@ class Definitions:
         return self._version.table("population")
 
     @cached_property
-    def _statistics(self) -> dict[str, set[str]]:
-        """By variable, its shares."""
+    def _levels(self) -> dict[str, set[str]]:
+        """By variable, the levels of which it has shares."""
         found: dict[str, set[str]] = {name: set() for name in self._sections}
         for name, statistic in self._version.table("estimates")["variable", "statistic"].rows():
-            if statistic.startswith("share_"):
-                found[name].add(fold(statistic))
+            if (level := self._glossary.statistic(name, statistic).level) is not None:
+                found[name].add(fold(level))
         return found
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 from markupsafe import Markup
 
+from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.tables import Tables
 from fullsample.core.view import MARKERS, Row, Section
 from fullsample.report.charts import Series, lines
-from fullsample.report.formats import Format, group, interval, number, percent, shown
+from fullsample.report.formats import Format, interval, number, percent, shown
 from fullsample.report.page import page
 from fullsample.report.parts import Column, details, facts, heading, paragraph, table
 from fullsample.report.text import aligned
@@ -33,12 +34,14 @@ class _Figure:
     style: Format
     trend: pl.DataFrame
     changes: pl.DataFrame
+    domains: dict[str, Domain]
+    """By name, in the order of the table."""
 
-    def rows(self, domain: str) -> list[Row]:
+    def rows(self, domain: Domain) -> list[Row]:
         """Each wave's row, with the change that leads to it."""
-        steps = self.changes.filter(domain=domain).reverse().to_dicts()
+        steps = self.changes.filter(domain=domain.name).reverse().to_dicts()
         step = {(each["scenario"], each["to"]): each for each in steps}
-        rows = self.trend.filter(domain=domain).to_dicts()
+        rows = self.trend.filter(domain=domain.name).to_dicts()
         return [row | {"step": step.get((row["scenario"], row["wave"]))} for row in rows]
 
     def signed(self, change: float) -> str:
@@ -69,20 +72,24 @@ class _Figure:
 
 
 def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
-    sections = {section.variable: section for point in points for section in point.wave.correct}
+    latest = {s.variable: (s, point.wave) for point in points for s in point.wave.correct}
+    # A figure keeps the spelling of its first wave, so that wave's glossary knows its names.
+    glossaries = {point.version.wave: point.glossary for point in points}
+    firsts = tables["trend"].unique(["variable", "statistic"], keep="first", maintain_order=True)
     found = []
-    pairs = tables["trend"].select("variable", "statistic").unique(maintain_order=True)
-    for variable, statistic in pairs.rows():
-        section = sections[variable]
+    for variable, name, first in firsts.select("variable", "statistic", "wave").rows():
+        section, wave = latest[variable]
         chosen = pl.col("scenario").is_in(["weighted", section.headline])
         trend, changes = (
-            tables[name].filter(chosen, variable=variable, statistic=statistic)
-            for name in ("trend", "changes")
+            tables[key].filter(chosen, variable=variable, statistic=name)
+            for key in ("trend", "changes")
         )
-        plain = statistic.removeprefix("standardised_")
-        share = plain.startswith(("above_", "share_")) or (section.discrete and plain == "mean")
-        title = f"{section.label or variable}: {statistic.replace('_', ' ')}"
-        found.append(_Figure(title, percent if share else number, trend, changes))
+        statistic = glossaries[first].statistic(variable, name)
+        share = (section.discrete or statistic.kind == "above") and not statistic.total
+        title = f"{wave.indicator(variable).title}: {name.replace('_', ' ')}"
+        named = trend.unique("domain", keep="first", maintain_order=True).select("domain", "wave")
+        domains = {domain: glossaries[each].domain(domain) for domain, each in named.rows()}
+        found.append(_Figure(title, percent if share else number, trend, changes, domains))
     return found
 
 
@@ -90,7 +97,7 @@ def summary(points: Sequence[Point], tables: Tables) -> str:
     parts = []
     for figure in _figures(points, tables):
         columns = figure.columns()
-        cells = [[column.text(row) for column in columns] for row in figure.rows("all")]
+        cells = [[column.text(row) for column in columns] for row in figure.rows(EVERYONE)]
         parts.append(f"{figure.title}\n{aligned([c.heading for c in columns], cells)}")
     return "\n\n".join(parts)
 
@@ -99,16 +106,16 @@ def trend_page(points: Sequence[Point], tables: Tables, banner: str, rules: list
     sections = []
     across = "Period" if points[0].wave.period is not None else "Wave, in order of name"
     for figure in _figures(points, tables):
-        groups = [d for d in figure.trend["domain"].unique(maintain_order=True) if d != "all"]
+        groups = [domain for domain in figure.domains.values() if domain != EVERYONE]
         folded = [
             block
             for domain in groups[:MOST_GROUPS]
-            for block in (heading(group(domain)), *_blocks(figure, domain, across))
+            for block in (heading(domain.title), *_blocks(figure, domain, across))
         ]
         if len(groups) > MOST_GROUPS:
             folded.append(paragraph("The CSV files have the other groups."))
         more = [details("By group", *folded)] if folded else []
-        sections.append(Section(figure.title, [*_blocks(figure, "all", across), *more]))
+        sections.append(Section(figure.title, [*_blocks(figure, EVERYONE, across), *more]))
     versions = ", ".join(str(point.version) for point in points)
     about = [*map(paragraph, [_METHOD, *rules]), facts([("Versions", versions), *MARKERS.items()])]
     title = f"Trend in {points[0].wave.series}" if points[0].wave.series else "Trend"
@@ -116,8 +123,8 @@ def trend_page(points: Sequence[Point], tables: Tables, banner: str, rules: list
     return page(title, standfirst, [*sections, Section("How to read this", about)], banner)
 
 
-def _blocks(figure: _Figure, domain: str, across: str) -> list[Markup]:
-    rows, caption = figure.rows(domain), f"{figure.title}, {group(domain)}"
+def _blocks(figure: _Figure, domain: Domain, across: str) -> list[Markup]:
+    rows, caption = figure.rows(domain), f"{figure.title}, {domain.title}"
     series, breaks = [], set()
     for scenario in dict.fromkeys(row["scenario"] for row in reversed(rows)):
         drawn: list[Row] = []
@@ -138,7 +145,9 @@ def _blocks(figure: _Figure, domain: str, across: str) -> list[Markup]:
         breaks=sorted(breaks),
     )
     steps = [row["step"] for row in rows]
-    spans = [row for row in figure.changes.filter(domain=domain).to_dicts() if row not in steps]
+    spans = [
+        row for row in figure.changes.filter(domain=domain.name).to_dicts() if row not in steps
+    ]
     ends = [Column(key.capitalize(), key) for key in ("scenario", "from", "to")]
     return [
         chart,

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from fullsample.core.errors import SettingsError
+from fullsample.core.glossary import Glossary
 from fullsample.core.labels import in_order
 from fullsample.core.settings import nearest
 from fullsample.store import Store, Version
@@ -19,6 +21,11 @@ class Point:
     wave: Wave
     period: float
     """Its place in the order of names, from 1, where no wave of the series gives a period."""
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        """The domains and statistics behind the names in its tables."""
+        return self.version.view().glossary
 
 
 def find_series(store: Store, name: str | None = None) -> list[Point]:

@@ -6,30 +6,42 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from fullsample import pipeline
 from fullsample.core.errors import FullsampleError, InputError
+from fullsample.core.glossary import GLOSSARY, Glossary
 from fullsample.core.loading import validate
 from fullsample.core.method import Method, Plan
+from fullsample.core.notes import Note, NoteCode, notes_table
 from fullsample.core.study import Study
-from fullsample.core.tables import Note, Tables, notes_table
+from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
-from fullsample.methods.correction.assemble import assemble
-from fullsample.methods.correction.settings import Correct
+from fullsample.methods.correction.data import invited_sample
+from fullsample.methods.correction.settings import Correct, imputed_together
+from fullsample.methods.correction.tables import ESTIMATES
 from fullsample.readers.columns import HIGH_CODES
 from fullsample.stats.streams import stream
-from fullsample.validation.disclosure import RULES
 from fullsample.validation.report import report, summary
 from fullsample.validation.scoring import score
+from fullsample.validation.settings import Validation
+from fullsample.validation.tables import VALIDATION
 from fullsample.validation.twin import Twin, twin
 
 _BATCH = 25
 _KEPT = {"variable", "kind", "within", "harm", "by", "above", "imputations", "method", "group"}
 
+WAVES_REFUSED = NoteCode(
+    "waves_refused",
+    "{waves} simulated waves had too few answers to correct, and were left out.",
+    "warning",
+)
+NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
+NO_LINKAGE_ERRORS = NoteCode("no_linkage_errors", "The simulated waves have no linkage errors.")
+
 
 @dataclass(frozen=True, repr=False)
 class Trial:
+    """The simulated waves for sections that are imputed together."""
+
     name: str
     seed: int
     waves: int
@@ -42,8 +54,8 @@ class Trial:
     notes: list[Note]
     wave_type: type[BaseWave]
 
-    def run(self, numbers: range) -> list[pl.DataFrame]:
-        """The estimates of each wave that the correction does not refuse."""
+    def run(self, numbers: range) -> list[Tables]:
+        """The estimates, with their glossary, of each wave that the correction does not refuse."""
         found = []
         for number in numbers:
             rng = stream(self.seed, "validation", self.name, number)
@@ -53,16 +65,14 @@ class Trial:
             if not self.population:
                 del wave["population"]
             try:
-                found.append(
-                    pipeline.analyse(
-                        validate(self.wave_type, wave, "The wave", Path()), checks=False
-                    )["estimates"]
-                )
+                settings = validate(self.wave_type, wave, "The wave", Path())
+                tables = pipeline.analyse(settings, checks=False)
             except FullsampleError:
                 continue
+            found.append({name: tables[name] for name in (ESTIMATES.name, GLOSSARY)})
         return found
 
-    def tables(self, batches: list[list[pl.DataFrame]]) -> Tables:
+    def tables(self, batches: list[list[Tables]]) -> Tables:
         found, notes = [estimates for batch in batches for estimates in batch], self.notes
         if len(found) < self.waves / 2:
             raise InputError(
@@ -70,31 +80,33 @@ class Trial:
                 "variables in `within`, or merge rare categories."
             )
         if refused := self.waves - len(found):
-            text = f"{refused} simulated waves had too few answers to correct, and were left out."
-            notes = [*notes, Note(self.name, text, "warning")]
-        scores = score(pl.concat(found, how="diagonal_relaxed"), self.twin.truth)
-        return {"validation": scores, **notes_table("validation", notes)}
+            notes = [*notes, WAVES_REFUSED(self.name, waves=refused)]
+        stacked = merge(found)
+        glossary = Glossary(stacked[GLOSSARY].unique().rows())
+        rows = score(stacked[ESTIMATES.name], self.twin.truth).to_dicts()
+        for row in rows:
+            row["statistic"] = glossary.statistic(row["variable"], row["statistic"])
+            row["domain"] = glossary.domain(row["domain"])
+        return merge([VALIDATION.from_rows(rows), notes_table("validation", notes)])
 
 
 def plan(study: Study) -> list[Plan]:
     plans = []
-    for section in study.wave.correct:
-        group = section.companions(study.wave)
-        if section is group[0]:
-            trial = _trial(study, group)
-            numbers = range(trial.waves)
-            batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
-            plans.append(Plan(f"validate {trial.name}", {"score": trial.tables}, batches))
+    for group in imputed_together(study.wave):
+        trial = _trial(study, group)
+        numbers = range(trial.waves)
+        batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
+        plans.append(Plan(f"validate {trial.name}", {"score": trial.tables}, batches))
     return plans
 
 
 def _trial(study: Study, group: Sequence[Correct]) -> Trial:
-    wave, sample = study.wave, assemble(study, group)
-    assert wave.validation is not None and wave.survey is not None
-    correct = []
+    wave, sample = study.wave, invited_sample(study, group)
+    assert wave.survey is not None
+    settings, correct = wave.one(Validation), []
     for section in group:
         asked = section.model_dump(include=_KEPT)
-        asked["imputations"] = wave.validation.imputations or section.imputations
+        asked["imputations"] = settings.imputations or section.imputations
         if sample.variables[section.variable].by_cell is not None:
             asked["yes"] = section.yes
         correct.append(asked)
@@ -102,22 +114,19 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         name: {f"{code:.0f}": f"{code:.0f}" for code in HIGH_CODES if code in variable.values}
         for name, variable in sample.variables.items()
     }
-    left_out = {
-        "The simulated waves leave out the covariates.": sample.covariates,
-        "The simulated waves have no linkage errors.": sample.links,
-    }
+    left_out = [(NO_COVARIATES, sample.covariates), (NO_LINKAGE_ERRORS, sample.links)]
     return Trial(
         sample.name,
         wave.seed,
-        wave.validation.waves,
+        settings.waves,
         twin(sample, clustered=bool(wave.survey.psu)),
         correct,
         register=bool(wave.non_participants),
         population=bool(wave.population),
         vouched=vouched,
-        notes=[Note(sample.name, text) for text, applies in left_out.items() if applies],
+        notes=[note(sample.name) for note, applies in left_out if applies],
         wave_type=type(wave),
     )
 
 
-METHOD = Method(plan=plan, report=report, rules=RULES, summary=summary)
+METHOD = Method(plan=plan, report=report, tables=[VALIDATION], summary=summary)

@@ -4,9 +4,10 @@ from markupsafe import Markup
 
 from fullsample.core.view import Row, Section, View
 from fullsample.report.charts import Estimate, forest
-from fullsample.report.formats import group, known, number, percent, places, shown
+from fullsample.report.formats import known, number, percent, places, shown
 from fullsample.report.parts import Column, details, heading, paragraph, table, warning
 from fullsample.report.text import aligned
+from fullsample.validation.settings import Validation
 
 LIMIT = (
     "In these simulations non-participants answer like participants of the same cell. They show "
@@ -24,7 +25,6 @@ def _with_error(row: Row, key: str, scale: float = 1) -> str:
 
 
 _COLUMNS = (
-    Column("Group", lambda row: group(row["domain"])),
     Column("Estimator", lambda row: _ESTIMATORS[row["scenario"]]),
     Column("Truth", "truth", number),
     Column("Bias (MC error)", lambda row: _with_error(row, "bias"), number),
@@ -35,13 +35,17 @@ _COLUMNS = (
 )
 
 
+def _with_group(view: View) -> list[Column]:
+    return [Column("Group", lambda row: view.glossary.domain(row["domain"]).title), *_COLUMNS]
+
+
 def _removed(row: Row) -> str:
     applies = row["scenario"] != "weighted" and known(row.get("bias_removed"))
     return f"{row['bias_removed']:.0%}" if applies else ""
 
 
 def report(view: View) -> list[Section]:
-    assert view.wave.validation is not None
+    waves = view.wave.one(Validation).waves
     blocks = [
         paragraph(
             "Bias is the average error over the simulated waves, and RMSE the size of a typical "
@@ -53,13 +57,15 @@ def report(view: View) -> list[Section]:
     ]
     for title, rows in _by_figure(view.rows("validation")).items():
         everyone = [row for row in rows if row["domain"] == "all"]
-        blocks += [heading(title), _chart(title, everyone), table(title, everyone, _COLUMNS[1:])]
+        blocks += [heading(title), _chart(title, everyone), table(title, everyone, _COLUMNS)]
         if others := [row for row in rows if row["domain"] != "all"]:
-            blocks.append(details("By group", table(f"{title}, by group", others, _COLUMNS)))
+            blocks.append(
+                details("By group", table(f"{title}, by group", others, _with_group(view)))
+            )
     methods = (
         "For validation, each cell of the population was filled with copies of its participants, "
         "borrowing from the nearest cells where it had under five. Chances of taking part were "
-        f"fitted to the wave, and {view.wave.validation.waves} waves of its size were corrected."
+        f"fitted to the wave, and {waves} waves of its size were corrected."
     )
     return [Section("What the correction is worth on this survey", blocks, methods)]
 
@@ -68,8 +74,8 @@ def _chart(title: str, rows: list[Row]) -> Markup:
     def errors(row: Row) -> Row:
         if not known(row.get("spread")):
             return row
-        bias, reach = row["bias"], 1.96 * row["spread"]
-        return {"estimate": bias, "lower": bias - reach, "upper": bias + reach}
+        bias, margin = row["bias"], 1.96 * row["spread"]
+        return {"estimate": bias, "lower": bias - margin, "upper": bias + margin}
 
     lines = [Estimate(_ESTIMATORS[row["scenario"]], errors(row)) for row in rows]
     return forest(f"Bias, and where 95% of errors lie ({title})", lines, reference=0)
@@ -77,12 +83,11 @@ def _chart(title: str, rows: list[Row]) -> Markup:
 
 def summary(view: View) -> str:
     """The whole population, and the domains of one variable."""
-    tables = view.tables
-    rows = [row for row in tables["validation"].to_dicts() if "," not in row["domain"]]
-    parts = []
+    domain, columns, parts = view.glossary.domain, _with_group(view), []
+    rows = [row for row in view.rows("validation") if len(domain(row["domain"]).levels) < 2]
     for title, own in _by_figure(rows).items():
-        cells = [[column.text(row) for column in _COLUMNS] for row in own]
-        layout = aligned([column.heading for column in _COLUMNS], cells)
+        cells = [[column.text(row) for column in columns] for row in own]
+        layout = aligned([column.heading for column in columns], cells)
         parts.append(f"{title}, over {own[0]['waves']} simulated waves\n{layout}")
     return "\n\n".join([*parts, LIMIT])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from fullsample.core.labels import domain_name
+from fullsample.core.domain import Domain
 from fullsample.simulation import Universe
 from fullsample.stats.types import Floats, Ints
 
@@ -21,7 +21,7 @@ def domains(universe: Universe, by: Sequence[Sequence[str]]) -> Iterator[tuple[I
         group = universe.groups(columns)
         first = np.unique(group, return_index=True)[1]
         labels = ({c: str(universe.people[c][int(row)]) for c in columns} for row in first)
-        yield group, [domain_name(each) for each in labels]
+        yield group, [Domain.of(each).name for each in labels]
 
 
 def true_means(
@@ -44,9 +44,9 @@ def score(estimates: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
     waves. `bias_removed` is the part of the survey-weighted bias that is gone, where that bias is
     notable. An estimate without an interval counts as one that missed.
     """
-    gap = pl.col("estimate") - pl.col("truth")
-    exact = gap.abs() <= 1e-7 * pl.col("truth").abs()  # as a margin that was raked to is
-    error = pl.when(exact).then(0.0).otherwise(gap)
+    difference = pl.col("estimate") - pl.col("truth")
+    exact = difference.abs() <= 1e-7 * pl.col("truth").abs()  # as a margin that was raked to is
+    error = pl.when(exact).then(0.0).otherwise(difference)
     covered = exact | pl.col("truth").is_between("lower", "upper").fill_null(False)
     waves, spread, coverage = pl.col("waves"), pl.col("spread"), pl.col("coverage")
     scores = (

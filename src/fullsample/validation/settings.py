@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from fullsample.core.settings import MethodSettings
+from fullsample.methods.correction.settings import Correct
 
 if TYPE_CHECKING:
     from fullsample.core.method import Method
@@ -28,5 +29,5 @@ class Validation(MethodSettings):
         return METHOD
 
     def check_against(self, wave: BaseWave) -> None:
-        if not wave.correct:
+        if not wave.all(Correct):
             raise ValueError("there is no correction to validate. Add a [[correct]] section.")

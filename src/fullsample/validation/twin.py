@@ -11,8 +11,8 @@ import polars as pl
 from scipy.special import expit
 
 from fullsample.core.errors import InputError
-from fullsample.methods.correction.measures import measures
-from fullsample.methods.correction.sample import Sample, Variable
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.estimands import estimands_of
 from fullsample.simulation import Areas, Universe
 from fullsample.stats.fits import fit, logistic
 from fullsample.stats.streams import stream
@@ -33,7 +33,7 @@ class Twin:
     truth: pl.DataFrame
 
 
-def twin(sample: Sample, clustered: bool) -> Twin:
+def twin(sample: InvitedSample, clustered: bool) -> Twin:
     grid, variables = sample.grid, sample.variables.values()
     cell, donor = _fill(sample)
     areas = None
@@ -48,10 +48,10 @@ def twin(sample: Sample, clustered: bool) -> Twin:
     size = grid.population[cell] * weight / np.bincount(cell, weight)[cell]
     answers = {v.name: v.values[donor] if v.by_cell is None else v.by_cell[cell] for v in variables}
     asked = [v for v in variables if v.by_cell is None]
-    labels = [pl.Series(c, grid.levels[c]).gather(codes[cell]) for c, codes in grid.codes.items()]
+    labels = [pl.Series(f.name, f.levels).gather(f.codes[cell]) for f in grid.factors.values()]
     universe = Universe(
         pl.DataFrame([*labels, *(_column(v, answers[v.name]) for v in asked)]),
-        demographics=tuple(c for c in grid.codes if c not in grid.outcomes),
+        demographics=tuple(c for c in grid.factors if c not in grid.outcomes),
         outcomes=grid.outcomes,
         respond=_response(sample)[cell],
         rate=1 / weight,
@@ -62,17 +62,17 @@ def twin(sample: Sample, clustered: bool) -> Twin:
     truth = []
     for variable in variables:
         values = {
-            each.statistic: each.of(
+            each.statistic.name: each.numerator(
                 answers[variable.name], None if each.above is None else each.above[cell]
             )
-            for each in measures(sample, variable)
+            for each in estimands_of(sample, variable)
         }
         truth.append(true_means(universe, variable.name, values, variable.settings.by))
     reached = np.average(universe.respond, weights=size / weight)
     return Twin(universe, round(sample.linked.sum() / reached), pl.concat(truth))
 
 
-def _fill(sample: Sample) -> tuple[Ints, Ints]:
+def _fill(sample: InvitedSample) -> tuple[Ints, Ints]:
     """The population's rows: each one's cell, and the participant whose answers it has."""
     grid = sample.grid
     answered = ~np.isnan([variable.values for variable in sample.variables.values()]).any(axis=0)
@@ -82,10 +82,10 @@ def _fill(sample: Sample) -> tuple[Ints, Ints]:
             f"'{sample.name}': validation needs {10 * LEAST_DONORS} participants with every answer."
         )
     # Any difference in `within` outweighs all in harm, and so on down to the demographics.
-    price = {c: 1 / len(grid.levels[c]) for c in grid.demographics}
+    price = {c: 1 / len(grid[c].levels) for c in grid.demographics}
     price |= dict.fromkeys(grid.outcomes, 1e2) | dict.fromkeys(grid.harm, 1e4)
     price |= dict.fromkeys(grid.within, 1e6)
-    places = np.array([cost * grid.codes[c] for c, cost in price.items()])
+    places = np.array([cost * grid[c].codes for c, cost in price.items()])
     theirs, rng = places[:, sample.cell[own]], stream(sample.seed, "twin", sample.name)
     held = np.bincount(sample.cell[own], minlength=len(grid))
     cells, donors = [sample.cell[own]], [own]
@@ -97,20 +97,20 @@ def _fill(sample: Sample) -> tuple[Ints, Ints]:
     return np.concatenate(cells), np.concatenate(donors)
 
 
-def _response(sample: Sample) -> Floats:
+def _response(sample: InvitedSample) -> Floats:
     """By cell, the chance of taking part that skews a weighted sample as the wave's is."""
     grid, invited = sample.grid, sample.invited
     weight = sample.by_cell(sample.published * sample.linked)
     took_part = weight * sample.linked.sum() / weight.sum()
     asked = invited * grid.population / grid.population.sum()
-    main = np.hstack([np.ones((len(grid), 1)), *map(grid.indicators, grid.codes)])
-    events = [grid.indicators(each, omit=grid.no_event(each)) for each in grid.outcomes]
+    main = grid.model_columns(grid.factors, "none")
+    events = [grid.events(each) for each in grid.outcomes]
     x = np.hstack([main, *(main[:, 1:] * event[:, None] for each in events for event in each.T)])
     spread = np.where(np.arange(x.shape[1]) < main.shape[1], _MAIN, _INTERACTION)
     return np.asarray(expit(fit(logistic, x, took_part / asked, asked, penalty=spread**-2.0).eta))
 
 
-def _column(variable: Variable, values: Floats) -> pl.Series:
+def _column(variable: CorrectedVariable, values: Floats) -> pl.Series:
     if variable.settings.kind == "category":
         return pl.Series(variable.name, variable.levels).gather(values.astype(int))
     return pl.Series(variable.name, values.astype(int) if variable.settings.discrete else values)

@@ -1,16 +1,27 @@
 """Rebuild the people who did not take part, impute their answers and pool the results.
 
-Start at `method`, which plans the work. A wave passes through five stages:
+The method is that of Gray et al. (2020), "Correcting for non-participation bias in health surveys
+using record-linkage, synthetic observations and pattern mixture modelling", Statistical Methods
+in Medical Research, doi:10.1177/0962280219854482. `method` runs these steps in order.
 
-1. Settings. `settings` is a [[correct]] section, and `consistency` checks it.
-2. Frames to arrays. `assemble` makes a `sample.Sample`, from `population` (a `grid.Grid` of
-   cells), `answers` and `links`.
-3. Draws, in batches. `draws` resamples, infers who is `absent`, and poses a `problem` for each
-   variable. `imputation` solves it with `predictors` and `matching`; `paper` is the published
-   way. `gaps` estimates the paper's shifts, from which, or from the user's, come the `scenarios`.
-4. Estimates, one unit of `work` for each scenario. An `estimator` adds the `participants`' part of
-   any of the `measures` to the `absentees`' part, with an `adjustment` to the variance. `raking`
-   is the cross-check, and `derived` builds totals, standardised figures and quantiles on means.
-5. Tables. `estimates`, `contrasts`, `tipping`, `description` and `cautions`; from the `completed`
-   data sets, `associations` and `export`. Then `summary`, `report` and `disclosure`.
+Prepare
+    settings, consistency   a [[correct]] section, and whether it makes sense
+    cells                   the population, counted by demographics and outcomes
+    data                    the invited sample as arrays: participants and non-participants
+Impute, in batches (`draws`)
+    synthetic               how many non-participants each cell holds (the paper's equation 1)
+    models                  the imputation models, refitted to each resample
+    impute                  their answers under MAR; `paper` has the published way
+    scenarios               the deltas that take MAR to MNAR
+Estimate, once for each scenario
+    estimands               which means are wanted, and in which domains
+    totals                  their numerators and denominators, with design covariances
+    estimate, variance      the ratio in each imputation, and the adjustment of Rubin's variance
+    raking                  the cross-check by weighting
+    derived                 totals, standardised figures, contrasts and quantiles
+    completed, regression   the completed data sets, their export, and associations
+    tipping                 tipping points, and deltas fitted to an outside figure
+Write
+    results, description    the rows of the tables
+    tables, notes, report   their columns and disclosure rules, the caveats, and the report
 """

@@ -40,7 +40,6 @@ def check_section(section: Correct) -> None:
         _refuse(about_amounts, f'{", ".join(about_amounts)} need kind = "amount".')
         _refuse(any(c.all_positive for c in section.custom), 'all_positive needs kind = "amount".')
         _refuse(section.method == "paper", 'method = "paper" needs kind = "amount".')
-    _refuse(section.yes and section.kind != "binary", '`yes` needs kind = "binary".')
     _refuse(
         section.discrete and (section.above or section.quantiles),
         "`above` and `quantiles` need an amount or a continuous variable.",
@@ -95,7 +94,7 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
         "exported weights need id under [survey], so that they can be joined to the survey.",
     )
     _refuse(
-        sum(other.variable == section.variable for other in wave.correct) > 1,
+        sum(other.variable == section.variable for other in wave.all(Correct)) > 1,
         "the variable has two sections. Merge them.",
     )
     _refuse(
@@ -119,7 +118,7 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
         same = all(getattr(other, key) == getattr(section, key) for other in group)
         _refuse(not same, f"give every variable of group '{section.group}' the same `{key}`.")
     _refuse(
-        any(not other.group and other.variable == section.group for other in wave.correct),
+        any(not other.group and other.variable == section.group for other in wave.all(Correct)),
         f"group '{section.group}' has the name of a variable outside it. Rename the group.",
     )
     for name in (*section.covariates, section.calls):

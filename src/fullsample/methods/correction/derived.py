@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fullsample.core.errors import SettingsError
-from fullsample.methods.correction.estimator import Estimates, Estimator
-from fullsample.methods.correction.grid import Grid, Partition, known_label
-from fullsample.methods.correction.measures import Grouping, Measure, only
+from fullsample.core.labels import span
+from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.estimands import Breakdown, Estimand, only, unnamed
+from fullsample.methods.correction.estimate import Estimator, ImputationEstimates
 from fullsample.methods.correction.settings import Correct
+from fullsample.readers.answers import known_label
+from fullsample.stats.groupings import Grouping
 from fullsample.stats.intervals import interval
 from fullsample.stats.pooling import Pooled
 from fullsample.stats.types import Flags, Floats, Ints
@@ -21,78 +24,101 @@ ESP_2013 = 100 * np.array(
 )
 
 
-def totals(estimator: Estimator, measure: Measure, partition: Partition) -> Estimates:
-    found = estimator.means(replace(measure, diluted=True), partition)
-    people = np.bincount(partition.group, estimator.people.sample.grid.population)[:, None]
+def population_totals(
+    estimator: Estimator, estimand: Estimand, cells: Grouping
+) -> ImputationEstimates:
+    """The known population of each group of cells, times the mean over all its people."""
+    found = estimator.means(replace(estimand, whole_denominator=True), cells)
+    people = np.bincount(cells.index, estimator.sample.grid.population)[:, None]
     return replace(found, values=found.values * people, variances=found.variances * people**2)
 
 
-class Standard(NamedTuple):
+class StandardPopulation(NamedTuple):
     band: Ints
-    """By cell."""
+    """Each cell's band, such as its age group."""
     share: Floats
-    """By band."""
+    """Each band's share of the standard population."""
 
 
-def unstandardised(grid: Grid) -> Standard:
-    return Standard(np.zeros(len(grid), np.intp), np.ones(1))
+def unstandardised(grid: Grid) -> StandardPopulation:
+    """One band for everybody."""
+    return StandardPopulation(np.zeros(len(grid), np.intp), np.ones(1))
 
 
-def standard(grid: Grid, settings: Correct) -> Standard:
+def standard_population(grid: Grid, settings: Correct) -> StandardPopulation:
     assert settings.standardise is not None
-    column, given = settings.standardise, settings.standard
-    labels = grid.levels[column]
+    bands, given = grid[settings.standardise], settings.standard
     if given == "population":
-        weights = np.bincount(grid.codes[column], grid.population)
+        sizes = bands.totals(grid.population)
     elif given == "esp2013":
-        weights = np.array([_european(label) for label in labels], float)
+        sizes = np.array([european_standard(label) for label in bands.levels])
     else:
-        spelt = {known_label(column, label, labels): weight for label, weight in given.items()}
-        if lacking := [label for label in labels if label not in spelt]:
-            raise SettingsError(f"`standard` needs a weight for {column} {', '.join(lacking)}.")
-        weights = np.array([spelt[label] for label in labels])
-    return Standard(grid.codes[column], weights / weights.sum())
+        named = {known_label(bands.name, key, bands.levels): size for key, size in given.items()}
+        if lacking := [label for label in bands.levels if label not in named]:
+            raise SettingsError(f"`standard` needs a weight for {bands.name} {', '.join(lacking)}.")
+        sizes = np.array([named[label] for label in bands.levels])
+    return StandardPopulation(bands.codes, sizes / sizes.sum())
 
 
-def _european(label: str) -> float:
-    """A band that is not whole five-year bands takes them in proportion to its years."""
-    ages = [int(age) for age in re.findall(r"\d+", label)]
-    if len(ages) == 1 and re.search(r"\+|over|older|plus", label, re.IGNORECASE):
-        ages.append(94)
-    if len(ages) != 2 or not ages[0] <= min(ages[1], 94):
+def european_standard(label: str) -> float:
+    """The people of an age band in `ESP_2013`, taken as evenly spread within each five years.
+
+    A bare number is refused, since it is more often a band's code than one year of age.
+    """
+    by_year = np.repeat(ESP_2013 / 5, 5)
+    ages = span(label) or span(_plain_band(label))
+    if ages is None or ages[0] >= len(by_year) or label.replace(".", "").isdigit():
         raise SettingsError(
             f"'{label}' is not an age band such as 20-24 or 75+. Give `standard` as weights."
         )
-    return float(np.repeat(ESP_2013, 5)[ages[0] : ages[1] + 1].sum() / 5)
+    return float(by_year[int(ages[0]) : int(min(ages[1] + 1, len(by_year)))].sum())
 
 
-def _standardised(
-    estimator: Estimator, measure: Measure, partition: Partition, by: Standard
+def _plain_band(label: str) -> str:
+    """A band in a coding such as `Y20_24` or `over 75`, written as `20-24` or `75+`."""
+    ages = re.findall(r"\d+", label)
+    if len(ages) == 1:
+        return f"{ages[0]}+" if re.search(r"\+|over|older|plus", label, re.IGNORECASE) else ""
+    return "-".join(ages)
+
+
+def _standardise(
+    estimator: Estimator, estimand: Estimand, cells: Grouping, standard: StandardPopulation
 ) -> tuple[Floats, Floats, Floats]:
-    """Values by domain and imputation; and by cell, the slope and level that linearise them."""
-    bands = len(by.share)
-    fine = Partition(partition.group * bands + by.band, [{}] * (len(partition.labels) * bands))
-    found = estimator.means(measure, fine)
-    values = by.share @ found.values.reshape(len(partition.labels), bands, -1)
-    slope = by.share[by.band] / found.base.mean(axis=1)[fine.group]
-    return values, slope, -slope * found.values.mean(axis=1)[fine.group]
+    """sum_b s_b R_b by domain and imputation, for band b with share s_b and mean R_b = Y_b / X_b.
+
+    Also, by cell, the slope s_b / X_b and the intercept -s_b R_b / X_b that linearise it.
+    """
+    bands = len(standard.share)
+    by_band = unnamed(cells.index * bands + standard.band, len(cells) * bands)
+    found = estimator.means(estimand, by_band)
+    values = standard.share @ found.values.reshape(len(cells), bands, -1)
+    slope = standard.share[standard.band] / found.denominator.mean(axis=1)[by_band.index]
+    return values, slope, -slope * found.values.mean(axis=1)[by_band.index]
 
 
 def standardised(
-    estimator: Estimator, measure: Measure, partition: Partition, by: Standard
-) -> Estimates:
-    """Standardised within each imputation. A domain that lacks a band has no figure."""
-    values, slope, level = _standardised(estimator, measure, partition, by)
-    return estimator.linearised(values, measure, slope, level, partition)
+    estimator: Estimator, estimand: Estimand, cells: Grouping, standard: StandardPopulation
+) -> ImputationEstimates:
+    """Directly standardised within each imputation. A domain that lacks a band has no figure."""
+    values, slope, intercept = _standardise(estimator, estimand, cells, standard)
+    return estimator.linearised(values, estimand, slope, intercept, cells)
 
 
 def contrasts(
-    estimator: Estimator, measure: Measure, group: Flags, reference: Flags, by: Standard
-) -> dict[str, Estimates]:
-    """The difference, and the log of the ratio. Only the first domain of each is meant."""
+    estimator: Estimator,
+    estimand: Estimand,
+    group: Flags,
+    reference: Flags,
+    standard: StandardPopulation,
+) -> dict[str, ImputationEstimates]:
+    """The difference a - b and the log ratio log(a / b) of the means in two sets of cells.
+
+    Only the first domain of each is meant.
+    """
     sides = []
     for cells in (group, reference):
-        values, *line = _standardised(estimator, measure, only(cells), by)
+        values, *line = _standardise(estimator, estimand, only(cells), standard)
         sides.append((values[0], np.where(cells, line, 0)))
     (a, line_a), (b, line_b) = sides
     both = only(group | reference)
@@ -102,37 +128,39 @@ def contrasts(
         "ratio": (log_a - log_b, line_a / np.exp(log_a.mean()) - line_b / np.exp(log_b.mean())),
     }
     return {
-        name: estimator.linearised(np.array([values, values]), measure, line[0], line[1], both)
+        name: estimator.linearised(np.array([values, values]), estimand, line[0], line[1], both)
         for name, (values, line) in lines.items()
     }
 
 
-class Distribution:
-    """One variable's weighted answers, over all the completed data sets together."""
+class AnswerDistribution:
+    """One variable's weighted answers in each domain, over all the completed data sets together.
 
-    def __init__(self, estimator: Estimator, name: str, grouping: Grouping) -> None:
-        people, absentees, sample = estimator.people, estimator.absentees, estimator.people.sample
-        measure = grouping.restrict(Measure(name, "mean"))
-        top, base = people.values(measure)
-        imputations = people.weight.varying.shape[1]
-        values = [top.fixed, top.varying.ravel()]
+    They are sorted once, since every quantile reads the distribution three times.
+    """
+
+    def __init__(self, estimator: Estimator, name: str, breakdown: Breakdown) -> None:
+        people, records = estimator.participants, estimator.non_participants
+        sample, imputations = estimator.sample, people.weight.varying.shape[1]
+        answer, counted = people.contributions(breakdown.restrict(Estimand(name)))
+        values = [answer.fixed, answer.varying.ravel()]
         cells = [sample.cell, np.repeat(sample.cell[people.varying], imputations)]
-        varying = people.weight.varying * base.varying
-        weights = [people.weight.fixed * base.fixed * imputations, varying.ravel()]
-        if absentees:
-            kind, scenarios = absentees.kind, estimator.scenarios
-            inside = [absentees.answers(n, scenarios[n]) == k for n, k in grouping.condition]
-            values.append(absentees.answers(name, scenarios[name]))
-            cells.append(sample.absent.cell[kind])
-            weights.append(sample.absent.weight[kind] * np.all(inside, axis=0))
-        value, weight = np.concatenate(values), np.concatenate(weights)
-        domain = grouping.partition.group[np.concatenate(cells)].astype(np.int16)
+        varying = people.weight.varying * counted.varying
+        masses = [people.weight.fixed * counted.fixed * imputations, varying.ravel()]
+        if records:
+            profile, scenarios = records.profile, estimator.scenarios
+            inside = [records.answers(n, scenarios[n]) == k for n, k in breakdown.condition]
+            values.append(records.answers(name, scenarios[name]))
+            cells.append(sample.non_participants.cell[profile])
+            masses.append(sample.non_participants.weight[profile] * np.all(inside, axis=0))
+        value, weight = np.concatenate(values), np.concatenate(masses)
+        domain = breakdown.cells.index[np.concatenate(cells)].astype(np.int16)
         order = np.flatnonzero(weight)
         order = order[np.argsort(value[order])]
         order = order[np.argsort(domain[order], kind="stable")]
         self._values = np.append(value[order], np.nan)
         self._running = np.concatenate([[0], np.cumsum(weight[order])])
-        self._edges = np.searchsorted(domain[order], np.arange(len(grouping.labels) + 1))
+        self._edges = np.searchsorted(domain[order], np.arange(len(breakdown.cells) + 1))
 
     def at(self, share: Floats | float) -> Floats:
         """By domain: the least answer at or below which that share of the weight lies."""
@@ -144,13 +172,20 @@ class Distribution:
 
 
 def quantile(
-    estimator: Estimator, name: str, grouping: Grouping, answers: Distribution, share: float
+    estimator: Estimator,
+    name: str,
+    breakdown: Breakdown,
+    answers: AnswerDistribution,
+    probability: float,
 ) -> tuple[Pooled, Floats, Floats]:
-    """Woodruff's method: an interval for the share below the quantile, read back as answers."""
-    value, partition = answers.at(share), grouping.partition
-    beyond = grouping.restrict(Measure(name, "", True, above=value[partition.group]))
-    found = estimator.means(beyond, partition).pooled()
-    limits = interval(share, found.se, found.df)
+    """A quantile F^-1(p), with the limits F^-1(p -+ t se) of Woodruff (1952).
+
+    se is that of the share beyond the quantile. The quantile's own is its limits' distance / 2t.
+    """
+    value, cells = answers.at(probability), breakdown.cells
+    beyond = breakdown.restrict(Estimand(name, share=True, above=value[cells.index]))
+    found = estimator.means(beyond, cells).pooled()
+    limits = interval(probability, found.se, found.df)
     lower, upper = map(answers.at, limits)
     slope = (upper - lower) / np.where(found.se > 0, limits[1] - limits[0], np.nan)
     errors = {key: getattr(found, key) * slope for key in ("se", "mc_error", "se_rubin")}

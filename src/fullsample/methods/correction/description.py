@@ -5,123 +5,144 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
-from fullsample.core.labels import domain_name
-from fullsample.methods.correction import gaps
-from fullsample.methods.correction.absentees import Absentees, record_kinds
-from fullsample.methods.correction.draws import Draws
-from fullsample.methods.correction.sample import Sample, Variable
-from fullsample.methods.correction.scenarios import Scenario, assumption
-from fullsample.methods.correction.settings import MNAR
-from fullsample.stats.types import Floats, Ints
+from fullsample.core.domain import Domain
+from fullsample.core.rounding import round_step
+from fullsample.core.tables import Tables
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.draws import Imputations
+from fullsample.methods.correction.scenarios import Scenario, assumption, late_support
+from fullsample.methods.correction.settings import MNAR, Correct
+from fullsample.methods.correction.tables import (
+    COMPOSITION,
+    DISTRIBUTIONS,
+    PEOPLE,
+    REPAIR,
+    SCENARIOS,
+    SHIFTS,
+)
+from fullsample.methods.correction.totals import record_profiles
+from fullsample.stats.types import Flags, Floats, Ints
 
 
-def composition(sample: Sample, draws: Draws) -> pl.DataFrame:
-    """Tables 1 to 3 of Gray et al.: each source's share in a domain, and with each outcome."""
-    grid, kinds = sample.grid, sample.absent
-    present = (
-        sample.linked if sample.links is None or draws.copies is None else draws.copies.mean(axis=0)
-    )
+def composition_table(sample: InvitedSample, draws: Imputations) -> Tables:
+    """Tables 1 to 3 of Gray et al. (2020): each source's share in a domain, and by outcome."""
+    grid, profiles = sample.grid, sample.non_participants
+    present: Floats | Flags = sample.linked
+    if sample.links is not None and draws.copies is not None:
+        present = draws.copies.mean(axis=0)
     taking_part = sample.by_cell(sample.weight * present)
-    absent = np.bincount(kinds.cell, kinds.weight * draws.counts.mean(axis=0), len(grid))
-    real = sample.by_cell(sample.linked)
-    named = np.bincount(kinds.cell, kinds.count, len(grid))
-    weighted = [grid.population, taking_part, absent, taking_part + absent]
-    sources = np.column_stack([*weighted, named, real])
-    columns = [(), grid.within, *((*grid.within, c) for c in grid.demographics)]
-    partitions = [grid.partition(each) for each in dict.fromkeys(columns)]
-    member = np.vstack([partition.member for partition in partitions])
-    domains = [domain_name(labels) for partition in partitions for labels in partition.labels]
+    others = np.bincount(profiles.cell, profiles.weight * draws.counts.mean(axis=0), len(grid))
+    shown = {
+        "population": grid.population,
+        "participants_share": taking_part,
+        "non_participants_share": others,
+        "total_share": taking_part + others,
+    }
+    registered = np.bincount(profiles.cell, profiles.count, len(grid))
+    sources = np.column_stack([*shown.values(), registered, sample.by_cell(sample.linked)])
+    by = [(), grid.within, *((*grid.within, column) for column in grid.demographics)]
+    groups = [grid.grouping(columns) for columns in dict.fromkeys(by)]
+    member = np.vstack([each.membership for each in groups])
+    domains = [domain for each in groups for domain in each.domains]
 
     everybody = member @ sources
-    parts = {"people": (everybody, np.broadcast_to(everybody[0], everybody.shape))}
+    parts: dict[str | Domain, tuple[Floats, Floats]] = {
+        PEOPLE: (everybody, np.broadcast_to(everybody[0], everybody.shape))
+    }
     for outcome in grid.outcomes:
-        for level, label in enumerate(grid.levels[outcome]):
+        for level, label in enumerate(grid[outcome].levels):
             if level != grid.no_event(outcome):
-                having = (member * (grid.codes[outcome] == level)) @ sources
-                parts[f"{outcome}={label}"] = having, everybody
-    top, base = (np.vstack(side) for side in zip(*parts.values(), strict=True))
-    shares, rest = top / np.where(base > 0, base, np.nan), base - top
-    names = ("population", "participants_share", "non_participants_share", "total_share")
-    table = {
-        "analysis": sample.name,
+                having = (member * (grid[outcome].codes == level)) @ sources
+                parts[Domain.of({outcome: label})] = having, everybody
+    numerator, denominator = (np.vstack(side) for side in zip(*parts.values(), strict=True))
+    shares = numerator / np.where(denominator > 0, denominator, np.nan)
+    rest = denominator - numerator
+    # Real non-participants, where a register names them: the fewer with or without.
+    fewest = np.minimum(numerator, np.where(rest > 0, rest, np.inf))[:, -2]
+    columns = {
+        "analysis": [sample.name] * len(shares),
         "domain": domains * len(parts),
         "measure": [measure for measure in parts for _ in domains],
-        **dict(zip(names, shares.T, strict=False)),
-        "participants": base[:, -1].astype(int),
-        "events": top[:, -1].astype(int),
-        # Real non-participants, where a register names them: the fewer with or without.
-        "others": np.minimum(top, np.where(rest > 0, rest, np.inf))[:, -2],
+        **dict(zip(shown, shares.T, strict=False)),
+        "participants": denominator[:, -1],
+        "events": numerator[:, -1],
+        "others": fewest * np.nan if profiles.inferred else fewest,
     }
-    others = pl.col("others") if kinds.count is not None else pl.lit(None)
-    return pl.DataFrame(table, nan_to_null=True).with_columns(others=others.cast(pl.Int64))
+    return COMPOSITION.from_columns(columns)
 
 
-def repair(sample: Sample, draws: Draws) -> pl.DataFrame:
+def repair_table(sample: InvitedSample, draws: Imputations) -> Tables:
     """By stratum, averaged over imputations: the people inferred, and those moved between cells."""
-    strata = sample.grid.partition(sample.grid.within)
-    member = strata.member
-    table = {
-        "analysis": sample.name,
-        "domain": [domain_name(labels) for labels in strata.labels],
+    strata = sample.grid.strata
+    member = strata.membership
+    columns = {
+        "analysis": [sample.name] * len(strata),
+        "domain": strata.domains,
         "non_participants": member @ draws.counts.mean(axis=0),
-        "negative_cells": member @ (draws.wanted < 0).mean(axis=0),
-        "moved": member @ np.maximum(-draws.wanted, 0).mean(axis=0),
-        "remaining_gap": draws.gap.mean(axis=0) + np.zeros(len(member)),
-        "participants": (member @ sample.by_cell(sample.linked)).astype(int),
+        "negative_cells": member @ (draws.inferred < 0).mean(axis=0),
+        "moved": member @ np.maximum(-draws.inferred, 0).mean(axis=0),
+        "remaining_gap": draws.residual.mean(axis=0) + np.zeros(len(strata)),
+        "participants": member @ sample.by_cell(sample.linked),
     }
-    return pl.DataFrame(table)
+    return REPAIR.from_columns(columns)
 
 
-def assumptions(variable: Variable) -> pl.DataFrame:
-    names = variable.settings.scenario_names
-    words = [assumption(variable.settings, name) for name in names]
-    return pl.DataFrame({"variable": variable.name, "scenario": names, "assumption": words})
+def scenarios_table(section: Correct) -> Tables:
+    rows = ({"scenario": n, "assumption": assumption(section, n)} for n in section.scenario_names)
+    return SCENARIOS.from_rows(rows, variable=section.variable)
 
 
-def shifts(sample: Sample, variable: Variable, scenarios: Mapping[str, Scenario]) -> pl.DataFrame:
+def shifts_table(
+    sample: InvitedSample, variable: CorrectedVariable, scenarios: Mapping[str, Scenario]
+) -> Tables:
+    """Each scenario's delta in each group of cells, averaged over the imputations."""
     levels = variable.levels[1:] if variable.settings.kind == "category" else [None]
-    partition, rows = cache(sample.grid.partition), []
+    grouping, rows = cache(sample.grid.grouping), []
     for name, scenario in scenarios.items():
-        if scenario.shift is None or scenario.spread is None:
+        if scenario.delta is None or scenario.delta_se is None:
             continue
-        groups, delta = partition(scenario.columns), scenario.shift.mean(axis=-1)
-        people = _behind(sample, variable, name, groups.group)
-        for group, cell in enumerate(groups.member.argmax(axis=1)):
-            labels = variable.name, name, domain_name(groups.labels[group])
+        groups, delta = grouping(scenario.columns), scenario.delta.mean(axis=-1)
+        people = _behind_the_delta(sample, variable, name, groups.index)
+        for group, cell in enumerate(groups.membership.argmax(axis=1)):
             rows += [
-                (*labels, level, delta[k, cell], scenario.spread[k, cell], int(people[group]))
+                {
+                    "scenario": name,
+                    "domain": groups.domains[group],
+                    "level": level,
+                    "delta": delta[k, cell],
+                    "se": scenario.delta_se[k, cell],
+                    "participants": int(people[group]),
+                }
                 for k, level in enumerate(levels)
             ]
-    schema = dict.fromkeys(["variable", "scenario", "domain", "level"], pl.String)
-    numbers = {"delta": pl.Float64, "se": pl.Float64, "participants": pl.Int64}
-    return pl.DataFrame(rows, schema | numbers, orient="row")
+    return SHIFTS.from_rows(rows, variable=variable.name)
 
 
-def _behind(sample: Sample, variable: Variable, scenario: str, group: Ints) -> Ints:
-    """By group of cells: the smallest set of participants whose answers the shift would reveal."""
+def _behind_the_delta(
+    sample: InvitedSample, variable: CorrectedVariable, scenario: str, group: Ints
+) -> Ints:
+    """By group of cells: the smallest set of participants whose answers the delta would reveal."""
     source = MNAR[scenario].source if scenario in MNAR else None
     if source == "late":
-        return gaps.late_support(sample, variable, group, by_level=True)
-    rows = variable.values > 0 if source else ~np.isnan(variable.values)
+        return late_support(sample, variable, group, by_level=True)
+    rows = variable.values > 0 if source else variable.answered
     return np.bincount(group[sample.cell[rows & sample.linked]], minlength=group.max() + 1)
 
 
-def distribution(sample: Sample, variable: Variable, absentees: Absentees) -> pl.DataFrame:
+def distributions_table(
+    sample: InvitedSample, variable: CorrectedVariable, draws: Imputations
+) -> Tables:
     """Participants' answers beside those imputed under MAR, in bins with round edges."""
-    strata, answered = (
-        sample.grid.partition(sample.grid.within),
-        sample.linked & ~np.isnan(variable.values),
-    )
+    strata, answered = sample.grid.strata, sample.linked & variable.answered
     # The first imputations show the shape as well as all of them would.
-    kind = record_kinds(absentees.draws.counts[: max(2, 50_000 // sample.invited)])
-    latent = absentees.draws.imputed[variable.name].absent["MAR"][: len(kind)]
-    given, drawn = variable.values[answered], latent.answers(variable.settings.discrete)
+    profile = record_profiles(draws.counts[: max(2, 50_000 // sample.invited)])
+    latent = draws.variables[variable.name].non_participants["MAR"][: len(profile)]
+    given, drawn = variable.values[answered], latent.answers(discrete=variable.settings.discrete)
     edges: list[float | None] = [None] * (len(variable.levels) + 1)
-    labels = variable.levels
+    labels = list(variable.levels)
     if not variable.settings.discrete:
-        cuts = _round_cuts(given, variable.settings.kind == "amount")
+        cuts = _round_cuts(given, from_zero=variable.settings.kind == "amount")
         given, drawn = np.searchsorted(cuts, given) * 1.0, np.searchsorted(cuts, drawn) * 1.0
         edges = [None, *cuts, None]
         inner = [f"over {a:g} to {b:g}" for a, b in pairwise(cuts)]
@@ -129,36 +150,32 @@ def distribution(sample: Sample, variable: Variable, absentees: Absentees) -> pl
         labels = [lowest, *inner, f"over {cuts[-1]:g}"]
 
     def counted(cell: Ints, bins: Floats, weight: Floats | None) -> Floats:
-        key = strata.group[cell] * len(labels) + bins.astype(np.intp)
-        return (
-            np.bincount(key, weight, len(strata.labels) * len(labels)).reshape(-1, len(labels))
-            * 1.0
-        )
+        """Strata by bins."""
+        key = strata.index[cell] * len(labels) + bins.astype(np.intp)
+        return np.bincount(key, weight, len(strata) * len(labels)).reshape(-1, len(labels)) * 1.0
 
     def shares(counts: Floats) -> Floats:
         total = counts.sum(axis=1, keepdims=True)
         return np.ravel(counts / np.where(total > 0, total, np.nan))
 
-    repeats = len(strata.labels)
-    table = {
-        "variable": variable.name,
-        "domain": [domain_name(each) for each in strata.labels for _ in labels],
-        "bin": labels * repeats,
-        "bin_from": pl.Series(edges[:-1] * repeats, dtype=pl.Float64),
-        "bin_to": pl.Series(edges[1:] * repeats, dtype=pl.Float64),
+    profiles = sample.non_participants
+    columns = {
+        "variable": [variable.name] * (len(strata) * len(labels)),
+        "domain": [domain for domain in strata.domains for _ in labels],
+        "bin": labels * len(strata),
+        "bin_from": edges[:-1] * len(strata),
+        "bin_to": edges[1:] * len(strata),
         "observed": shares(counted(sample.cell[answered], given, sample.weight[answered])),
-        "imputed": shares(counted(sample.absent.cell[kind], drawn, sample.absent.weight[kind])),
-        "participants": counted(sample.cell[answered], given, None).ravel().astype(int),
+        "imputed": shares(counted(profiles.cell[profile], drawn, profiles.weight[profile])),
+        "participants": counted(sample.cell[answered], given, None).ravel(),
     }
-    return pl.DataFrame(table, nan_to_null=True)
+    return DISTRIBUTIONS.from_columns(columns)
 
 
-def _round_cuts(values: Floats, amount: bool) -> Floats:
+def _round_cuts(values: Floats, *, from_zero: bool) -> Floats:
     """About eight cuts, at multiples of 1, 2 or 5 times a power of ten, so none is a datum."""
     low, high = np.quantile(values, [0.05, 0.95])
-    low = 0 if amount else low
-    rough = (high - low) / 8 or 1
-    power = 10 ** np.floor(np.log10(rough))
-    step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= rough)
+    low = 0 if from_zero else low
+    step = round_step((high - low) / 8 or 1)
     first = np.ceil(low / step)
     return np.asarray(step * np.arange(first, max(np.floor(high / step), first) + 1)).round(12)

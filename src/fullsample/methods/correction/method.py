@@ -1,65 +1,164 @@
-"""The correction as a method: one plan for each variable, or group of variables."""
+"""The correction as a method: one plan for each variable, or group of variables.
 
+A plan draws the imputations in batches and gathers them once. It then has one unit of work for
+each scenario, and one that describes what was done.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fullsample.core.errors import Faults, SettingsError
 from fullsample.core.method import Method, Plan
+from fullsample.core.notes import Note, notes_table
 from fullsample.core.settings import nearest
 from fullsample.core.study import Study
-from fullsample.methods.correction import derived, work
-from fullsample.methods.correction.assemble import assemble
-from fullsample.methods.correction.disclosure import RULES, for_release
-from fullsample.methods.correction.draws import batches, draw
-from fullsample.methods.correction.measures import Grouping, groupings, measures
+from fullsample.core.tables import Tables, merge
+from fullsample.methods.correction import description, notes
+from fullsample.methods.correction.completed import completed_table, raked_table
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample, invited_sample
+from fullsample.methods.correction.derived import standard_population
+from fullsample.methods.correction.draws import Imputations, batches, draw
+from fullsample.methods.correction.estimands import Breakdown, breakdowns_of, estimands_of
+from fullsample.methods.correction.estimate import Estimator
+from fullsample.methods.correction.raking import raked_participants
+from fullsample.methods.correction.regression import association_table
 from fullsample.methods.correction.report import report
-from fullsample.methods.correction.sample import Sample, Variable
-from fullsample.methods.correction.scenarios import check_labels
-from fullsample.methods.correction.summary import summary
+from fullsample.methods.correction.report.summary import summary
+from fullsample.methods.correction.results import (
+    FixedParts,
+    WantedFigures,
+    contrasts_table,
+    estimates_table,
+)
+from fullsample.methods.correction.scenarios import Scenario, check_labels, scenarios_of
+from fullsample.methods.correction.settings import BASELINES, imputed_together
+from fullsample.methods.correction.tables import TABLES, for_release
+from fullsample.methods.correction.tipping import calibrated_scenario, tipping_tables
+from fullsample.methods.correction.totals import ImputedRecords, Participants
+from fullsample.methods.correction.variance import VarianceAdjuster
 
 
 def plan(study: Study) -> list[Plan]:
     faults, plans = Faults(), []
-    for section in study.wave.correct:
-        group = section.companions(study.wave)
-        if section is group[0]:
-            with faults.gather():
-                plans.append(_plan(assemble(study, group)))
+    for group in imputed_together(study.wave):
+        with faults.gather():
+            plans.append(_plan(invited_sample(study, group)))
     faults.raise_any()
     return plans
 
 
-def _plan(sample: Sample) -> Plan:
+def _plan(sample: InvitedSample) -> Plan:
     variables = sample.variables.values()
-    domains = {variable.name: _checked(sample, variable) for variable in variables}
+    breakdowns = {variable.name: _checked(sample, variable) for variable in variables}
     names = dict.fromkeys(name for v in variables for name in v.settings.scenario_names)
-    estimates = {f"scenario {name}": partial(work.estimate, name) for name in names}
+    estimates = {f"scenario {name}": partial(estimate_scenario, name) for name in names}
     return Plan(
         f"correct {sample.name}",
-        {**estimates, "describe": work.describe},
+        {**estimates, "describe": describe},
         [partial(draw, sample, batch) for batch in batches(sample)],
-        partial(work.gather, sample, domains),
+        partial(gather, sample, breakdowns),
         batch_task="impute",
     )
 
 
-def _checked(sample: Sample, variable: Variable) -> list[Grouping]:
+def _checked(sample: InvitedSample, variable: CorrectedVariable) -> list[Breakdown]:
     """The variable's domains, once its settings are known to fit the data's labels."""
     check_labels(sample, variable)
     if variable.settings.standardise:
-        derived.standard(sample.grid, variable.settings)
-    known = [measure.statistic for measure in measures(sample, variable)]
+        standard_population(sample.grid, variable.settings)
+    known = [estimand.statistic.name for estimand in estimands_of(sample, variable)]
     for asked in variable.settings.tipping:
         if asked.statistic not in known:
             hint = nearest(asked.statistic, known)
             raise SettingsError(f"'{variable.name}' has no statistic '{asked.statistic}'. {hint}")
-    return groupings(sample, variable)
+    return breakdowns_of(sample, variable)
 
 
-METHOD = Method(
-    plan=plan,
-    report=report,
-    rules=RULES,
-    for_release=for_release,
-    restricted=frozenset({"completed", "raked_weights"}),
-    summary=summary,
-)
+@dataclass(frozen=True, repr=False)
+class ImputedSample:
+    """What every scenario starts from. The mappings are by variable."""
+
+    draws: Imputations
+    estimator: Estimator
+    wanted: Mapping[str, WantedFigures]
+    fixed: Mapping[str, FixedParts]
+    scenarios: Mapping[str, Mapping[str, Scenario]]
+
+    def under(self, name: str) -> Estimator:
+        """A variable with no scenario of this name stays at MAR."""
+        chosen = {variable: own.get(name, own["MAR"]) for variable, own in self.scenarios.items()}
+        return replace(self.estimator, scenarios=chosen)
+
+
+def gather(
+    sample: InvitedSample, breakdowns: Mapping[str, list[Breakdown]], parts: list[Imputations]
+) -> ImputedSample:
+    """Join the batches, and compute all that no scenario changes."""
+    draws, as_published = Imputations.join(parts), sample.settings.method == "paper"
+    estimator = Estimator(
+        Participants.imputed(sample, draws),
+        ImputedRecords.of(sample, draws),
+        None if as_published else VarianceAdjuster.of(sample, draws.inferred),
+    )
+    wanted, scenarios = {}, {}
+    for name, variable in sample.variables.items():
+        wanted[name] = WantedFigures.of(sample, variable, breakdowns[name])
+        own = scenarios[name] = scenarios_of(sample, variable, draws.deltas)
+        for custom in variable.settings.custom:
+            if figure := custom.calibrate:
+                direction = own[custom.name]
+                own[custom.name] = calibrated_scenario(estimator, variable, direction, figure)
+    fixed = {name: each.fixed_parts(estimator) for name, each in wanted.items()}
+    return ImputedSample(draws, estimator, wanted, fixed, scenarios)
+
+
+def estimate_scenario(scenario: str, imputed: ImputedSample) -> Tables:
+    """Every variable's estimates, contrasts, associations and exports under one scenario."""
+    sample, parts, said = imputed.estimator.sample, list[Tables](), list[Note]()
+    for name, wanted in imputed.wanted.items():
+        variable, settings = wanted.variable, wanted.variable.settings
+        estimator, fixed = imputed.under(scenario), imputed.fixed[name]
+        if scenario == "weighted":
+            estimator = Estimator(Participants.observed(sample, sample.published * sample.listed))
+        elif scenario == "raked":
+            raked, merged = raked_participants(sample, variable)
+            estimator, said = Estimator(raked), said + merged
+        if scenario in BASELINES:
+            fixed = wanted.fixed_parts(estimator)
+        if scenario in settings.scenario_names:
+            parts.append(estimates_table(estimator, wanted, fixed, scenario))
+            if settings.compare:
+                parts.append(contrasts_table(estimator, wanted, scenario))
+        for asked in settings.association if scenario != "raked" else ():
+            table, dropped = association_table(estimator, variable, asked, scenario)
+            parts, said = [*parts, table], said + dropped
+        if scenario == "raked" and scenario in settings.export:
+            parts.append(raked_table(estimator, name))
+    exported = any(scenario in each.settings.export for each in sample.variables.values())
+    if exported and scenario != "raked":
+        parts.append(completed_table(imputed.under(scenario), scenario))
+    return merge([*parts, notes_table("correct", said)] if said else parts)
+
+
+def describe(imputed: ImputedSample) -> Tables:
+    """The tables and notes that belong to no one scenario."""
+    sample, draws = imputed.estimator.sample, imputed.draws
+    said = [note for variable in draws.variables.values() for note in variable.notes]
+    said += notes.about_the_cells(sample, draws.inferred)
+    parts = [description.composition_table(sample, draws)]
+    if sample.non_participants.inferred:
+        parts.append(description.repair_table(sample, draws))
+    for name, variable in sample.variables.items():
+        said += notes.about_the_variable(sample, variable, imputed.wanted[name].domain_sizes())
+        parts += [
+            description.scenarios_table(variable.settings),
+            description.shifts_table(sample, variable, imputed.scenarios[name]),
+            description.distributions_table(sample, variable, draws),
+        ]
+        if variable.settings.tipping:
+            parts.append(tipping_tables(imputed.estimator, variable))
+    return merge([*parts, notes_table("correct", dict.fromkeys(said))])
+
+
+METHOD = Method(tables=TABLES, plan=plan, report=report, for_release=for_release, summary=summary)

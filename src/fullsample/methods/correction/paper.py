@@ -1,91 +1,109 @@
-"""The steps in which `method = "paper"` follows Gray et al. and the default does not."""
+"""The steps in which `method = "paper"` follows Gray et al. (2020) and the default does not."""
 
 import numpy as np
 from scipy import special
 
-from fullsample.core.errors import InputError
-from fullsample.core.labels import domain_name
-from fullsample.methods.correction import matching
-from fullsample.methods.correction.grid import Grid
-from fullsample.methods.correction.problem import Latent, Problem
+from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.impute import LatentAnswers
+from fullsample.methods.correction.models import ImputationData
 from fullsample.stats import fits
-from fullsample.stats.types import Flags, Floats, Ints
+from fullsample.stats.groupings import Grouping
+from fullsample.stats.matching import donor_pools
+from fullsample.stats.types import Floats, Ints
 
 DONORS = 10
 
 
-def round_and_borrow(wanted: Floats, grid: Grid, rng: np.random.Generator) -> Ints:
+def round_and_borrow(inferred: Floats, grid: Grid, rng: np.random.Generator) -> Ints:
     """Round each cell at random, then pay each deficit from the nearest cells that have people."""
-    codes = np.column_stack(list(grid.codes.values())) * 1.0
+    codes = np.column_stack([factor.codes for factor in grid.factors.values()]) * 1.0
     centred = codes - np.average(codes, axis=0, weights=grid.population)
     spread = np.sqrt(np.average(centred**2, axis=0, weights=grid.population))
     codes /= np.where(spread > 0, spread, 1)
-    counts = np.floor(wanted + rng.random(wanted.shape)).astype(np.intp)
+    counts = np.floor(inferred + rng.random(inferred.shape)).astype(np.intp)
     for count in counts:
         for cell in rng.permutation(np.flatnonzero(count < 0)):
             distance = ((codes - codes[cell]) ** 2).sum(axis=1)
             near = np.argsort(distance + 1e-9 * rng.random(len(count)))
-            stock = np.maximum(count[near], 0)
-            count[near] -= np.clip(-count[cell] - (np.cumsum(stock) - stock), 0, stock)
+            spare = np.maximum(count[near], 0)
+            count[near] -= np.clip(-count[cell] - (np.cumsum(spare) - spare), 0, spare)
             count[cell] = 0
     return counts
 
 
 def unskewing_shift(amounts: Floats) -> float:
-    """The k, below every amount, for which log(amount - k) has no skewness."""
-    low, high = -12.0, 12.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        z = np.log(amounts - amounts.min() + np.exp(middle))
-        low, high = (low, middle) if ((z - z.mean()) ** 3).sum() > 0 else (middle, high)
-    return float(amounts.min() - np.exp(middle))
+    """The k, below every amount, for which log(amount - k) has no skewness.
 
-
-def impute(problem: Problem, own_weight: Floats, rng: np.random.Generator) -> Latent:
-    """Models within `within` by the last demographic, with the weight as a predictor too.
-
-    Coefficients are drawn, and the ten nearest donors are equally likely.
+    It is sought from e^-12 to e^12 below the least amount, and is the nearer end if not there.
     """
-    grid, y = problem.grid, problem.y
-    split = grid.demographics[-1:] if len(grid.demographics) > 1 else ()
-    strata = grid.partition(grid.within + split)
-    stratum, drinks = strata.group[problem.cell], y > 0
-    drinkers = np.bincount(stratum[problem.pattern], drinks, len(strata.labels))
-    if (drinkers < DONORS).any():
-        raise InputError(
-            f"'{problem.variable.name}': method = \"paper\" needs {DONORS} amounts above zero in "
-            f"{domain_name(strata.labels[drinkers.argmin()])}. Use the recommended method."
-        )
-    problem = problem.reaching(stratum, drinks)
-    z = np.log(np.where(drinks, y - unskewing_shift(y[drinks]), 1))
-    columns = [c for c in grid.demographics + grid.outcomes if c not in split]
-    blocks = [grid.indicators(column, omit=0)[problem.cell] for column in columns]
-    predictors = np.column_stack([np.ones(len(stratum)), *blocks, own_weight])
+    from scipy.optimize import brentq  # here, as it is slow to import and seldom needed
 
-    weight = problem.weight * problem.known
-    asked, mass, stock = (problem.totals(v) for v in (weight, weight * drinks, drinks * 1.0))
-    first, second = (problem.totals(weight * drinks * z**power) for power in (1, 2))
+    def skewness(log_distance: float) -> float:
+        z = np.log(amounts - amounts.min() + np.exp(log_distance))
+        return float(((z - z.mean()) ** 3).sum())
+
+    low, high = -12.0, 12.0
+    if skewness(high) <= 0:
+        root = high
+    elif skewness(low) > 0:
+        root = low
+    else:
+        root = brentq(skewness, low, high)
+    return float(amounts.min() - np.exp(root))
+
+
+def strata_and_predictors(grid: Grid) -> tuple[Grouping, Floats]:
+    """The paper's strata, which are `within` by the last demographic; and cells by regressors."""
+    split = grid.demographics[-1:] if len(grid.demographics) > 1 else ()
+    columns = [c for c in grid.demographics + grid.outcomes if c not in split]
+    return grid.grouping(grid.within + split), grid.model_columns(columns, "first")
+
+
+def impute_as_published(
+    data: ImputationData, predictors: Floats, rng: np.random.Generator
+) -> LatentAnswers:
+    """A two-part model with drawn coefficients, then matching on the shifted log of the amount.
+
+    `predictors` are patterns by regressors. The ten nearest donors are equally likely, and give
+    their own answers. Every stratum must have that many amounts above zero.
+    """
+    y, positive = data.y, data.y > 0
+    data = data.covering(positive)
+    z = np.log(np.where(positive, y - unskewing_shift(y[positive]), 1))
+    weight = data.weight * data.answered
+    asked, mass, donors = (data.totals(v) for v in (weight, weight * positive, positive * 1.0))
+    first, second = (data.totals(weight * positive * z**power) for power in (1, 2))
     log_odds, fitted, drawn = (np.empty(mass.shape) for _ in range(3))
-    for each in range(len(strata.labels)):
-        here = stratum == each
+    for stratum in range(data.stratum.max() + 1):
+        here = data.stratum == stratum
         x = predictors[here]
         x = x[:, fits.independent(fits.cross_products(x, mass[:, here].sum(axis=0)))]
-        log_odds[:, here] = _status(x, mass[:, here], asked[:, here], rng) @ x.T
-        sums = mass[:, here], first[:, here], second[:, here], stock[:, here].sum(axis=1)
-        estimate, draw = _amount(x, *sums, rng)
+        log_odds[:, here] = _draw_logistic(x, mass[:, here], asked[:, here], rng) @ x.T
+        sums = mass[:, here], first[:, here], second[:, here], donors[:, here].sum(axis=1)
+        estimate, draw = _draw_linear(x, *sums, rng)
         fitted[:, here], drawn[:, here] = estimate @ x.T, draw @ x.T
 
-    times, recipients = problem.resamples.times, problem.recipients
-    pools = matching.pools(
-        problem.pattern, times, drinks * 1.0, stratum, fitted, drawn, stock, DONORS
+    pools = donor_pools(
+        pattern=data.pattern,
+        chance=positive * 1.0,
+        times=data.resamples.times,
+        donor_class=data.stratum,
+        donor_prediction=fitted,
+        prediction=drawn,
+        donors=donors,
+        size=DONORS,
     )
+    recipients = data.recipients
     amounts = y[pools.donor[pools.pick(recipients, rng.random(len(recipients)))]]
-    positive: Flags = rng.random(len(recipients)) < special.expit(log_odds).ravel()[recipients]
-    return Latent(amounts[None], positive)
+    above_zero = rng.random(len(recipients)) < special.expit(log_odds).ravel()[recipients]
+    return LatentAnswers(amounts[None], above_zero)
 
 
-def _status(x: Floats, events: Floats, trials: Floats, rng: np.random.Generator) -> Floats:
-    """Drawn logistic coefficients, kept finite by White, Daniel and Royston's pseudo-records."""
+def _draw_logistic(x: Floats, events: Floats, trials: Floats, rng: np.random.Generator) -> Floats:
+    """Coefficients drawn from N(b, information^-1).
+
+    The pseudo-records of White, Daniel and Royston (2010) keep b finite under separation.
+    """
     weight = trials.sum(axis=0)
     centre = np.average(x, axis=0, weights=weight)
     spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=weight))
@@ -100,22 +118,26 @@ def _status(x: Floats, events: Floats, trials: Floats, rng: np.random.Generator)
         penalty=1e-6,
         tolerance=1e-3,
     )
-    return found.coefficients + _noise(found.information, rng)
+    return found.coefficients + _normal_noise(found.information, rng)
 
 
-def _amount(
+def _draw_linear(
     x: Floats, mass: Floats, first: Floats, second: Floats, people: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Fitted and drawn least-squares coefficients, from weighted sums of 1, z and z squared."""
+    """Fitted and drawn least-squares coefficients, from weighted sums of 1, z and z squared.
+
+    The draw is Rubin's (1987): sigma^2 = RSS / chi^2(n - p), then N(b, sigma^2 (X'WX)^-1).
+    """
     # A level that a resample lacks keeps a finite draw, near the reference level's.
     lacking = (mass @ np.abs(x) == 0)[:, None, :] * np.eye(x.shape[1])
     information = fits.cross_products(x, mass) + lacking + 1e-6 * np.eye(x.shape[1])
     estimate = np.linalg.solve(information, (first @ x)[..., None])[..., 0]
     residual = np.maximum(second.sum(axis=1) - np.vecdot(estimate, first @ x), 0)
     sigma = np.sqrt(residual / rng.chisquare(np.maximum(people - x.shape[1], 1)))
-    return estimate, estimate + sigma[:, None] * _noise(information, rng)
+    return estimate, estimate + sigma[:, None] * _normal_noise(information, rng)
 
 
-def _noise(information: Floats, rng: np.random.Generator) -> Floats:
+def _normal_noise(information: Floats, rng: np.random.Generator) -> Floats:
+    """One draw from N(0, information^-1) for each imputation."""
     root = np.linalg.cholesky(information).mT
     return np.asarray(np.linalg.solve(root, rng.standard_normal((*root.shape[:2], 1)))[..., 0])

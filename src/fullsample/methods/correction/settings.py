@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fullsample.core.wave import BaseWave
 
 
-class Named(NamedTuple):
+class PaperScenario(NamedTuple):
     """One of the paper's scenarios: a multiple of the late gap or of the harmed mean."""
 
     source: Literal["late", "harmed"]
@@ -24,7 +24,7 @@ class Named(NamedTuple):
 
 _ROWS = {1: ("late", 1), 2: ("late", 2), 3: ("harmed", 1), 4: ("harmed", 3), 5: ("harmed", 5)}
 MNAR = {
-    f"MNAR{number}{status}": Named._make((*row, status == "UB"))
+    f"MNAR{number}{status}": PaperScenario._make((*row, status == "UB"))
     for status in ("M", "UB")
     for number, row in _ROWS.items()
 }
@@ -114,7 +114,17 @@ class Association(Settings):
 
     @property
     def columns(self) -> list[str]:
-        return [column for term in self.terms for column in term.split(":")]
+        return [column for term in self.products for column in term]
+
+    @property
+    def products(self) -> list[list[str]]:
+        """Each term as the columns that it multiplies."""
+        return [term.split(":") for term in self.terms]
+
+    @property
+    def title(self) -> str:
+        """What tables call the model."""
+        return " + ".join(self.terms)
 
 
 class Correct(IndicatorSettings):
@@ -122,14 +132,8 @@ class Correct(IndicatorSettings):
 
     variable: str
     """The survey's column."""
-    label: str | None = None
-    """What the report calls it, such as "Weekly alcohol"."""
-    unit: str | None = None
-    """Its unit in the report, such as "units"."""
     kind: Literal["amount", "binary", "category", "continuous"] = "amount"
     """An amount is zero or more, with zeros modelled apart."""
-    yes: tuple[Label, ...] = ()
-    """For a binary variable that is not coded 1/0 or yes/no: the labels that count."""
     definition: str | None = None
     """Names this version of the question. A trend marks a break where it changes."""
     within: tuple[str, ...] = ()
@@ -204,16 +208,16 @@ class Correct(IndicatorSettings):
 
     def companions(self, wave: BaseWave) -> list[Correct]:
         """The sections imputed together with this one, itself included."""
-        return [c for c in wave.correct if c is self or (self.group and c.group == self.group)]
+        sections = wave.all(Correct)
+        return [c for c in sections if c is self or (self.group and c.group == self.group)]
 
     def needs(self, wave: BaseWave) -> Needs:
-        kinds: dict[str, Kind] = {"amount": "amount", "continuous": "number", "binary": "flag"}
         known: dict[str, Kind] = dict.fromkeys(self.covariates, "number")
         survey = dict(known)
         if self.calls:
             survey[self.calls] = "amount"
         if not (wave.cells and self.variable in wave.cells.columns):
-            survey[self.variable] = "label" if self.yes else kinds.get(self.kind, "label")
+            survey[self.variable] = self.indicators[0].read_as
         return Needs(survey=survey, non_participants=known, positive_weights=True)
 
     @model_validator(mode="after")
@@ -230,3 +234,9 @@ class Correct(IndicatorSettings):
             check_wave(self, wave)
         except ValueError as error:
             raise ValueError(f"[[correct]] '{self.variable}': {error}") from None
+
+
+def imputed_together(wave: BaseWave) -> list[list[Correct]]:
+    """The wave's sections by `group`. One with no group is alone."""
+    groups = ((section, section.companions(wave)) for section in wave.all(Correct))
+    return [group for section, group in groups if section is group[0]]

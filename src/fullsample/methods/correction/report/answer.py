@@ -4,20 +4,21 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from fullsample.core.domain import EVERYONE
+from fullsample.core.statistic import Statistic
 from fullsample.core.view import Section, View
 from fullsample.methods.correction.report import words
-from fullsample.methods.correction.report.results import Result, by_variable, side_by_side
+from fullsample.methods.correction.report.results import ScenarioResults, by_variable, side_by_side
 from fullsample.methods.correction.settings import BASELINES
 from fullsample.report.charts import Estimate, forest
-from fullsample.report.formats import group, interval, known, number, percent, shown
+from fullsample.report.formats import interval, known, number, percent, shown
 from fullsample.report.parts import Column, details, heading, paragraph, table, tiles
 
 MOST_PLOTS = 30
-_MAIN = ("mean", "share_", "above_", "quantile_")
 
 
-def answer(view: View, results: Sequence[Result]) -> Section:
-    overall = [each for each in results if each.domain == "all"]
+def answer(view: View, results: Sequence[ScenarioResults]) -> Section:
+    overall = [each for each in results if each.domain == EVERYONE]
     if not overall:
         return Section("The answer", [])
     first, style = overall[0], overall[0].style
@@ -42,37 +43,41 @@ def answer(view: View, results: Sequence[Result]) -> Section:
         ),
     ]
     if len(overall) > 1:
-        main = [each for each in overall if each.statistic.startswith(_MAIN)]
-        rest = [each for each in overall if not each.statistic.startswith(_MAIN)]
+        main = [each for each in overall if not _is_derived(each.statistic)]
+        rest = [each for each in overall if _is_derived(each.statistic)]
         blocks.append(_table("Results for the whole population", main))
         if rest:
             blocks.append(details("Totals and standardised figures", _table("Everyone", rest)))
     return Section("The answer", blocks)
 
 
-def _table(caption: str, results: Sequence[Result]) -> Markup:
+def _is_derived(statistic: Statistic) -> bool:
+    return statistic.total or statistic.standardised
+
+
+def _table(caption: str, results: Sequence[ScenarioResults]) -> Markup:
     return side_by_side(caption, "Result", [(each.title, each) for each in results])
 
 
-def _change(result: Result) -> str:
+def _change(result: ScenarioResults) -> str:
     usual, corrected = result.usual["estimate"], result.corrected["estimate"]
     if not (known(usual) and known(corrected)):
         return ""
-    gap, unit = abs(corrected - usual), result.section.unit
-    size = f"{result.style(gap)} {unit}" if unit else result.style(gap)
+    difference, unit = abs(corrected - usual), result.section.unit
+    size = f"{result.style(difference)} {unit}" if unit else result.style(difference)
     if result.style is percent:
-        size = f"{100 * gap:.1f} percentage points"
+        size = f"{100 * difference:.1f} percentage points"
     elif result.style is number and result.section.kind == "amount" and usual:
-        size = f"{gap / usual:.1%}"
+        size = f"{difference / usual:.1%}"
     moves = f"{'raises' if corrected > usual else 'lowers'} the figure by {size}"
     if result.style(usual) == result.style(corrected):
         moves = "leaves the figure as it was"
     return f"Allowing for the people who did not take part {moves}. "
 
 
-def scenarios(view: View, results: Sequence[Result]) -> Section:
+def scenarios(view: View, results: Sequence[ScenarioResults]) -> Section:
     parts, seen = [], set()
-    overall = [each for each in results if each.domain == "all"]
+    overall = [each for each in results if each.domain == EVERYONE]
     for place, each in enumerate(overall):
         first = each.section.variable not in seen
         seen.add(each.section.variable)
@@ -84,12 +89,12 @@ def scenarios(view: View, results: Sequence[Result]) -> Section:
     )
 
 
-def _assumptions(view: View, result: Result) -> dict[str, str]:
+def _assumptions(view: View, result: ScenarioResults) -> dict[str, str]:
     rows = view.rows("scenarios", variable=result.section.variable)
     return {row["scenario"]: row["assumption"] for row in rows}
 
 
-def _forest(view: View, result: Result) -> Markup:
+def _forest(view: View, result: ScenarioResults) -> Markup:
     assumptions = _assumptions(view, result)
     alike = assumptions.get("MAR", "").rstrip(".") + ","
     lines = [
@@ -105,13 +110,13 @@ def _forest(view: View, result: Result) -> Markup:
     return forest(caption, lines, result.style, result.usual["estimate"])
 
 
-def _shifts(view: View, result: Result) -> Markup:
+def _shifts(view: View, result: ScenarioResults) -> Markup:
     section = result.section
     rows = [row for row in view.rows("shifts", variable=section.variable) if row["delta"] != 0]
     unit = "log odds" if section.discrete else section.unit or "the variable's own units"
     columns = [
         Column("Scenario", "scenario"),
-        Column("Non-participants", lambda row: group(row["domain"])),
+        Column("Non-participants", lambda row: view.glossary.domain(row["domain"]).title),
         *([Column("Level", "level")] if section.kind == "category" else []),
         Column("Shift", "delta", number),
         Column("Standard error", "se", number),
@@ -120,13 +125,13 @@ def _shifts(view: View, result: Result) -> Markup:
     return details("The size of each shift", table(caption, rows, columns)) if rows else Markup()
 
 
-def groups(results: Sequence[Result]) -> Section:
-    alike: dict[tuple[str, str], list[Result]] = {}
+def groups(results: Sequence[ScenarioResults]) -> Section:
+    alike: dict[tuple[str, Statistic], list[ScenarioResults]] = {}
     for each in results:
         alike.setdefault((each.section.variable, each.statistic), []).append(each)
     parts = []
     for first, *others in alike.values():
-        rows = [(group(each.domain), each) for each in (first, *others)]
+        rows = [(each.domain.title, each) for each in (first, *others)]
         found = side_by_side(f"Corrected under {first.headline}", "Group", rows, more=True)
         parts.append((first.section, first.title, [found]))
     return Section("Results by group", by_variable(parts))

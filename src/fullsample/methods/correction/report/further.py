@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from fullsample.core.domain import EVERYONE
+from fullsample.core.statistic import MEAN, Statistic
 from fullsample.core.view import Row, Section, View, withheld
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import (
-    Result,
+    ScenarioResults,
     by_variable,
     first_open,
     side_by_side,
 )
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.charts import Series, lines
-from fullsample.report.formats import Format, group, known, number, percent, shown
+from fullsample.report.formats import Format, known, number, percent, shown
 from fullsample.report.parts import paragraph
 
 _LIMITS = {"estimate": "The estimate", "lower": "Its lower limit", "upper": "Its upper limit"}
@@ -22,7 +24,7 @@ _LIMITS = {"estimate": "The estimate", "lower": "Its lower limit", "upper": "Its
 
 def tipping(view: View) -> Section:
     parts = []
-    for section in view.wave.correct:
+    for section in words.sections(view.wave):
         points = view.rows("tipping", variable=section.variable)
         curves = view.rows("tipping_curve", variable=section.variable)
         asked = len(section.tipping)
@@ -30,18 +32,20 @@ def tipping(view: View) -> Section:
             own, curve = (r[place * len(r) // asked :][: len(r) // asked] for r in (points, curves))
             unit = "log odds" if section.discrete else section.unit or "the variable's own units"
             scale = "in multiples of the stated shifts" if settings.shifts else f"in {unit}"
-            title = f"{words.title(section, settings.statistic)} ({group(own[0]['domain'])})"
-            parts.append((title, _tipping(section, own, curve, scale)))
+            statistic = view.glossary.statistic(section.variable, settings.statistic)
+            domain = view.glossary.domain(own[0]["domain"])
+            title = f"{words.title(section, statistic)} ({domain.title})"
+            parts.append((title, _tipping(section, statistic, own, curve, scale)))
     return Section("How wrong would we have to be?", first_open(parts))
 
 
 def _tipping(
-    section: Correct, points: Sequence[Row], curve: Sequence[Row], scale: str
+    section: Correct, statistic: Statistic, points: Sequence[Row], curve: Sequence[Row], scale: str
 ) -> list[Markup]:
     first = points[0]
     if withheld(first):
         return [paragraph(f"Withheld {shown(first, 'multiple')}.")]
-    style = words.style(section, first["statistic"])
+    style = words.style(section, statistic)
     said = " ".join(
         f"{_LIMITS[row['limit']]} reaches {style(row['threshold'])} at a shift of "
         f"{number(row['multiple'])}."
@@ -55,7 +59,7 @@ def _tipping(
         said,
         [Series("Estimate", x, y, lower, upper)],
         f"Shift from MAR given to non-participants ({scale})",
-        words.title(section, first["statistic"]),
+        words.title(section, statistic),
         style,
         level=first["threshold"],
     )
@@ -65,25 +69,27 @@ def _tipping(
 
 def contrasts(view: View) -> Section:
     parts = []
-    for section in view.wave.correct:
+    for section in words.sections(view.wave):
         rows = view.rows("contrasts", variable=section.variable)
-        for statistic in dict.fromkeys(row["statistic"] for row in rows):
+        for name in dict.fromkeys(row["statistic"] for row in rows):
+            statistic = view.glossary.statistic(section.variable, name)
             style = words.style(section, statistic)
-            own = [row for row in rows if row["statistic"] == statistic]
+            own = [row for row in rows if row["statistic"] == name]
             blocks = [
                 _beside(section, caption, "Comparison", named, form)
                 for kind, caption, form in [
                     ("difference", "Differences", _points if style is percent else style),
                     ("ratio", "Ratios", number),
                 ]
-                if (named := [(_pair(row), row) for row in own if row["contrast"] == kind])
+                if (named := [(_pair(view, row), row) for row in own if row["contrast"] == kind])
             ]
             parts.append((section, words.title(section, statistic), blocks))
     return Section("Differences between groups", by_variable(parts))
 
 
-def _pair(row: Row) -> str:
-    return f"{group(row['domain'])} against {group(row['reference'])}"
+def _pair(view: View, row: Row) -> str:
+    domain, reference = (view.glossary.domain(row[key]) for key in ("domain", "reference"))
+    return f"{domain.title} against {reference.title}"
 
 
 def _points(difference: float) -> str:
@@ -92,7 +98,7 @@ def _points(difference: float) -> str:
 
 def associations(view: View) -> Section:
     parts = []
-    for section in view.wave.correct:
+    for section in words.sections(view.wave):
         rows = view.rows("associations", variable=section.variable)
         for model in dict.fromkeys(row["model"] for row in rows):
             named = [(row["term"], row) for row in rows if row["model"] == model]
@@ -106,7 +112,9 @@ def _beside(
     section: Correct, caption: str, what: str, named: Sequence[tuple[str, Row]], style: Format
 ) -> Markup:
     """The usual figure beside the corrected one, as the other tables have them."""
-    results: dict[str, Result] = {}
+    results: dict[str, ScenarioResults] = {}
     for name, row in named:
-        results.setdefault(name, Result(section, "", "", {}, style)).rows[row["scenario"]] = row
+        results.setdefault(name, ScenarioResults(section, MEAN, EVERYONE, {}, style)).rows[
+            row["scenario"]
+        ] = row
     return side_by_side(caption, what, list(results.items()))

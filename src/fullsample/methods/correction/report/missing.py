@@ -5,12 +5,12 @@ from markupsafe import Markup
 from fullsample.core.view import Row, Section, View
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import first_open
+from fullsample.methods.correction.tables import PEOPLE
 from fullsample.report.charts import bars
-from fullsample.report.formats import count, group, known, percent, places, shown
+from fullsample.report.formats import count, known, percent, places, shown
 from fullsample.report.parts import Column, details, paragraph, table, tiles
 
 MOST_STRATA = 4
-_GROUP = Column("Group", lambda row: group(row["domain"]))
 
 
 def who(view: View) -> Section:
@@ -32,14 +32,15 @@ def who(view: View) -> Section:
 
 def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     rows = view.rows("composition", analysis=name)
+    group_column = Column("Group", lambda row: view.glossary.domain(row["domain"]).title)
     strata = ["all", *[row["domain"] for row in view.rows("repair", analysis=name)][:MOST_STRATA]]
-    outcomes = [row for row in rows if row["measure"] != "people" and row["domain"] in strata]
+    outcomes = [row for row in rows if row["measure"] != PEOPLE and row["domain"] in strata]
     caption = "Share with each linked outcome"
     if not outcomes:
         outcomes, caption = [row for row in rows if row["domain"] != "all"][:12], "Share of people"
-    labelled = [row | {"label": _label(row)} for row in outcomes]
+    labelled = [row | {"label": _label(view, row)} for row in outcomes]
     columns = [
-        _GROUP,
+        group_column,
         *(Column(source, key, percent) for source, key in sources.items()),
         Column("Both together", "total_share", percent),
     ]
@@ -47,13 +48,13 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     for measure in dict.fromkeys(row["measure"] for row in rows):
         title = (
             "Each group's share of people"
-            if measure == "people"
-            else f"Share with {_measure(measure)}"
+            if measure == PEOPLE
+            else f"Share with {_measure(view, measure)}"
         )
         own = [row for row in rows if row["measure"] == measure]
         blocks.append(details(title, table("By group", own, columns)))
     repair = [
-        _GROUP,
+        group_column,
         Column("Non-participants", "non_participants", count),
         Column("Cells that came out negative", "negative_cells", places(1)),
         *([] if view.cleared else [Column("People moved", "moved", places(1))]),
@@ -69,7 +70,7 @@ def _flow(view: View, name: str) -> Markup:
         steps.append(("Responded", percent(survey.response_rate), "of those invited"))
     if survey and survey.consent_rate:
         steps.append(("Consented to linkage", percent(survey.consent_rate), "of respondents"))
-    for row in view.rows("composition", analysis=name, domain="all", measure="people"):
+    for row in view.rows("composition", analysis=name, domain="all", measure=PEOPLE):
         steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
     absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
     if absent and all(map(known, absent)):
@@ -77,27 +78,33 @@ def _flow(view: View, name: str) -> Markup:
     return tiles(steps)
 
 
-def _measure(measure: str) -> str:
-    """`harm=1` reads as `harm`."""
-    return group(measure.removesuffix("=1"))
+def _measure(view: View, measure: str) -> str:
+    """An outcome's level 1 reads as the outcome's own name."""
+    event = view.glossary.domain(measure)
+    [(outcome, level)] = event.levels
+    return outcome if level == "1" else event.title
 
 
-def _label(row: Row) -> str:
-    if row["measure"] == "people":
-        return group(row["domain"])
-    return f"{_measure(row['measure'])} ({group(row['domain'])})"
+def _label(view: View, row: Row) -> str:
+    title = view.glossary.domain(row["domain"]).title
+    return title if row["measure"] == PEOPLE else f"{_measure(view, row['measure'])} ({title})"
 
 
 def distributions(view: View) -> Section:
     series = {"Participants, observed": "observed", "Non-participants, imputed (MAR)": "imputed"}
     parts = []
-    for section in view.wave.correct:
+    for section in words.sections(view.wave):
         rows = view.rows("distributions", variable=section.variable)
         domains = list(dict.fromkeys(row["domain"] for row in rows))
         if section.kind == "binary":
             rows = [row | {"bin": "Yes" if row["bin"] == "1" else "No"} for row in rows]
         charts = [
-            bars(group(domain), [row for row in rows if row["domain"] == domain], "bin", series)
+            bars(
+                view.glossary.domain(domain).title,
+                [row for row in rows if row["domain"] == domain],
+                "bin",
+                series,
+            )
             for domain in domains[:MOST_STRATA]
         ]
         if len(domains) > MOST_STRATA:

@@ -8,6 +8,8 @@ from itertools import groupby
 
 from markupsafe import Markup
 
+from fullsample.core.domain import Domain
+from fullsample.core.statistic import Statistic
 from fullsample.core.view import Row, View
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.settings import BASELINES, Correct
@@ -16,12 +18,12 @@ from fullsample.report.parts import Column, details, heading, table
 
 
 @dataclass(frozen=True)
-class Result:
+class ScenarioResults:
     """One statistic in one domain, under every scenario."""
 
     section: Correct
-    statistic: str
-    domain: str
+    statistic: Statistic
+    domain: Domain
     rows: dict[str, Row]
     style: Format
 
@@ -58,7 +60,7 @@ class Result:
         return f"{self.style(min(values))} to {self.style(max(values))}"
 
 
-def _style(section: Correct, statistic: str, rows: dict[str, Row]) -> Format:
+def _style(section: Correct, statistic: Statistic, rows: dict[str, Row]) -> Format:
     """A rounded figure shows no more digits than it has."""
     step = rows.get("weighted", {}).get("rounded_to")
     return (
@@ -66,20 +68,23 @@ def _style(section: Correct, statistic: str, rows: dict[str, Row]) -> Format:
     )
 
 
-def results(view: View) -> list[Result]:
+def results(view: View) -> list[ScenarioResults]:
     found = []
-    for section in view.wave.correct:
+    for section in words.sections(view.wave):
         rows: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
         for row in view.rows("estimates", variable=section.variable):
             rows[row["statistic"], row["domain"]][row["scenario"]] = row
-        found += [
-            Result(section, *key, each, _style(section, key[0], each)) for key, each in rows.items()
-        ]
+        for (name, domain), each in rows.items():
+            statistic = view.glossary.statistic(section.variable, name)
+            style = _style(section, statistic, each)
+            found.append(
+                ScenarioResults(section, statistic, view.glossary.domain(domain), each, style)
+            )
     return found
 
 
 def side_by_side(
-    caption: str, what: str, named: Sequence[tuple[str, Result]], more: bool = False
+    caption: str, what: str, named: Sequence[tuple[str, ScenarioResults]], more: bool = False
 ) -> Markup:
     rows = [
         {

@@ -1,11 +1,18 @@
 """The correction's settings and statistics, in plain words."""
 
+from fullsample.core.statistic import Statistic
 from fullsample.core.text import listed
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.formats import Format, count, number, percent
 
 _SCENARIOS = {"weighted": "Usual weighted figure", "raked": "Raked weights"}
+
+
+def sections(wave: BaseWave) -> list[Correct]:
+    """The [[correct]] sections, each with the label and unit that any section gives it."""
+    described = ((section, wave.indicator(section.variable)) for section in wave.all(Correct))
+    return [s.model_copy(update={"label": said.label, "unit": said.unit}) for s, said in described]
 
 
 def name(section: Correct) -> str:
@@ -16,24 +23,21 @@ def scenario(key: str) -> str:
     return _SCENARIOS.get(key, key)
 
 
-def title(section: Correct, statistic: str) -> str:
+def title(section: Correct, statistic: Statistic) -> str:
     """Such as `Weekly alcohol: share above 14 units`."""
-    plain, unit = (
-        statistic.removeprefix("standardised_"),
-        f" {section.unit}" if section.unit else "",
-    )
-    kind, _, rest = plain.partition("_")
-    if section.kind == "category":
-        what = f"{'number' if kind == 'total' else 'share'} who are '{rest}'"
-    elif "above_" in plain:
-        what = f"{'number' if kind == 'total' else 'share'} above {plain.split('_')[-1]}{unit}"
+    counted = "number" if statistic.total else "share"
+    if statistic.kind == "share":
+        what = f"{counted} who are '{statistic.level}'"
+    elif statistic.kind == "above":
+        unit = f" {section.unit}" if section.unit else ""
+        what = f"{counted} above {statistic.threshold:.15g}{unit}"
     elif section.kind == "binary":
-        what = "number of people" if kind == "total" else "share of people"
-    elif kind == "quantile":
-        what = ("median" if rest == "0.5" else f"percentile {float(rest) * 100:g}") + _in(section)
+        what = f"{counted} of people"
+    elif (p := statistic.probability) is not None:
+        what = ("median" if p == 0.5 else f"percentile {p * 100:g}") + _in(section)
     else:
-        what = kind + _in(section)
-    standardised = f", standardised by {section.standardise}" if plain != statistic else ""
+        what = ("total" if statistic.total else "mean") + _in(section)
+    standardised = f", standardised by {section.standardise}" if statistic.standardised else ""
     return f"{name(section)}: {what}{standardised}"
 
 
@@ -41,10 +45,10 @@ def _in(section: Correct) -> str:
     return f", in {section.unit}" if section.unit else ""
 
 
-def style(section: Correct, statistic: str) -> Format:
-    if statistic.startswith("total"):
+def style(section: Correct, statistic: Statistic) -> Format:
+    if statistic.total:
         return count
-    return percent if section.discrete or "above_" in statistic else number
+    return percent if section.discrete or statistic.kind == "above" else number
 
 
 def methods(wave: BaseWave) -> str:
@@ -60,7 +64,7 @@ def methods(wave: BaseWave) -> str:
             "was made for each."
         )
     alike: dict[str, list[str]] = {}
-    for section in wave.correct:
+    for section in sections(wave):
         alike.setdefault(_treatment(section), []).append(name(section))
     pooled = (
         "Each scenario then changed the non-participants' imputed answers as its assumption "

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from benchmarks.cohorts import cohort
 from fullsample.simulation import Universe, made_up
 from fullsample.simulation.made_up import with_rates
 from fullsample.stats.types import Flags, Floats
 from fullsample.trends.changes import change
 from fullsample.validation.scoring import TRUTH, domains, true_means
+from tests.support.cohorts import cohort
 
 Section = dict[str, Any]
 KINDS = {"units": "amount", "smoker": "binary", "health": "category", "wellbeing": "continuous"}

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from fullsample.simulation import PAPER_INVITED, Universe, made_up
 
-_SHARED = Path(os.environ.get("FULLSAMPLE_SHARED", Path(__file__).parents[2] / "shared"))
+_SHARED = Path(os.environ.get("FULLSAMPLE_SHARED", Path(__file__).parents[3] / "shared"))
 NHANES = _SHARED / "nhanes" / "nhanes_2003_2006.csv"
 INVITED = {"made-up": PAPER_INVITED, "clustered": PAPER_INVITED, "nhanes": 8_000}
 

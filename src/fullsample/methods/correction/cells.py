@@ -1,0 +1,195 @@
+"""The population as a grid of cells, and the cell that each person is in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.domain import Domain
+from fullsample.core.errors import InputError
+from fullsample.core.labels import fold
+from fullsample.core.study import Study, weights
+from fullsample.methods.correction.settings import Correct
+from fullsample.readers.answers import known_label
+from fullsample.stats.factors import MISSING, Factor, dense_ranks
+from fullsample.stats.groupings import Grouping, group_by
+from fullsample.stats.terms import Reference, model_matrix
+from fullsample.stats.types import Flags, Floats, Ints
+
+MOST_CELLS = 50_000
+NO_EVENT = ("0", "no", "n", "false", "none", "alive")
+"""The labels of an outcome that mean that nothing happened."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells that hold people, ordered by `within`, the outcomes, then `demographics`."""
+
+    within: tuple[str, ...]
+    demographics: tuple[str, ...]
+    """Those that are not in `within`."""
+    outcomes: tuple[str, ...]
+    """The harm outcome comes first."""
+    factors: Mapping[str, Factor]
+    """Each cell's level of every cell variable, in the wave file's order."""
+    population: Floats
+    """The people in each cell."""
+    sampled: bool
+    """`population` is an estimate from the invited sample, there being no population file."""
+
+    def __len__(self) -> int:
+        return len(self.population)
+
+    def __getitem__(self, column: str) -> Factor:
+        return self.factors[column]
+
+    @property
+    def harm(self) -> tuple[str, ...]:
+        """The harm outcome, if there is any outcome."""
+        return self.outcomes[:1]
+
+    def grouping(self, columns: Sequence[str]) -> Grouping:
+        return group_by([self[column] for column in columns], len(self))
+
+    @cached_property
+    def strata(self) -> Grouping:
+        """The cells by `within`. Each of these imputation strata has models of its own."""
+        return self.grouping(self.within)
+
+    @cached_property
+    def harm_groups(self) -> Grouping:
+        """The cells by `within` and harm. Each group has its own donors and its own deltas."""
+        return self.grouping(self.within + self.harm)
+
+    @cached_property
+    def demographic_groups(self) -> Grouping:
+        """The cells by every demographic, which is all that is known of somebody with no link."""
+        return self.grouping(self.within + self.demographics)
+
+    def needs_link(self, columns: Iterable[str]) -> bool:
+        return not set(columns).isdisjoint(self.outcomes)
+
+    def no_event(self, outcome: str) -> int:
+        """The level that means nothing happened: one labelled so, or else the commonest."""
+        said = [i for i, label in enumerate(self[outcome].levels) if fold(label) in NO_EVENT]
+        return said[0] if said else self[outcome].commonest(self.population)
+
+    def has_event(self, outcome: str) -> Flags:
+        """The cells in which the outcome happened."""
+        return np.asarray(self[outcome].codes != self.no_event(outcome))
+
+    def events(self, outcome: str) -> Floats:
+        """Cells by the levels of an outcome at which something happened."""
+        return self[outcome].indicators(omit=self.no_event(outcome))
+
+    def model_columns(self, columns: Iterable[str], reference: Reference) -> Floats:
+        """Cells by regressors: an intercept, then the main effects of these cell variables."""
+        terms = [(), *((column,) for column in columns)]
+        return np.ascontiguousarray(model_matrix(self.factors, terms, len(self), reference).x)
+
+    @cached_property
+    def main_effects(self) -> Floats:
+        """The `model_columns` for use within a stratum. Every level of a demographic has one, so
+        that a ridge pulls a thin level towards the average."""
+        reference = {outcome: self.no_event(outcome) for outcome in self.outcomes}
+        return self.model_columns(self.demographics + self.outcomes, reference)
+
+    def domain(self, where: Mapping[str, str]) -> Domain:
+        """The domain that a wave file means, with its labels as the data spell them."""
+        return Domain.of({c: known_label(c, label, self[c].levels) for c, label in where.items()})
+
+    def select(self, where: Mapping[str, str]) -> Flags:
+        """The cells of that domain."""
+        chosen = np.ones(len(self), bool)
+        for column, label in self.domain(where).levels:
+            chosen &= self[column].codes == self[column].levels.index(label)
+        return chosen
+
+
+def build_grid(study: Study, section: Correct) -> Grid:
+    wave = study.wave
+    assert wave.cells is not None
+    columns = wave.cells.columns
+    if wave.population:
+        cells = study.cells
+        _refuse_bad_cells(cells, columns, summed="no_duplicate_cell" in wave.checks.overrides)
+        cells = cells.filter(cells["people"] > 0)
+        labels = {column: cells[f"c{i}"] for i, column in enumerate(columns)}
+        people = cells["people"].to_numpy()
+    else:
+        labels, people = _invited(study, columns)
+    if not 0 < len(people) <= MOST_CELLS:
+        raise InputError(f"The population must fill between 1 and {MOST_CELLS:,} cells.")
+    factors = {column: Factor.of(labels[column].alias(column)) for column in columns}
+    within = tuple(dict.fromkeys(section.within))
+    others = tuple(c for c in wave.cells.demographics if c not in within)
+    outcomes = tuple(sorted(wave.cells.outcomes, key=lambda c: c != section.harm))
+    order = np.lexsort([factors[c].codes for c in (*others, *outcomes[::-1], *within[::-1])])
+    factors = {column: factor[order] for column, factor in factors.items()}
+    return Grid(within, others, outcomes, factors, people[order], sampled=not wave.population)
+
+
+def _refuse_bad_cells(cells: pl.DataFrame, columns: Sequence[str], *, summed: bool) -> None:
+    faults = {
+        "a negative count. Correct the population file": cells["smallest_row"] < 0,
+        "more than one row. Give each cell once": (cells["population_rows"] > 1) & (not summed),
+        "participants but no population. Make the labels, ages and follow-up agree": (
+            (cells["participants"] > 0) & (cells["people"] == 0)
+        ),
+    }
+    if found := [f"{bad.sum()} cells have {fault}." for fault, bad in faults.items() if bad.any()]:
+        raise InputError(*(f"Cells of {', '.join(columns)}: {fault}" for fault in found))
+
+
+def _invited(study: Study, columns: Sequence[str]) -> tuple[dict[str, pl.Series], Floats]:
+    """With a register of non-participants and no population, the invited sample stands for it."""
+    survey, register = study.wave.survey, study.wave.non_participants
+    assert survey is not None and register is not None
+    others = study.non_participants
+    both = pl.concat([study.survey.select(columns), others.select(columns)])
+    weight = np.r_[
+        weights(study.survey, survey.design_weight),
+        weights(others, register.weight) * weights(others, register.count),
+    ]
+    known = both.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    if not known.all():  # the unlinked are shared out among the cells of their demographics
+        assert study.wave.cells is not None
+        group = dense_ranks(both.select(study.wave.cells.demographics).to_struct())
+        order = np.argsort(weight)  # so that the sums do not depend on the rows' order
+        wanted, held = (
+            np.bincount(group[order], w[order]) for w in (weight, weight * known.to_numpy())
+        )
+        weight = weight * (wanted / np.where(held > 0, held, 1))[group]
+    cells = pl.DataFrame({"cell": both.to_struct(), "weight": weight}).filter(known)
+    cells = cells.group_by("cell").agg(pl.col("weight").sort()).sort("cell")
+    people = np.array([each.sum() for each in cells["weight"]])
+    return cells["cell"].filter(people > 0).struct.unnest().to_dict(), people[people > 0]
+
+
+def cells_of(rows: pl.DataFrame, grid: Grid, columns: Iterable[str]) -> Ints:
+    """For each row, the first cell that agrees with it on these columns, or `MISSING`."""
+    key = cell_key = np.zeros(1, np.intp)
+    for column in columns:
+        levels = grid[column].levels
+        key = key * (len(levels) + 1) + Factor.of(rows[column], levels).codes + 1
+        cell_key = cell_key * (len(levels) + 1) + grid[column].codes + 1
+    known, first = np.unique(cell_key, return_index=True)
+    place = np.minimum(np.searchsorted(known, key), len(known) - 1)
+    return np.where(known[place] == key, first[place], MISSING)
+
+
+def locate(rows: pl.DataFrame, grid: Grid) -> Ints:
+    """Each row's cell. Somebody with no link is filed under any cell of their demographics."""
+    cell = cells_of(rows, grid, grid.factors)
+    if (cell == MISSING).any():
+        cell = np.where(
+            cell == MISSING, cells_of(rows, grid, grid.within + grid.demographics), cell
+        )
+    if (cell == MISSING).any():
+        raise InputError(
+            f"Some participants' {', '.join(grid.within + grid.demographics)} occur nowhere in "
+            "the population. Make the labels and ages agree."
+        )
+    return cell

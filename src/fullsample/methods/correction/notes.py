@@ -1,0 +1,150 @@
+"""The correction's fallbacks, and its warnings of when not to trust a result."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fullsample.core.domain import Domain
+from fullsample.core.labels import fold
+from fullsample.core.notes import FromData, Note, NoteCode
+from fullsample.methods.correction.cells import NO_EVENT
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.scenarios import FEWEST_RESPONDENTS, harmed_groups, late_support
+from fullsample.stats.types import Floats
+
+FEW_PARTICIPANTS = 30
+"""Below this a figure rests mostly on the model."""
+MOST_NAMED = 20
+"""Domains in one note."""
+
+NO_EVENT_GUESSED = NoteCode(
+    "no_event_guessed",
+    "'{label}', the commonest label of {outcome}, is taken as no event.",
+    released="The commonest label of {outcome} is taken as no event.",
+)
+EQUAL_CHANCES = NoteCode(
+    "equal_chances",
+    "With no design weights, everybody invited is taken to have had equal chances.",
+    "warning",
+)
+EMPTY_CELLS = NoteCode(
+    "empty_cells",
+    "Over a tenth of the population is in cells with no participant to speak for them.",
+    "warning",
+)
+MANY_MOVED = NoteCode(
+    "many_moved",
+    "Over a tenth of the inferred non-participants had to be moved out of other cells. "
+    "The sample is small for this many cells, or too few are absent to tell who they are.",
+    "warning",
+)
+TOO_MANY_EVENTS = NoteCode(
+    "too_many_events",
+    "In {stratum} the participants alone hold more {outcome} than everybody invited should, so "
+    "non-participants were given none. That can be chance; otherwise check the response rate and "
+    "the definitions.",
+    "warning",
+)
+PAPER_METHOD = NoteCode(
+    "paper_method",
+    "The paper's method leaves bias that the default removes, and has wider intervals.",
+    "warning",
+)
+UNANSWERED = NoteCode(
+    "unanswered", "Participants who gave no answer were imputed under MAR in every scenario."
+)
+THIN_DOMAINS = NoteCode(
+    "thin_domains",
+    "Figures rest on few participants, or on the model alone, in: {domains}{more}.",
+    "warning",
+)
+NO_LATE_DIFFERENCE = NoteCode(
+    "no_late_difference",
+    "{group} has too few early or late respondents for a gap of its own, so MNAR1 and MNAR2 use "
+    "{fallback}.",
+    "warning",
+)
+NO_HARMED_MEAN = NoteCode(
+    "no_harmed_mean", "MNAR3 to MNAR5 leave {group} unshifted: no answers.", "warning"
+)
+ONLY_ZEROS = NoteCode(
+    "only_zeros", "Where no participant has an amount above zero, none is imputed."
+)
+NO_DONOR = NoteCode(
+    "no_donor", "In some imputations {group} had no donor, so donors with any {harm} were used."
+)
+MARGIN_MERGED = NoteCode(
+    "margin_merged", "For the raked weights, {empty} was merged with {joined}."
+)
+TOO_FEW_TO_RAKE = NoteCode(
+    "too_few_to_rake",
+    "There are too few answers for so many margins, so there are no raked figures.",
+    "warning",
+)
+MARGINS_NOT_MET = NoteCode(
+    "margins_not_met",
+    "The raked weights could not meet every margin: too few cells hold participants.",
+    "warning",
+)
+TERM_DROPPED = NoteCode(
+    "term_dropped", "The regression on {model} drops {term}, which adds nothing new."
+)
+SEPARATED = NoteCode(
+    "separated",
+    "The regression on {model} has no finite solution. Merge its thin levels.",
+    "warning",
+)
+SCENARIO_WITHHELD = NoteCode(
+    "scenario_withheld",
+    "Scenario {scenario} is withheld, since its shift rests on too few participants.",
+    "warning",
+)
+
+
+def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
+    """`inferred` is imputations by cells: the non-participants before the repair."""
+    grid, name = sample.grid, sample.name
+    for outcome in grid.outcomes:
+        if fold(label := grid[outcome].levels[grid.no_event(outcome)]) not in NO_EVENT:
+            yield NO_EVENT_GUESSED(name, label=FromData(label), outcome=outcome)
+    if not sample.non_participants.inferred:
+        if np.ptp(sample.weight) == 0 < np.ptp(sample.published):
+            yield EQUAL_CHANCES(name)
+        return
+    if grid.population[sample.by_cell(sample.linked) == 0].sum() / grid.population.sum() > 0.1:
+        yield EMPTY_CELLS(name)
+    counts = inferred.mean(axis=0)
+    if np.maximum(-counts, 0).sum() > 0.1 * counts.sum():
+        yield MANY_MOVED(name)
+    for outcome in grid.outcomes:
+        events = grid.strata.membership @ (counts * grid.has_event(outcome))
+        for stratum in np.flatnonzero(events < 0):
+            yield TOO_MANY_EVENTS(name, stratum=grid.strata.domains[stratum], outcome=outcome)
+    if sample.settings.method == "paper":
+        yield PAPER_METHOD(name)
+
+
+def about_the_variable(
+    sample: InvitedSample, variable: CorrectedVariable, sizes: Sequence[tuple[Domain, float]]
+) -> Iterator[Note]:
+    """`sizes` are the participants in each of its domains."""
+    grid, name, sources = sample.grid, variable.name, variable.settings.sources
+    if unanswered := int((sample.listed & ~variable.answered).sum()):
+        yield UNANSWERED(name, count=unanswered)
+    if thin := tuple(domain for domain, size in sizes if size < FEW_PARTICIPANTS):
+        more = " and others" if thin[MOST_NAMED:] else ""
+        yield THIN_DOMAINS(name, domains=thin[:MOST_NAMED], more=more)
+    groups, stratum = grid.harm_groups, grid.strata.index
+    if "late" in sources:
+        own, pooled = (
+            late_support(sample, variable, each) >= FEWEST_RESPONDENTS
+            for each in (groups.index, stratum)
+        )
+        for group in np.flatnonzero(~own):
+            wider = pooled[stratum[groups.index == group][0]]
+            fallback = "that of its whole stratum" if wider else "none"
+            yield NO_LATE_DIFFERENCE(name, group=groups.domains[group], fallback=fallback)
+    if "harmed" in sources:
+        answers = groups.membership @ sample.by_cell(sample.linked & variable.answered)
+        for group in np.flatnonzero((answers == 0) & harmed_groups(grid)):
+            yield NO_HARMED_MEAN(name, group=groups.domains[group])

@@ -1,0 +1,67 @@
+"""The paper's Table 4, as plain text."""
+
+from collections.abc import Sequence
+
+from fullsample.core.domain import Domain
+from fullsample.core.statistic import Statistic
+from fullsample.core.view import View
+from fullsample.methods.correction.report.results import ScenarioResults, results
+
+WIDEST = 3
+"""Domains side by side. With more strata than this, only the whole population is shown."""
+
+
+def summary(view: View) -> str:
+    """A table for each mean, and for each share of a category."""
+    alike: dict[tuple[str, Statistic], list[ScenarioResults]] = {}
+    for each in results(view):
+        statistic = each.statistic
+        if statistic.kind in ("mean", "share") and not (statistic.total or statistic.standardised):
+            alike.setdefault((each.section.variable, statistic), []).append(each)
+    return "\n\n".join(_table(view, found) for found in alike.values())
+
+
+def _side_by_side(found: Sequence[ScenarioResults]) -> list[ScenarioResults]:
+    """Everyone, and the levels of the first grouping variable if there are few enough."""
+    everyone, *others = found
+    first = [each for each in others if list(each.domain.labels) == [others[0].domain.levels[0][0]]]
+    return [everyone, *first] if len(first) < WIDEST else [everyone]
+
+
+def _table(view: View, found: Sequence[ScenarioResults]) -> str:
+    shown, variable = _side_by_side(found), found[0].section.variable
+    sizes = (abs(row["estimate"] or 0) for each in found for row in each.rows.values())
+    digits = 3 if max(sizes) < 2 else 1
+    lines = [["", *(cell for each in shown for cell in ("", each.domain.name, "", ""))]]
+    lines.append(["scenario", *(["shifts", "estimate", "95% interval", "change"] * len(shown))])
+    for scenario in found[0].rows:
+        shifts = view.rows("shifts", variable=variable, scenario=scenario, level=None)
+        deltas = [(view.glossary.domain(row["domain"]), row["delta"]) for row in shifts]
+        cells = (cell for each in shown for cell in _cells(each, scenario, deltas, digits))
+        lines.append([scenario, *cells])
+    columns = [column for column in zip(*lines, strict=True) if any(column[2:])]
+    widths = [max(map(len, column)) for column in columns]
+    text = [
+        "  ".join(
+            cell.rjust(width) if i else cell.ljust(width)
+            for i, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in zip(*columns, strict=True)
+    ]
+    return "\n".join([f"{variable}: {found[0].statistic.name.replace('_', ' ', 1)}", *text])
+
+
+def _cells(
+    result: ScenarioResults, scenario: str, deltas: Sequence[tuple[Domain, float]], digits: int
+) -> list[str]:
+    """The deltas within the domain, the estimate, its interval, and its change from the usual."""
+    row, usual = result.rows[scenario], result.usual["estimate"]
+    value, lower, upper = row["estimate"], row["lower"], row["upper"]
+    own = [delta for where, delta in deltas if set(result.domain.levels) <= set(where.levels)]
+    changed = usual and value is not None and scenario != "weighted"
+    return [
+        " ".join(f"{delta:.{digits}f}" for delta in own) if len(own) < 3 else "",
+        "-" if value is None else f"{value:.{digits}f}",
+        "-" if lower is None else f"{lower:.{digits}f} to {upper:.{digits}f}",
+        f"{value / usual - 1:+.0%}" if changed else "",
+    ]

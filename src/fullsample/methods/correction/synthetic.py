@@ -1,0 +1,64 @@
+"""Infer how many synthetic non-participants each cell holds. Arrays are imputations by cells."""
+
+import numpy as np
+
+from fullsample.methods.correction.cells import Grid
+from fullsample.stats.calibration import RakingMargin, rake, without_negatives
+from fullsample.stats.types import Flags, Floats
+
+TOLERANCE = 0.01
+"""People. The repair stops when every margin is met this closely."""
+STALL = 0.97
+"""The repair also stops when a sweep leaves this share of the residual."""
+TRACE = 1e-3
+"""Raking starts with this part of its population share in each cell, so that every target has
+somewhere to go."""
+
+
+def infer_counts(
+    population: Floats,
+    participants: Floats,
+    response: Floats | float,
+    non_participants: Floats | float,
+) -> Floats:
+    """Equation 1 of Gray et al. (2020): r = N_mis (P - L p) / (1 - L).
+
+    P and p are a cell's shares of the `population` and of the `participants`, L is the `response`
+    rate and N_mis the number of `non_participants`. By chance r can be negative.
+    """
+    return np.asarray(non_participants * (population - response * participants) / (1 - response))
+
+
+def repair_negatives(inferred: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """Remove negative counts by raking each stratum's positive ones back to its margins.
+
+    Also returns the residual, imputations by strata: how far a margin stayed from its target.
+    """
+    totals = without_negatives(inferred @ grid.strata.membership.T)
+    repaired, residual = np.empty_like(inferred), np.empty_like(totals)
+    for stratum in range(len(grid.strata)):
+        cells = grid.strata.index == stratum
+        counts, total = inferred[:, cells], totals[:, [stratum]]
+        share = grid.population[cells] / grid.population[cells].sum()
+        start = np.maximum(counts, TRACE * share * total)
+        margins = _margins(grid, cells, counts, total)
+        raked, residual[:, stratum] = rake(start, margins, tolerance=TOLERANCE, stall=STALL)
+        repaired[:, cells] = without_negatives(raked, total)
+    return repaired, residual
+
+
+def _margins(grid: Grid, cells: Flags, counts: Floats, total: Floats) -> list[RakingMargin]:
+    """What a stratum keeps: its totals by each demographic, and its totals of each outcome by the
+    coarsest demographic, whose counts are the most stable."""
+    splits = [grid[column].indicators()[cells] for column in grid.demographics]
+    splits = sorted(splits, key=lambda split: -split.shape[1]) or [np.ones((cells.sum(), 1))]
+    margins = [RakingMargin(split, without_negatives(counts @ split, total)) for split in splits]
+    coarsest, everybody = margins[-1]
+    for outcome in grid.outcomes:
+        events = grid.events(outcome)[cells]
+        groups = [coarsest * event[:, None] for event in events.T]
+        targets = [without_negatives(counts @ group) for group in groups]
+        groups.append(coarsest * (1 - events.sum(axis=1))[:, None])
+        targets.append(np.maximum(everybody - sum(targets), 0))
+        margins.append(RakingMargin(np.hstack(groups), np.hstack(targets)))
+    return margins
