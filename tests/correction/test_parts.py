@@ -12,7 +12,7 @@ from fullsample.stats.calibration import round_systematically
 from fullsample.stats.design import Design
 from fullsample.stats.domain_variance import DomainVariance, RowValues
 from fullsample.stats.factors import Factor
-from fullsample.stats.matching import donor_pools
+from fullsample.stats.matching import donor_pools, guided_search
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -81,6 +81,14 @@ def test_pools_are_the_nearest_patterns_of_the_same_kind(seed):
         assert set(pattern[pools.donor[line]]) == set(near)
     picked = pools.donor[pools.pick(np.arange(60), rng.random(60))]
     assert (times[np.arange(60) // 30, picked] * chance[picked] > 0).all()
+
+
+@given(seeds)
+def test_the_guided_search_is_numpys(seed):
+    rng = np.random.default_rng(seed)
+    running = np.cumsum(rng.lognormal(0, 3, 200) * rng.integers(0, 2, 200))
+    points = np.r_[0, running[running < running[-1]], rng.random(500) * running[-1]]
+    assert (guided_search(running, points) == np.searchsorted(running, points, "right")).all()
 
 
 def test_donors_are_picked_in_proportion_to_weight_and_copies():

@@ -42,8 +42,25 @@ class DonorPools:
         before = running[self.start]
         # The margin keeps rounding from reaching the next pool.
         span = (running[self.stop] - before) * (1 - 1e-9)
-        point: Floats = before[slots] + uniform * span[slots]
-        return np.searchsorted(running[1:], point, "right")
+        return guided_search(running[1:], before[slots] + uniform * span[slots])
+
+
+def guided_search(running: Floats, points: Floats) -> Ints:
+    """`np.searchsorted(running, points, "right")` in half the time, for points from zero to just
+    under the last running total. Picking donors is the slowest step of an imputation.
+
+    A guide table (Chen and Asau, 1974) splits the range evenly and gives each point a start at or
+    just before its place. A few steps settle nearly all of them, and NumPy finds the rest.
+    """
+    scale = len(running) / running[-1]
+    guide = np.cumsum(np.bincount((running * scale).astype(np.intp) + 1))
+    place: Ints = guide[(points * scale).astype(np.intp)]
+    short = np.flatnonzero(running[place] <= points)
+    for _ in range(4):
+        place[short] += 1
+        short = short[running[place[short]] <= points[short]]
+    place[short] = np.searchsorted(running, points[short], "right")
+    return place
 
 
 def donor_pools(

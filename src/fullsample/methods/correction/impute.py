@@ -64,7 +64,7 @@ class LatentAnswers:
             return np.asarray(answer)
         if self.positive is None:
             return np.asarray(value[0])
-        amount = value[0] if delta is None else np.maximum(value[0], 0)
+        amount = value[0] if delta is None else np.maximum(value[0], 0, out=value[0])
         return np.asarray(amount if all_positive else amount * self.positive)
 
 
@@ -88,7 +88,7 @@ def impute_levels(
 
 
 @dataclass(frozen=True, repr=False)
-class MeanModel:
+class DonorModel:
     """A fitted model of an amount or a continuous answer, and the donors that go with it."""
 
     data: ImputationData
@@ -104,14 +104,14 @@ class MeanModel:
     """For an amount, by slot: see `top_up`."""
 
 
-def linear_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> MeanModel:
+def linear_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> DonorModel:
     """E[y] = X b."""
     data = data.covering(data.answered)
     prediction = predict(fits.linear, data, predictors, data.y, data.answered)
-    return MeanModel(data, data.answered, donor_class, prediction)
+    return DonorModel(data, data.answered, donor_class, prediction)
 
 
-def two_part_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> MeanModel:
+def two_part_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> DonorModel:
     """logit P(y > 0) = X a, and log E[y | y > 0] = X b.
 
     The donors are those above zero; or, in a stratum that has none, the zeros.
@@ -122,7 +122,7 @@ def two_part_model(data: ImputationData, predictors: Predictors, donor_class: In
     data = data.covering(donors)
     prediction = predict(fits.log_link, data, predictors, data.y, donors)
     factor = top_up(data, donors, donor_class, prediction)
-    return MeanModel(data, donors, donor_class, prediction, log_odds.ravel(), factor.ravel())
+    return DonorModel(data, donors, donor_class, prediction, log_odds.ravel(), factor.ravel())
 
 
 def strata_of_zeros(data: ImputationData) -> Flags:
@@ -138,7 +138,7 @@ class MatchedAnswers(NamedTuple):
 
 
 def impute_by_matching(
-    model: MeanModel,
+    model: DonorModel,
     rng: np.random.Generator,
     *,
     inferred: float,
@@ -168,7 +168,7 @@ def impute_by_matching(
     return MatchedAnswers(draws, without_donors)
 
 
-def _pools(model: MeanModel, size: int, inferred: float) -> tuple[DonorPools, Ints]:
+def _pools(model: DonorModel, size: int, inferred: float) -> tuple[DonorPools, Ints]:
     """The pools, and the classes that lacked donors. Such a class's stratum becomes one class."""
     data, own, stratum = model.data, model.donor_class, model.data.stratum
     donors = data.totals(model.donors * 1.0)
@@ -193,7 +193,7 @@ def _membership(donor_class: Ints) -> Floats:
 
 
 def rescaled_answers(
-    model: MeanModel, pools: DonorPools, places: Ints | slice, slots: Ints
+    model: DonorModel, pools: DonorPools, places: Ints | slice, slots: Ints
 ) -> Floats:
     """The answers of the donors at `places`, moved to the predictions of the recipients' `slots`.
 
@@ -213,7 +213,7 @@ def rescaled_answers(
 
 
 def tilted_answers(
-    model: MeanModel, pools: DonorPools, log_odds_ratios: Sequence[float], uniform: Floats
+    model: DonorModel, pools: DonorPools, log_odds_ratios: Sequence[float], uniform: Floats
 ) -> tuple[Floats, Floats]:
     """Draws under selection models in which each unit of y multiplies the odds of taking part.
 

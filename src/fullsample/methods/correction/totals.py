@@ -201,7 +201,9 @@ class ImputedRecords:
         name = estimand.variable
         sums = self._shifted_mean_sums(estimand, scenarios[name])
         if sums is None:
-            above = None if estimand.above is None else self._by_record(estimand.above[:, None])
+            above = estimand.above
+            if above is not None:  # Only a quantile's threshold differs between cells.
+                above = above[:1] if np.ptp(above) == 0 else self._by_record(above[:, None])
             values = estimand.numerator(self.answers(name, scenarios[name]), above)
             tests = [self.answers(other, scenarios[other]) == k for other, k in estimand.condition]
             inside = np.logical_and.reduce(tests) if tests else None
