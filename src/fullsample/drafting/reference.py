@@ -66,7 +66,7 @@ def _section(model: type[BaseModel], key: str, homes: dict[type[BaseModel], str]
         for name, field in model.model_fields.items()
         if name not in shared
     ]
-    head = ["| Key | Value | Default | Recode |", "|---|---|---|---|"]
+    head = ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
     return "\n".join([f"## {title}", "", about, "", *head, *rows, ""])
 
 
