@@ -96,7 +96,8 @@ def plan(study: Study) -> list[Plan]:
         trial = _trial(study, group)
         numbers = range(trial.waves)
         batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
-        plans.append(Plan(f"validate {trial.name}", {"score": trial.tables}, batches))
+        estimates = {"score": trial.tables}
+        plans.append(Plan(f"validate {trial.name}", estimates, batches, batch_task="simulate"))
     return plans
 
 
