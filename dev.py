@@ -2,7 +2,7 @@
 
 python dev.py demo            make a wave in ./demo and correct it
 python dev.py test [ARGS]     run the tests; ARGS go to pytest
-python dev.py lint            run ruff and mypy
+python dev.py lint            run ruff, import-linter and mypy
 python dev.py bench [ARGS]    time every feature beside its peer
 python dev.py COMMAND...      run any command in the project's environment
 """
@@ -17,7 +17,7 @@ TOOLS = ROOT / ".tools"
 JOBS = {
     "demo": [["fullsample", "demo"]],
     "test": [["pytest", "-n", "2", "--dist", "loadfile"]],
-    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
+    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]],
     "bench": [["--group", "peers", "python", "-m", "benchmarks"]],
 }
 

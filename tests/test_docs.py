@@ -117,3 +117,10 @@ def test_the_python_pages_code(tmp_path, monkeypatch):
     exec("\n".join(blocks(ROOT / "docs/python.md", "python")), names := {})
     assert names["revision"].changed["inputs"] and len(names["trend"].versions) == 2
     assert str(names["from_frames"]) == "health-2003@3"
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`([\w/]+(?:/|\.py))`", (ROOT / "docs/architecture.md").read_text())
+    homes = (ROOT, ROOT / "src/fullsample", ROOT / "src/fullsample/methods/item_nonresponse")
+    assert len(named) > 40
+    assert [name for name in named if not any((home / name).exists() for home in homes)] == []

@@ -58,7 +58,7 @@ def test_a_frame_has_its_columns_in_order_and_null_for_what_is_not_known():
 def test_a_rule_follows_from_the_roles():
     rule = SPEC.rule
     assert (rule.figures, rule.counts) == (("estimate",), ("people",))
-    assert (rule.people, rule.events) == ("people", "events")
+    assert (rule.denominator, rule.numerator) == ("people", "events")
     assert "secret" not in rule.labels
 
 

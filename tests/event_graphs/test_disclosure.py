@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-import fullsample
+from fullsample import pipeline
 from fullsample.core.view import View
 from fullsample.methods.event_graphs.disclosure import for_release
 from fullsample.methods.event_graphs.tables import TABLES
@@ -23,8 +23,9 @@ CELLS = [dict(zip(LABELS, labels, strict=True)) for labels in product(*LABELS.va
 
 
 def released(given):
-    stored = fullsample.analyse(given, checks=False)
-    return stored, for_release(View.of(load_wave(given), stored), THRESHOLD)
+    stored = pipeline.analyse(load_wave(given), checks=False)
+    cleared = for_release(View.of(load_wave(given), stored), THRESHOLD)
+    return stored, {name: table for name, table in cleared.items() if name in RULES}
 
 
 def equations(tables):

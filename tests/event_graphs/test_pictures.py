@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-import fullsample
+from fullsample import pipeline
 from fullsample.core.view import View
 from fullsample.methods.event_graphs import report
 from fullsample.methods.event_graphs.pictures.canvas import width
@@ -38,7 +38,7 @@ WAVES = {
 
 
 def view_of(given):
-    return View.of(load_wave(given), fullsample.analyse(given, checks=False))
+    return View.of(wave := load_wave(given), pipeline.analyse(wave, checks=False))
 
 
 def texts(svg):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import fullsample
+from fullsample import pipeline
 from fullsample.core.view import View
 from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.clear import clear
@@ -19,7 +19,7 @@ from tests.event_graphs.helpers import TAKES_PART, binary, wave
 
 
 def views(given):
-    stored = View.of(load_wave(given), fullsample.analyse(given, checks=False))
+    stored = View.of(wave := load_wave(given), pipeline.analyse(wave, checks=False))
     return stored, clear(candidates(stored, Policy()), Policy()).view
 
 

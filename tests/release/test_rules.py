@@ -11,11 +11,13 @@ from fullsample.disclosure.policy import Policy, load_policy
 from fullsample.disclosure.primary import Status, statuses
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
-RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters="p", floors=("f",))
+RULE = Rule(
+    "T", (), ("x",), denominator="n", numerator="k", dominance="top", parameters="p", floors=("f",)
+)
 
 
 @pytest.mark.parametrize(
-    ("row", "fate"),
+    ("row", "status"),
     [
         ({"n": 50}, Status.SHOWN),
         ({"n": 49}, Status.CAUTION),
@@ -32,13 +34,8 @@ RULE = Rule("T", (), ("x",), people="n", events="k", dominance="top", parameters
         ({"n": 99, "p": 90}, Status.CONFIDENTIAL),
     ],
 )
-def test_primary_rules(row, fate):
-    assert statuses(pl.DataFrame([row]), RULE, Policy()) == [fate]
-
-
-def test_figures_must_rest_on_somebody():
-    with pytest.raises(ValueError, match="rest on"):
-        Rule("T", (), ("x",))
+def test_primary_rules(row, status):
+    assert statuses(pl.DataFrame([row]), RULE, Policy()) == [status]
 
 
 def hidden(view, **equal):

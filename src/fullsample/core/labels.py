@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
@@ -64,8 +64,3 @@ def find(label: str, labels: Iterable[str]) -> str | None:
     ):
         return None if None in answers else answers.get(truth(label))
     return known.get(fold(label))
-
-
-def domain_name(levels: Mapping[str, str]) -> str:
-    """`all`, `sex=male` or `sex=male,deprivation=1`."""
-    return ",".join(f"{column}={label}" for column, label in levels.items()) or "all"

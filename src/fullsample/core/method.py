@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from fullsample.core.rules import Rule
@@ -57,11 +57,13 @@ class Method:
     """Given the smallest count that may leave, remakes tables for their rules to be applied to."""
     summary: Callable[[View], str] = lambda view: ""
     """The headline results as plain text, for the terminal."""
-    rules: Mapping[str, Rule] = field(default_factory=dict)  # TRANSITIONAL: use `tables`
-    restricted: frozenset[str] = frozenset()  # TRANSITIONAL: use `tables`
 
-    def __post_init__(self) -> None:  # TRANSITIONAL
-        rules = {spec.name: spec.rule for spec in self.tables if spec.rule}
-        object.__setattr__(self, "rules", {**rules, **self.rules})
-        restricted = {spec.name for spec in self.tables if spec.restricted}
-        object.__setattr__(self, "restricted", self.restricted | restricted)
+    @property
+    def rules(self) -> dict[str, Rule]:
+        """By table, what may be released. A table without a rule stays inside."""
+        return {spec.name: spec.rule for spec in self.tables if spec.rule}
+
+    @property
+    def restricted(self) -> set[str]:
+        """The tables with a row for each person."""
+        return {spec.name for spec in self.tables if spec.restricted}

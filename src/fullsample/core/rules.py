@@ -1,4 +1,4 @@
-"""How a method says what may be released from its tables. What no rule names stays inside."""
+"""What may be released from a table. A `TableSpec` makes its rule from its columns' roles."""
 
 from __future__ import annotations
 
@@ -44,35 +44,22 @@ class Rule:
     """
 
     title: str
-    """What the table shows, for the workbook's contents page."""
     labels: tuple[str, ...]
-    """Columns that always leave: names, categories, settings, words with no figure from data."""
+    """This and the next seven name the columns of each role: see `fullsample.core.roles`."""
     figures: tuple[str, ...] = ()
-    """Columns computed from people's records."""
     counts: tuple[str, ...] = ()
-    """Counts of people, to be released rounded. Each must reach the threshold."""
-    people: str | None = None
-    """The column that counts the real people behind a row: never weights or synthetic rows. It
-    leaves only if it is among `counts` too. Where it is null, the row's figures are withheld."""
-    events: str | None = None
-    """Real people in a share's numerator, or null. They and the rest must reach the threshold."""
+    denominator: str | None = None
+    numerator: str | None = None
     floors: tuple[str, ...] = ()
-    """Other counts of real people behind a row, or nulls. Each must reach the threshold."""
     dominance: str | None = None
-    """The share of a total that its two largest contributors make, or null."""
     parameters: str | None = None
-    """How many parameters a model fitted to `people`; enough degrees of freedom must be left."""
     together: tuple[str, ...] = ()
-    """Rows alike in these columns share their fate, as the parts of a known total must."""
+    """This and the rest are the `TableSpec`'s own."""
     parts_of: tuple[str, ...] = ()
-    """Rows alike in these columns add up to a known total. The smallest are withheld too, until
-    the withheld rows would pass as one."""
     margins: Margins | None = None
     reliability: bool = True
-    """Whether the figures are survey estimates, to be marked when `people` is low."""
     prepare: Callable[[pl.DataFrame, View], pl.DataFrame] | None = None
-    """Adds columns that the rule names and the stored table lacks, or drops rows."""
 
     def __post_init__(self) -> None:
-        if self.figures and not self.people:
+        if self.figures and not self.denominator:
             raise ValueError(f"The rule for '{self.title}' must say whom its figures rest on.")

@@ -1,18 +1,16 @@
 """A wave's data in memory: what the steps hand on, and what every method starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fullsample.core.errors import InputError
 from fullsample.core.links import FoundLinks
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
-from fullsample.stats.design import Design
-from fullsample.stats.types import Floats, Ints
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,35 +45,7 @@ class Study:
     def with_tables(self, *parts: Mapping[str, pl.DataFrame]) -> Self:
         return replace(self, tables=merge([self.tables, *parts]))
 
-    def design(self, rows: pl.DataFrame, person: Ints | None = None) -> Design:  # TRANSITIONAL
-        """The sampling design of these survey rows. Rows with one `person` code are one person."""
-        survey = self.wave.survey
-        assert survey is not None
-        stratum = codes(rows[survey.strata]) if survey.strata else None
-        psu = codes(rows[survey.psu]) if survey.psu else person
-        design = Design.of(len(rows), stratum, psu, survey.lonely_psu)
-        if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.size == 1)):
-            if not survey.strata:
-                raise InputError("The survey has one cluster, so it has no sampling error.")
-            names = ", ".join(rows[survey.strata].unique().sort().gather(lonely[:20]))
-            raise InputError(
-                f"Survey column '{survey.strata}': only one cluster in stratum {names}. Merge "
-                'strata, or set lonely_psu = "certainty", "adjust" or "average" under [survey].'
-            )
-        return design
 
-
-def codes(labels: pl.Series) -> Ints:
-    """0, 1, ... in the labels' sorted order."""
-    return labels.rank("dense").to_numpy().astype(np.intp) - 1
-
-
-def places(labels: pl.Series, levels: Sequence[str]) -> Ints:
-    """Each label's place in `levels`, or -1."""
-    found = labels.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
-    return np.asarray(np.nan_to_num(found, nan=-1), np.intp)
-
-
-def weights(rows: pl.DataFrame, column: str | None) -> Floats:
+def weights(rows: pl.DataFrame, column: str | None) -> NDArray[np.float64]:
     """The column as an array, or ones where the wave names no column."""
     return rows[column].to_numpy() if column else np.ones(len(rows))

@@ -4,7 +4,6 @@ Rows that sum the same thing over the same people, in any table or scenario, are
 and are released or withheld together.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -56,16 +55,6 @@ def aggregates(
     def values(column: str | None) -> list[Any]:
         return table[column].to_list() if column in table.columns else [None] * len(table)
 
-    def domain(name: str) -> Domain:
-        try:
-            return view.glossary.domain(name)
-        except KeyError:  # TRANSITIONAL
-            longest = sorted(known, key=len, reverse=True)
-            before, *parts = re.split(f"(?:^|,)({'|'.join(map(re.escape, longest))})=", name)
-            return Domain(
-                tuple(zip(parts[::2], parts[1::2], strict=True)) if not before else ((name, ""),)
-            )
-
     @cache
     def groups_in_model(variable: str, model: str) -> list[Domain]:
         terms = margins.terms(view.wave, variable, model) if margins.terms else ()
@@ -75,7 +64,8 @@ def aggregates(
     def of_row(variable: str, over: str | None, model: str, *rest: Any) -> tuple[Aggregate, ...]:
         detail = tuple(zip(margins.detail, rest, strict=False))
         quantity = Quantity(variable, margins.trait, detail, "" if margins.trait else name, over)
-        named = [domain(each) for each in rest[len(detail) :] if each is not None] or [EVERYONE]
+        names = [name for name in rest[len(detail) :] if name is not None]
+        named = [*map(view.glossary.domain, names)] or [EVERYONE]
         about = (each & group for each in named for group in groups_in_model(variable, model))
         return tuple(
             Aggregate(quantity, levels_of(each) if each.labels.keys() <= known else None)

@@ -91,7 +91,7 @@ def candidate_tables(view: View, policy: Policy) -> dict[str, Candidate]:
     """Each of the `candidates` that has a rule, after primary suppression."""
     rules, tables = dict[str, Rule](), view.tables
     for method in view.wave.methods():
-        rules |= {name: r for name, r in method.rules.items() if name not in method.restricted}
+        rules |= method.rules
     rules |= {s.name: s.rule for s in (RELEASED_POPULATION, CHECKS, RELEASED_NOTES) if s.rule}
     found = {}
     for name, rule in rules.items():

@@ -81,7 +81,7 @@ def _protect_participants(
     )
     for place, candidate in enumerate(found):
         sizes, tops = (
-            candidate.values(candidate.rule.people),
+            candidate.values(candidate.rule.denominator),
             candidate.values(candidate.rule.dominance),
         )
         for made, own, size, top in zip(

@@ -21,11 +21,11 @@ def statuses(table: pl.DataFrame, rule: Rule, policy: Policy) -> list[Status]:
     def column(name: str | None) -> pl.Expr:
         return pl.lit(table[name] if name in table.columns else None).cast(pl.Float64)
 
-    people, events = column(rule.people), column(rule.events)
+    people, events = column(rule.denominator), column(rule.numerator)
     counted = [*map(column, (*rule.counts, *rule.floors)), people, events, people - events]
     unsafe = [
         *((count < policy.threshold) | count.is_nan() for count in counted),
-        people.is_null() & bool(rule.people),
+        people.is_null() & bool(rule.denominator),
         column(rule.dominance) >= policy.dominance,
         people - column(rule.parameters) < policy.degrees_of_freedom,
     ]

@@ -133,8 +133,8 @@ def _checkers_sheet(
 
 def _tests(name: str, rule: Rule) -> str:
     applied = {
-        "threshold": rule.people or rule.counts,
-        "numerator and complement": rule.events,
+        "threshold": rule.denominator or rule.counts,
+        "numerator and complement": rule.numerator,
         "dominance": rule.dominance,
         "degrees of freedom": rule.parameters,
         "rounding": rule.counts,

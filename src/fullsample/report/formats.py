@@ -46,8 +46,3 @@ def shown(row: Row, key: str, style: Format = number) -> str:
 def interval(row: Row, style: Format = number, lower: str = "lower", upper: str = "upper") -> str:
     ends = [shown(row, key, style) for key in (lower, upper)]
     return " to ".join(ends) if known(row.get(lower)) or known(row.get(upper)) else ends[0]
-
-
-def group(domain: str) -> str:
-    """A domain's name for a reader."""
-    return "Everyone" if domain == "all" else domain.replace("=", ": ").replace(",", ", ")

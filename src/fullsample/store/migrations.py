@@ -23,8 +23,9 @@ from fullsample.core.statistic import Statistic
 from fullsample.core.tables import Tables
 from fullsample.core.wave import BaseWave
 from fullsample.disclosure.basis import BASIS
+from fullsample.methods.event_graphs.settings import EventGraph
 
-_DOMAIN_COLUMNS = ("domain", "reference", "measure")
+_DOMAIN_COLUMNS = ("domain", "reference", "measure", "route", "path")
 _SPECIAL_TERMS = " treats some terms specially, since the data are too thin or too alike there."
 
 
@@ -49,6 +50,7 @@ def _domains(wave: BaseWave, tables: Tables, sources: list[pl.Series]) -> Iterat
     """A name is split where a known column and `=` follow a comma."""
     known = {column.name for column in sources} | set(wave.cells.columns if wave.cells else ())
     known |= {column for section in wave.sections() for column in section.needs(wave).survey}
+    known |= {column for graph in wave.all(EventGraph) for column in graph.variables}
     longest_first = sorted(known, key=len, reverse=True)
     starts = re.compile(f"(?:^|,)({'|'.join(map(re.escape, longest_first))})=")
     for name in dict.fromkeys(name for c in _DOMAIN_COLUMNS for (name,) in _texts(tables, c)):

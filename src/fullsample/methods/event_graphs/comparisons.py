@@ -72,7 +72,7 @@ def route_table(name: str, graph: Graph) -> Tables:
         usual = max(ends, key=lambda u: tally(tree, ends[u])[0], default=None)
         for u, members in ends.items():
             for i in members:
-                route = Domain.of(tree.situations[i].answers).name
+                route = Domain.of(tree.situations[i].answers)
                 figures = through(graph, i)
                 rows.append((f"s{i}", route, variable, f"u{u}", u != usual, *figures))
     return table(tables.ROUTES, name, rows)
@@ -88,7 +88,7 @@ def group_table(name: str, graph: Graph, by: str) -> Tables:
     rows = (
         (
             f"s{i}",
-            Domain.of(dict(others)).name,
+            Domain(others),
             variable,
             tree.situations[i].answers[by],
             f"u{stage[i]}",

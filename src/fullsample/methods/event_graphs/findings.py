@@ -10,7 +10,7 @@ from fullsample.core.text import listed
 from fullsample.core.view import Row, View
 from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.report import parts
-from fullsample.report.formats import count, group, interval, known, percent, shown
+from fullsample.report.formats import count, interval, known, percent, shown
 from fullsample.report.parts import Column
 
 _PEOPLE = Column("People", "people", count)
@@ -87,7 +87,7 @@ def blocks(view: View, main: Row, others: Sequence[Row]) -> Iterator[Markup]:
         "bias; that is no reason to choose it",
         rows("event_routes"),
         [
-            Column("Route", lambda row: group(row["route"])),
+            Column("Route", lambda row: view.glossary.domain(row["route"]).title),
             *(_PEOPLE, _SHARE, stage, yes_or_no("possible_bias", "Possible bias")),
         ],
     )
@@ -95,7 +95,7 @@ def blocks(view: View, main: Row, others: Sequence[Row]) -> Iterator[Markup]:
         "The groups compared on each path",
         rows("event_groups"),
         [
-            Column("Path", lambda row: group(row["path"])),
+            Column("Path", lambda row: view.glossary.domain(row["path"]).title),
             Column("Group", "group"),
             *(_PEOPLE, _SHARE, stage, yes_or_no("same_stage", "Groups share a stage")),
         ],
