@@ -97,6 +97,7 @@ def _start_server(request: RunRequest, stack: ExitStack) -> Helper:
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise SettingsError(f"Cannot listen on port {port} of loopback: {reason}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms.
     credential = f"fullsample:{secrets.token_urlsafe(24)}"
     # A database to each release of Prefect, so that none is ever migrated.
     database = Path(metadata.version("prefect"), "prefect.db")
