@@ -16,7 +16,7 @@ def rows(file, loose=False, **layout):
     columns = {"id": "id", "name": "name", "born": "born"}
     with Database.for_files() as db:
         kind = {"loose_dates" if loose else "dates": ["born"]}
-        unread = scan(db, "people", file, Layout(**layout), columns, **kind)
+        unread = scan(db, "people", file, Layout(**layout), columns, **kind).unread
         found = db.table("people").sort("id", nulls_last=True).rows()
     return (found, unread) if loose else found
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     Field,
+    NonNegativeInt,
     PlainSerializer,
     PlainValidator,
     PositiveInt,
@@ -57,6 +58,9 @@ class Layout(Settings):
     """Columns of numeric codes that are categories. Text always is."""
     columns: dict[str, str] = Field({})
     """The file's name for a column, where it is not the wave's: `{ weight = "int19wt" }`."""
+    rows: NonNegativeInt | None = None
+    """The number of rows that the file's sender promised: without header, titles, notes and a
+    closing total, and before `keep` and `drop`. Any other number stops the run."""
     sheet: str | None = None
     """The worksheet. Needed only where several hold the columns."""
     fixed_width: dict[str, tuple[PositiveInt, PositiveInt]] = Field({})

@@ -13,6 +13,15 @@ from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """How many rows an input held, before `keep` and `drop`."""
+
+    promised: int | None
+    """The file's `rows` key."""
+    found: int
+
+
 @dataclass(frozen=True, repr=False)
 class Study:
     """Frames hold the columns that the sections need, under the wave file's own names.
@@ -41,6 +50,11 @@ class Study:
     """See `fullsample.readers.cells.count_cells`."""
     tables: Tables = field(default_factory=dict)
     """Results of the steps so far."""
+    deliveries: Mapping[str, Delivery] = field(default_factory=dict)
+    """The inputs read so far, by their key in the wave file: `survey`, `records.admissions`."""
+
+    def with_deliveries(self, more: Mapping[str, Delivery]) -> Self:
+        return replace(self, deliveries={**self.deliveries, **more})
 
     def with_tables(self, *parts: Mapping[str, pl.DataFrame]) -> Self:
         return replace(self, tables=merge([self.tables, *parts]))

@@ -42,6 +42,8 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
         return found[1] + toml.value(name) if name else found[0]
 
     text = re.sub(r"""(\bfile\s*=\s*)(["'])(.+?)\2""", moved, wave_file.read_text("utf-8-sig"))
+    promise = r"\b(?:\w+\.)*rows\s*=\s*[\d_]+"  # It speaks of the real files.
+    text = re.sub(rf"(?m)^[ \t]*{promise}.*\n?|,\s*{promise}|(?<={{)\s*{promise}\s*,", "", text)
     copy = out / wave_file.name
     with creating([copy, *(out / name for name in names.values())]):
         for file, (source, frame) in tables.items():

@@ -77,7 +77,7 @@ def read_table(
         if not columns or keys.n_unique() > len(set(reading.frame.iter_rows())):
             table.refuse(count, counts < 0, "a count cannot be negative. Correct it.")
             frame = _merged(table, frame, keys)
-    return TypedFile(frame, reading.names, table.notes)
+    return TypedFile(frame, reading.names, table.notes, delivery=table.delivery)
 
 
 def _keys(table: Table, columns: Sequence[str]) -> pl.DataFrame:

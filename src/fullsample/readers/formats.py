@@ -66,7 +66,11 @@ def open_table(
 
     `name` is what messages call a frame.
     """
-    wanted = names_in_file(layout, columns)
+    table = _open(file, layout, names_in_file(layout, columns), whole, name)
+    return table.delivered(len(table.rows))
+
+
+def _open(file: object, layout: Layout, wanted: Collection[str], whole: bool, name: str) -> Table:
     only = None if whole else wanted
     if not isinstance(file, Path):
         return _from_frame(f"The {name}", file, layout, only)

@@ -8,6 +8,7 @@ import polars as pl
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
+from fullsample.core.study import Delivery
 from fullsample.readers import notes
 from fullsample.readers.columns import BLANK, read_columns, value_labels
 from fullsample.readers.rows import banded
@@ -21,6 +22,7 @@ class TypedFile:
     """The file's own names for the codes in a column, where it has them."""
     notes: Sequence[Note]
     numbers_as_labels: frozenset[str] = frozenset()
+    delivery: Delivery | None = None
 
 
 def in_bands(
@@ -61,4 +63,5 @@ def read_people(
         pl.DataFrame([*frame, *(values.alias(c) for c, values in bands.items())]),
         names,
         table.notes,
+        delivery=table.delivery,
     )

@@ -2,14 +2,19 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
 from fullsample.core.database import Database
 from fullsample.core.errors import InputError
+from fullsample.core.notes import notes_table
 from fullsample.core.sources import Source
+from fullsample.core.study import Study
+from fullsample.readers.people import TypedFile
 from fullsample.readers.stream import scan
+from fullsample.readers.table import Table
 
 MEMORY_LIMIT = "600MB"
 """Past this DuckDB spills to disk, which keeps the whole process under 1 GB."""
@@ -17,6 +22,18 @@ MEMORY_LIMIT = "600MB"
 
 class Registers(Database):
     """A private database that streams files of people."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        super().__init__(connection)
+        self.opened: dict[str, Table | TypedFile] = {}
+        """What came of reading each file, by the name of its view."""
+
+    def account(self, study: Study, keys: Mapping[str, str]) -> Study:
+        """The study with the deliveries and notes of these views, under their wave-file keys."""
+        read = {key: self.opened[view] for view, key in keys.items() if view in self.opened}
+        said = [replace(note, subject=key) for key in read for note in read[key].notes]
+        study = study.with_deliveries({k: v.delivery for k, v in read.items() if v.delivery})
+        return study.with_tables(notes_table("inputs", said)) if said else study
 
     def open(
         self,
@@ -28,7 +45,7 @@ class Registers(Database):
         untrimmed: Collection[str] = (),
     ) -> dict[str, int]:
         """Stream a file as the view `name`. Returns the count of each unreadable loose date."""
-        return scan(
+        scanned = scan(
             self,
             name,
             source.file,
@@ -38,6 +55,8 @@ class Registers(Database):
             loose_dates=loose_dates,
             untrimmed=untrimmed,
         )
+        self.opened[name] = scanned.table
+        return scanned.unread
 
     def whole_ids(self, *tables: str) -> bool:
         """Whether the tables all hold their ids as integers, which are quicker than text."""

@@ -1,6 +1,7 @@
 """Open a register as a DuckDB view. Parquet and CSV are never loaded whole."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +19,14 @@ from fullsample.readers.table import Table
 from fullsample.readers.views import open_view
 
 
+@dataclass(frozen=True, repr=False)
+class Scanned:
+    table: Table
+    """The file's header, notes and delivery."""
+    unread: dict[str, int]
+    """By alias, how many loose dates could not be read."""
+
+
 def scan(
     db: Database,
     name: str,
@@ -28,7 +37,7 @@ def scan(
     dates: Collection[str] = (),
     loose_dates: Collection[str] = (),
     untrimmed: Collection[str] = (),
-) -> dict[str, int]:
+) -> Scanned:
     """Make the view `name`, with `columns` (alias: the wave file's name for the column).
 
     Columns are trimmed text, null where blank; stored integers stay integers. The aliases in
@@ -42,6 +51,8 @@ def scan(
     source = f"{name}_file"
     with unquoted(file.name if isinstance(file, Path) else name, "table"):
         table = open_view(db, source, file, layout, list(columns.values()))
+        [(found_rows,)] = db.rows("readers/count_all", source=source)
+        table = table.delivered(found_rows)
         filters = [
             (c, v, keeps)
             for keeps, by in enumerate((layout.drop, layout.keep))
@@ -104,7 +115,7 @@ def scan(
             looked_up=looked_up,
             where=where,
         )
-    return unread
+    return Scanned(table, unread)
 
 
 def _cell(column: str, stored: str, date: bool) -> str:

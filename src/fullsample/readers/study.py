@@ -61,6 +61,7 @@ def read_study(wave: BaseWave) -> Study:
         population_count=wave.population.count_column if wave.population else None,
         numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
         consent_rate=consent_rate,
+        deliveries={name: each.delivery for name, each in read.items() if each.delivery},
         tables=notes_table("inputs", notes) if notes else {},
     )
 

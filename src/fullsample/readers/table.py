@@ -13,6 +13,7 @@ from fullsample.core.labels import fold, tidy
 from fullsample.core.notes import Note, NoteCode
 from fullsample.core.settings import nearest
 from fullsample.core.sources import Layout
+from fullsample.core.study import Delivery
 from fullsample.core.text import first_few
 from fullsample.readers import limits
 
@@ -53,6 +54,8 @@ class Table:
     codebooks: Mapping[int, Codebook] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     """What reading set aside or merged. Tables made from this one add to the same list."""
+    delivery: Delivery | None = None
+    """The rows of the whole file. Tables made from this one keep it."""
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -85,6 +88,15 @@ class Table:
 
     def where(self, kept: pl.Series) -> Self:
         return replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))
+
+    def delivered(self, found: int) -> Self:
+        """The table of a file that held this many rows. Refuses any but the number promised."""
+        if (promised := self.layout.rows) not in (None, found):
+            raise InputError(
+                f"{self.name} has {found:,} rows, but rows = {promised} were promised. Ask its "
+                "sender for the whole file, or correct rows."
+            )
+        return replace(self, delivery=Delivery(promised, found))
 
     def with_column(self, column: str, values: pl.Series) -> Self:
         cells = self.cells.with_columns(values.alias(str(len(self.header))))

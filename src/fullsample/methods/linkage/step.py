@@ -31,6 +31,8 @@ def link(study: Study) -> Study:
         inputs = prepare(db, settings, consenters)
         known = known_links(db, settings)
         found = search(db, inputs, settings.most_pairs)
+        files = ("identifiers", "register", "decisions")
+        study = db.account(study, {view: f"linkage.{view}" for view in files})
     if not found and known.matches.is_empty():
         raise InputError(
             "The linkage found no candidates: no respondent shares enough identifiers with "

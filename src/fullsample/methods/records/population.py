@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import and_
 
@@ -170,6 +170,7 @@ class Census:
         columns: dict[str, Kind] = dict.fromkeys([*self.demographics, *outcomes], "label")
         reading = read_table(source, columns, self.wave.cells)
         self.notes.extend(reading.notes)
+        self.db.opened[key] = replace(reading, notes=())
         cells = spelt_alike([reading.frame], [reading.names])[0]
         cells = cells.rename({source.count_column: PEOPLE})
         if (cells[PEOPLE] < 0).any():

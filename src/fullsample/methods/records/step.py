@@ -48,6 +48,8 @@ def derive(study: Study) -> Study:
             study = replace(study, population=census.count(named), population_count=PEOPLE)
             study = harmonise(study)
             study = replace(study, population=census.grid(study.population))
+        own = {view: f"records.{view}" for view in (*FILES, "with_events")}
+        study = db.account(study, {"population": "population", **own})
     shares, doubts = outcome_shares(records, windows, study.population, best)
     return study.with_tables(files, definitions, shares, notes_table("records", said + doubts))
 

@@ -1,0 +1,2 @@
+-- One row: how many rows a file has.
+SELECT count(*) FROM {{ source }}
