@@ -1,6 +1,6 @@
--- The numbers of the first few records whose cell holds one of the values in `sought`.
-SELECT n
-FROM (SELECT *, row_number() OVER () AS n FROM {{ source }})
+-- The numbers of the first few rows whose cell holds one of the values in `sought`.
+SELECT row
+FROM {{ source }}
 WHERE {{ where }} AND {{ cell }}::VARCHAR IN (FROM sought)
-ORDER BY n
+ORDER BY row
 LIMIT 8

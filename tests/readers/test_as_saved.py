@@ -76,7 +76,7 @@ def test_a_register_s_bad_dates_are_placed(save, refusal):
     path = save("id,day\n1,2003-01-30\n2,soon\n3,2003-01-31\n4,2003-02-31\n")
     with Database.for_files() as db:
         message = refusal(scan, db, "r", path, Layout(), {"day": "day"}, dates=["day"])
-    assert "record, 2, 4." in message and "soon" not in message
+    assert "rows 3, 5." in message and "soon" not in message
 
 
 def test_a_high_code_in_an_amount_must_be_declared(column, refusal):

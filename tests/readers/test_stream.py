@@ -73,7 +73,7 @@ def test_unreadable_dates_are_counted(save, refusal):
 
 def test_a_broken_line_is_not_quoted(save, refusal):
     message = refusal(rows, save(TEXT + "009;SECRET;2003-07-13;x;y\n"))
-    assert "line 4" in message and "SECRET" not in message
+    assert "row 4" in message and "SECRET" not in message
 
 
 def test_an_open_quote_does_not_swallow_the_rest(save, refusal):

@@ -86,14 +86,6 @@ class Database:
         [(value,)] = self._connection.execute("SELECT current_setting(?)", [name]).fetchall()
         return value
 
-    @contextmanager
-    def in_file_order(self) -> Iterator[None]:
-        """Meanwhile, rows keep the order in which their file has them."""
-        before = self.setting("preserve_insertion_order")
-        self._connection.execute("SET preserve_insertion_order = true")
-        yield
-        self._connection.execute(f"SET preserve_insertion_order = {before}")
-
 
 @dataclass(frozen=True, repr=False)
 class _ArrowStream:

@@ -18,6 +18,8 @@ from pydantic import (
 
 from fullsample.core.settings import Label, Settings
 
+EVERY_COLUMN = "*"
+
 
 def is_frame(value: object) -> bool:
     """Whether it is a Polars or pandas frame, told without loading either library."""
@@ -61,6 +63,10 @@ class Layout(Settings):
     rows: NonNegativeInt | None = None
     """The number of rows that the file's sender promised: without header, titles, notes and a
     closing total, and before `keep` and `drop`. Any other number stops the run."""
+    encoding: str | None = None
+    """How the file's text is encoded, such as `"latin1"` or `"cp1250"`. Needed for a text file that
+    is not in UTF-8, UTF-16 or Windows-1252, and for an SPSS, Stata or SAS file that does not say or
+    says wrongly. Workbooks and Parquet always say."""
     sheet: str | None = None
     """The worksheet. Needed only where several hold the columns."""
     fixed_width: dict[str, tuple[PositiveInt, PositiveInt]] = Field({})
@@ -75,7 +81,8 @@ class Layout(Settings):
     last_year: int | None = Field(None, ge=1950, le=2200)
     """With `%y` in `date_format`: the latest year that a two-digit year can mean."""
     missing: dict[str, Labels] = Field({})
-    """Codes that mean no answer, by column: `{ units = [-9, -8] }`."""
+    """Codes that mean no answer, by column: `{ units = [-9, -8] }`. Those of `"*"` hold in
+    every column but ids and counts."""
     recode: dict[str, Codes] = Field({})
     """New values for old, by column: `{ units = { "-1" = 0 }, sex = { 1 = "m", 2 = "f" } }`.
     A category's recoding must cover all its labels."""
@@ -91,7 +98,8 @@ class Layout(Settings):
 
     def declared_columns(self) -> list[str]:
         """The columns that these settings speak of. The file must have them all."""
-        meanings = (self.missing, self.recode, self.deciles, self.reverse, self.keep, self.drop)
+        missing = [column for column in self.missing if column != EVERY_COLUMN]
+        meanings = (missing, self.recode, self.deciles, self.reverse, self.keep, self.drop)
         return [column for each in (self.categorical, *meanings) for column in each]
 
     @model_validator(mode="after")
@@ -99,6 +107,10 @@ class Layout(Settings):
         for key, ends in (("fixed_width", self.fixed_width), ("reverse", self.reverse)):
             if wrong := [column for column, (first, last) in ends.items() if first > last]:
                 raise ValueError(f"{key}.{wrong[0]}: give the lower number first.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError('this encoding is not known. Give one like "latin1".') from None
         if (spelling := self.date_format) is not None:
             if not all(re.search(f"%[{part}]", spelling) for part in ("de", "mbB", "Yy")):
                 raise ValueError('date_format needs a day, a month and a year, as in "%d/%m/%Y".')

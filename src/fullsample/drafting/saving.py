@@ -73,9 +73,8 @@ def save(frame: pl.DataFrame, layout: Layout, path: Path) -> None:
             comma = layout.decimal == ","
             separator = "\t" if {".tab", ".tsv"} & set(path.suffixes) else ";" if comma else ","
             text = frame.write_csv(separator=separator, decimal_comma=comma, include_header=header)
-        path.write_bytes(
-            gzip.compress(text.encode(), mtime=0) if suffix == ".gz" else text.encode()
-        )
+        data = text.encode(layout.encoding or "utf-8", "replace")
+        path.write_bytes(gzip.compress(data, mtime=0) if suffix == ".gz" else data)
 
 
 def _stacked(frame: pl.DataFrame, column: str) -> pl.DataFrame:

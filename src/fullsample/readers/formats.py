@@ -29,7 +29,7 @@ def format_of(path: Path) -> Format:
         return "workbook"
     if start == b"PAR1":
         return "Parquet"
-    if path.suffix.lower() in (".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"):
+    if path.suffix.lower() in (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"):
         return "SPSS, Stata or SAS"
     return "text"
 
@@ -42,14 +42,18 @@ def unquoted(name: str, form: str) -> Iterator[None]:
     except (FullsampleError, MemoryError, ImportError):
         raise
     except (Exception, pl.exceptions.PanicException) as error:
-        if line := re.search(r"CSV Error on Line: (\d+)", str(error)):
-            raise InputError(
-                f"{name}, line {line[1]} (the header being line 1): it has more cells than the "
-                "header, an unclosed quotation mark, or text in another encoding. Mend it."
-            ) from None
+        if isinstance(error, OSError) and error.errno:
+            problem = f"{error.strerror}. Check the file, and that the temporary folder has room."
+        elif isinstance(error, UnicodeError) or re.search(r"encoding|byte sequence", str(error)):
+            problem = 'its text is not in the encoding expected. Give it: encoding = "latin1".'
+        elif re.search("(?i)not supported|unsupported", str(error)):
+            problem = "it uses a part of the format that is not supported. Save it as CSV."
+        else:
+            problem = (
+                "it may be cut short, damaged, zipped or locked with a password. Export it again."
+            )
         raise InputError(
-            f"{name} cannot be read as a {form} file ({type(error).__name__}). It may be cut "
-            "short, damaged, zipped or locked with a password. Export it again."
+            f"{name} cannot be read as a {form} file ({type(error).__name__}): {problem}"
         ) from None
 
 

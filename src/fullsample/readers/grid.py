@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import chain
 
 import polars as pl
 
@@ -17,6 +18,9 @@ from fullsample.readers.table import Table, name_key, row_list
 Row = Sequence[str | None]
 _SURELY_PROSE = r"^[#*©`]|^[Nn]otes?\b|:( |$)|(\S+ ){6}|\S+ \S+\.$|^\(?\d+ rows"
 PROSE = rf"{_SURELY_PROSE}|\S+ \S+ \S+"
+_MOST_NOTES = 1000
+FOOT = 2 * _MOST_NOTES
+"""Footnotes are told from records by this many closing rows alone."""
 _NUMBER = re.compile(r"[-+\d., ]+")
 
 
@@ -76,10 +80,21 @@ def no_header(name: str, rows: Sequence[Row], wanted: Collection[str]) -> InputE
     )
 
 
-def trimmed(table: Table, titles: Sequence[Row]) -> Table:
-    """The table without empty rows and footnotes, and with its blocks made into a column."""
-    if len(table.header) > 1:
-        table = _without_footnotes(table)
+def trimmed(table: Table, titles: Sequence[Row], above: Iterable[pl.DataFrame] = ()) -> Table:
+    """The table's records, without the footnotes and the closing total that follow them.
+
+    It may be only the last `FOOT` rows of a file, or more, with the others' cells in `above`.
+    """
+    table = records(_without_footnotes(table) if len(table.header) > 1 else table, titles)
+    return table if _is_counts(table) else _without_sum_row(table, above)
+
+
+def _is_counts(table: Table) -> bool:
+    return isinstance(table.layout, Counts) and bool(table.layout.count_column)
+
+
+def records(table: Table, titles: Sequence[Row]) -> Table:
+    """The table without empty rows, and with its blocks made into a column."""
     blocks = table.layout.blocks if isinstance(table.layout, Counts) else {}
     starts = _repeated_headers(table)
     if blocks:
@@ -95,22 +110,23 @@ def trimmed(table: Table, titles: Sequence[Row]) -> Table:
         raise error
     if len(table.header) > 1 and (_text(table.cells.to_series()) == "").any():
         table = table.where(_filled_count(table) > 0)
-    is_counts = isinstance(table.layout, Counts) and table.layout.count_column
-    return table if is_counts else _without_sum_row(table)
+    return table
 
 
-def _without_sum_row(table: Table) -> Table:
+def _without_sum_row(table: Table, above: Iterable[pl.DataFrame]) -> Table:
     """A spreadsheet's closing `Total` row is nobody's record. Tables of counts check theirs."""
     if len(table.rows) < 3 or len(table.header) < 2:
         return table
     last = table.cells.row(-1)
     if fold("".join(filled(last)[:1])).rstrip(":") not in ("total", "totals", "grand total", "sum"):
         return table
-    numbers = table.cells.cast(pl.Float64, strict=False)
-    sums = zip(numbers.head(-1).sum().row(0), numbers.row(-1), strict=True)
-    adds_up = any(stated and math.isclose(added, stated, rel_tol=1e-3) for added, stated in sums)
-    if not adds_up and len(filled(last)) >= len(filled(table.header)) - 1:
-        return table
+    if len(filled(last)) >= len(filled(table.header)) - 1:  # It may be somebody called Sum.
+        parts = chain(above, [table.cells.head(-1)])
+        added = pl.concat(part.cast(pl.Float64, strict=False).sum() for part in parts).sum()
+        stated = table.cells.tail(1).cast(pl.Float64, strict=False)
+        sums = zip(added.row(0), stated.row(0), strict=True)
+        if not any(total and math.isclose(each, total, rel_tol=1e-3) for each, total in sums):
+            return table
     table.note(notes.CLOSING_TOTAL)
     return replace(table, cells=table.cells.head(-1), rows=table.rows.head(-1))
 
@@ -128,14 +144,15 @@ def _without_footnotes(table: Table) -> Table:
     cells, end = table.cells, len(table.cells)
     most = max(1, sum(map(bool, table.header)) // 2)
     start = end
-    while start and end - start < 10 * limits.TITLE_ROWS:
+    while start and end - start < _MOST_NOTES:
         if len(filled(cells.row(start - 1))) > most:
             break
         start -= 1
     if start in (0, end):
         return table
     first = next(i for i, name in enumerate(table.header) if name)
-    seen = _text(cells.to_series(first).head(start)).unique()
+    top = 0 if _is_counts(table) else max(0, end - FOOT)
+    seen = _text(cells.to_series(first)[top:start]).unique()
     shapes = set(seen.filter(seen.str.contains(r"\d")).str.replace_all(r"\d+", "9").unique())
     # In a wide or two-column table, one label and no count may be a row that was suppressed.
     labels = 1 if getattr(table.layout, "across", None) else sum(map(bool, table.header)) - 1

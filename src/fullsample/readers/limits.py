@@ -9,6 +9,8 @@ SHEET_CELLS = 100_000_000
 """Rows times columns of a worksheet."""
 TITLE_ROWS = 100
 """How far down a file the header may be."""
+ROW_LENGTH = 20_000_000
+"""Characters in one row of a text file."""
 LEVELS = 10_000
 """Of a category. Ids, strata and clusters have no limit."""
 CELLS = 200_000

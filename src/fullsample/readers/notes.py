@@ -10,6 +10,9 @@ TOTALS_DIFFER = NoteCode(
 )
 CLOSING_TOTAL = NoteCode("closing_total", "The closing row of totals was not read as data.")
 FOOTNOTES = NoteCode("footnotes", "The notes under the table were not read as data.")
+SHORT_ROWS = NoteCode(
+    "short_rows", "Rows with fewer cells than the header has names were read as ending in blanks."
+)
 ABSENT_ROWS = NoteCode(
     "absent_rows", "Combinations that have no row in the table count as nobody in sums."
 )

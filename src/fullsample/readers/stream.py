@@ -9,13 +9,12 @@ import polars as pl
 from fullsample.core.database import Database
 from fullsample.core.errors import Faults
 from fullsample.core.sources import Layout
-from fullsample.core.text import first_few
 from fullsample.readers.columns import read_column, value_labels
 from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.formats import unquoted
 from fullsample.readers.meaning import Recode
 from fullsample.readers.rows import chosen
-from fullsample.readers.table import Table
+from fullsample.readers.table import Table, row_list
 from fullsample.readers.views import open_view
 
 
@@ -51,8 +50,6 @@ def scan(
     source = f"{name}_file"
     with unquoted(file.name if isinstance(file, Path) else name, "table"):
         table = open_view(db, source, file, layout, list(columns.values()))
-        [(found_rows,)] = db.rows("readers/count_all", source=source)
-        table = table.delivered(found_rows)
         filters = [
             (c, v, keeps)
             for keeps, by in enumerate((layout.drop, layout.keep))
@@ -86,8 +83,6 @@ def scan(
             db.put(f"{name}_kept{i}", values.filter(kept).fill_null("").to_frame("raw"))
             clauses.append(f"coalesce({cell(column)}::VARCHAR, '') IN (FROM {name}_kept{i})")
         where = " AND ".join(clauses)
-        if table.separator and not looked_up:
-            db.rows("readers/read_through", source=source, cells=picks.values())
 
         unread = dict.fromkeys(loose_dates, 0)
         found = _distinct(db, source, where, [picks[alias] for alias in looked_up])
@@ -100,8 +95,8 @@ def scan(
                     raise table.fault(
                         column,
                         None,
-                        f"{count:,} rows hold no date that can be read: counting from the first "
-                        f"record, {first_few(first, total=count)}. Correct them, list them under "
+                        f"{count:,} rows hold no date that can be read: "
+                        f"{row_list(pl.Series(first), count)}. Correct them, list them under "
                         "missing, or give date_format.",
                     )
                 unread |= {alias: count} if alias in unread else {}
@@ -147,8 +142,7 @@ def _distinct(
 def _records(db: Database, source: str, where: str, cell: str, values: pl.Series) -> list[int]:
     """The numbers of the first few records that hold one of these values."""
     db.put("sought", values.to_frame("raw"))
-    with db.in_file_order():
-        found = db.rows("readers/record_numbers", source=source, where=where, cell=cell)
+    found = db.rows("readers/record_numbers", source=source, where=where, cell=cell)
     return [n for (n,) in found]
 
 

@@ -25,9 +25,12 @@ def name_key(name: str) -> str:
     return fold(name.replace("_", " "))
 
 
-def row_list(rows: pl.Series) -> str:
+def row_list(rows: pl.Series, total: int | None = None) -> str:
+    """`total` is how many there are, if these are only the first."""
     rows = rows.unique().sort()
-    return f"row{'s' * (len(rows) > 1)} {first_few(rows.head(8).to_list(), total=len(rows))}"
+    return (
+        f"row{'s' * (len(rows) > 1)} {first_few(rows.head(8).to_list(), total=total or len(rows))}"
+    )
 
 
 @dataclass(frozen=True)

@@ -1,161 +1,201 @@
-"""CSV, tab and fixed-width files."""
+"""CSV, tab and fixed-width files, whole or in parts. Both ways follow the same rules for rows."""
 
-import csv
+import codecs
 import gzip
 import io
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import IO, cast
 
 import polars as pl
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from fullsample.core.errors import InputError
 from fullsample.core.sources import Layout
-from fullsample.readers import grid, limits
-from fullsample.readers.table import Table, row_list
+from fullsample.readers import delimited, grid, limits
+from fullsample.readers.delimited import WIDTH
+from fullsample.readers.ragged import RowLengths
+from fullsample.readers.table import Table
 
 SEPARATORS = ",;\t|"
-HEAD = 1 << 20
-"""The header is looked for in this many characters."""
+BLOCK = 1 << 22
+"""Text is parsed this many characters at a time."""
+_ROW = "row"
+_UNDECODED = "\udfff"
+"""Stands for bytes that are no character, so that their line can be named. No text holds it."""
+codecs.register_error(
+    "replace_marked", lambda error: (_UNDECODED, cast(UnicodeDecodeError, error).end)
+)
 
 
-def open_bytes(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+def read_text(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
+    """The whole file."""
+    file = TextFile(path, layout, whole=True)
+    [table] = file.tables(wanted)
+    return table
 
 
-def decoded(name: str, data: bytes) -> CharsetMatch:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(data, cp_isolation=encodings, threshold=1, preemptive_behaviour=False).best()
-    if best is None or "\0" in str(best)[:1000]:
-        raise InputError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook, Parquet, SPSS, "
-            "Stata or SAS file. Save it as CSV in UTF-8."
-        )
-    return best
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Head:
     """What the top of a text file shows of its layout."""
 
     separator: str
-    titles: list[list[str]]
+    titles: list[grid.Row]
     header: list[str]
-    lines: int
-    """The number of lines down to the end of the header."""
 
 
-def _parse(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+@dataclass(repr=False)
+class TextFile:
+    path: Path
+    layout: Layout
+    whole: bool = False
+    """Whether it comes as one table, or in parts of bounded size."""
+    ends_in_line_break: bool = True
+
+    def tables(self, wanted: Collection[str]) -> Iterator[Table]:
+        """The file's records. A fault in the rows may be raised after the last part."""
+        if self.layout.fixed_width:
+            yield from self._fixed_width()
+            return
+        top = ""
+        for block in self._blocks():
+            if (top := top + block).count("\n") >= limits.TITLE_ROWS:
+                break
+        head = find_head(self.path.name, top, wanted)
+        limits.check_columns(self.path.name, len(head.header))
+        empty = Table(self.path.name, self.layout, [*head.header, ""], pl.DataFrame(), pl.Series())
+        lengths = RowLengths(head.header)
+        for rows, last in self._parts(self._rows(head)):
+            cells, numbers = rows.drop(_ROW, WIDTH), rows[_ROW]
+            table = replace(empty, cells=cells, rows=numbers, separator=head.separator)
+            first = numbers[0] if len(rows) else 0
+            above = () if self.whole else self._cells_above(head, first)
+            table = grid.trimmed(table, head.titles, above) if last else grid.records(table, [])
+            lengths.add(table, rows[WIDTH].gather(table.rows - first))
+            if last:
+                lengths.judge(table, None if self.ends_in_line_break else first + len(rows) - 1)
+            yield table
+
+    def _parts(self, blocks: Iterable[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+        """Rows, and whether they are the last, which are enough to find the footnotes by."""
+        held: list[pl.DataFrame] = []
+        for rows in blocks:
+            held.append(rows)
+            if not self.whole and len(rows := pl.concat(held)) > grid.FOOT:
+                yield rows.head(-grid.FOOT), False
+                held = [rows.tail(grid.FOOT)]
+        yield pl.concat(held, rechunk=True), True
+
+    def _rows(self, head: Head) -> Iterator[pl.DataFrame]:
+        """The rows under the header, numbered as a spreadsheet shows them."""
+        rest, read = "", 0
+        for block in chain(self._blocks(), [""]):
+            if text := rest + block:
+                last = not block or len(rest) > limits.ROW_LENGTH
+                rows, rest = delimited.split(text, head.separator, len(head.header), last)
+                numbers = pl.int_range(read + 1, read + 1 + len(rows), eager=True).alias(_ROW)
+                yield rows.with_columns(numbers).slice(max(0, len(head.titles) + 1 - read))
+                read += len(rows)
+
+    def _cells_above(self, head: Head, row: int) -> Iterator[pl.DataFrame]:
+        for rows in self._rows(head):
+            yield rows.filter(pl.col(_ROW) < row).drop(_ROW, WIDTH)
+
+    def _fixed_width(self) -> Iterator[Table]:
+        places, read, lengths = self.layout.fixed_width, 0, list[pl.Series]()
+        blocks = (
+            pl.Series([block[:-1]]).str.split("\n").explode().to_frame(_ROW)
+            for block in chain(self._blocks(), ["\n"])
+        )
+        empty = Table(self.path.name, self.layout, list(places), pl.DataFrame(), pl.Series(), " ")
+        for part, _ in self._parts(blocks):
+            lines, cuts = part[_ROW], enumerate(places.values())
+            cells = pl.DataFrame({str(i): lines.str.slice(a - 1, b - a + 1) for i, (a, b) in cuts})
+            rows = pl.int_range(read + 1, read + 1 + len(lines), eager=True)
+            filled, read = lines.str.strip_chars() != "", read + len(lines)
+            lengths.append(lines.filter(filled).str.len_chars().value_counts(name="n").to_struct())
+            final = lines.tail(2).str.len_chars()[0]
+            yield replace(empty, cells=cells, rows=rows).where(filled)
+        counted = pl.concat(lengths).struct.unnest().group_by(_ROW).sum().sort(_ROW).rows()
+        for column, (first, _) in places.items():
+            if counted and counted[-1][0] < first:
+                raise empty.fault(
+                    column, None, f"no line reaches position {first}. Check fixed_width."
+                )
+        if not self.ends_in_line_break and read > 3 and counted[:-1] == [(final, 1)]:
+            raise InputError(
+                f"{self.path.name}, row {read - 1}: the file ends inside this row, so it was cut "
+                "off. Get it again."
+            )
+
+    def _blocks(self) -> Iterator[str]:
+        """Whole lines, each ending in a line feed, without the empty lines that end the file."""
+        name, encoding = self.path.name, self.layout.encoding or self._encoding()
+        size, lines, empty = 0, 0, ""
+        with io.TextIOWrapper(self._open(), encoding, errors="replace_marked") as file:
+            while block := file.read(BLOCK) + file.readline(limits.ROW_LENGTH):
+                block = block if size else block.removeprefix("\ufeff")
+                size += len(block)
+                if self.whole:
+                    limits.check_size(name, size)
+                if len(block) - block.rfind("\n") > limits.ROW_LENGTH:
+                    raise InputError(
+                        f"{name} has a line past the limit of {limits.ROW_LENGTH:,} characters. "
+                        "Save it with one row to a line."
+                    )
+                if (at := block.find(_UNDECODED)) >= 0 or (not lines and "\0" in block[:1000]):
+                    raise _not_text(name, encoding, lines + block.count("\n", 0, max(at, 0)) + 1)
+                lines += block.count("\n")
+                if text := block.rstrip("\n\x1a"):
+                    self.ends_in_line_break = block[len(text) :] != ""
+                    yield f"{empty}{text}\n"
+                    empty = block[len(text) + 1 :]
+                else:
+                    empty += block
+
+    def _open(self) -> IO[bytes]:
+        zipped = self.path.suffix.lower() == ".gz"
+        return cast(IO[bytes], gzip.open(self.path) if zipped else self.path.open("rb"))
+
+    def _encoding(self) -> str:
+        """The encoding of the first bytes that are not plain ASCII."""
+        with self._open() as file:
+            blocks = iter(partial(file.read, 1 << 20), b"")
+            sample = next((block for block in blocks if not block.isascii()), b"")
+            if not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                sample += file.readline(limits.ROW_LENGTH)
+            else:
+                sample = sample[:2]
+        known = ["utf_8", "utf_16", "cp1252"]
+        best = from_bytes(
+            sample, cp_isolation=known, threshold=1, preemptive_behaviour=False
+        ).best()
+        if best is None:
+            raise _not_text(self.path.name, "UTF-8, UTF-16 or Windows-1252", None)
+        return best.encoding
+
+
+def _not_text(name: str, encoding: str, line: int | None) -> InputError:
+    return InputError(
+        f"{name}{f', line {line}' if line else ''}: this is not text in {encoding}, nor a "
+        'workbook, Parquet, SPSS, Stata or SAS file. Give its encoding, as in encoding = "cp1250", '
+        "or save it as CSV in UTF-8."
+    )
 
 
 def find_head(name: str, text: str, wanted: Collection[str]) -> Head:
     """The separator and the row that yield the most of the wanted names."""
-    top = "\n".join(text[:HEAD].split("\n", limits.TITLE_ROWS)[: limits.TITLE_ROWS])
+    top = "".join(f"{line}\n" for line in text.split("\n", limits.TITLE_ROWS)[:-1])
     tried = {}
     for separator in [each for each in SEPARATORS if each in top] or ",":
-        try:
-            rows = list(_parse(top, separator))
-        except csv.Error:
-            continue
+        cells, _ = delimited.split(top, separator, None, last=True)
+        rows: list[grid.Row] = [row[: row[-1] or 2] for row in cells.rows()]
         tried[separator] = (*grid.find_header(rows, wanted), rows)
-    separator = max(tried, key=lambda each: tried[each][0], default=",")
-    (found, _), at, rows = tried.get(separator, ((0, 0), 0, [["?"]]))
+    separator = max(tried, key=lambda each: tried[each][0])
+    (found, _), at, rows = tried[separator]
     if not found:
         raise grid.no_header(name, rows, wanted)
-    lines = sum(1 + "".join(row).count("\n") for row in rows[: at + 1])
-    return Head(separator, rows[:at], [cell.strip() for cell in rows[at]], lines)
-
-
-def read_text(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
-    with open_bytes(path) as file:
-        data = bytearray()
-        while len(data) <= limits.BYTES and (block := file.read(1 << 22)):
-            data += block
-    limits.check_size(path.name, len(data))
-    text = str(decoded(path.name, bytes(data)))
-    del data
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = text.rstrip("\n\x1a")
-    if layout.fixed_width:
-        return _fixed_width(path.name, text, layout)
-    head = find_head(path.name, text, wanted)
-    limits.check_columns(path.name, len(head.header))
-    body = "".join(text.split("\n", head.lines)[head.lines :])
-    cells = _cells(path.name, body, head)
-    first = len(head.titles) + 2
-    rows = pl.int_range(first, first + len(cells), eager=True)
-    width = len(head.header)
-    table = Table(path.name, layout, [*head.header, ""], cells, rows, head.separator)
-    table = grid.trimmed(table, head.titles)
-    spill = table.cells[str(width)]
-    if spill.null_count() < len(spill) and (long := spill.str.strip_chars() != "").any():
-        raise InputError(
-            f"{path.name}, {row_list(table.rows.filter(long))}: more cells than the header has "
-            f"names. Put quotes round any value that holds {head.separator!r}."
-        )
-    _refuse_short_rows(table, body, first, width)
-    return table
-
-
-def _refuse_short_rows(table: Table, body: str, first: int, width: int) -> None:
-    """A row that has lost a cell has its other values under the wrong names.
-
-    Some programs leave off the blanks that end a row, but they do so throughout.
-    """
-    usual = [each for each in table.cells[:, :width] if 2 * each.null_count() < len(each)]
-    if not usual or not usual[-1].has_nulls():
-        return
-    lengths = pl.Series(map(len, _parse(body, table.separator or ",")))
-    blank = table.rows.filter(usual[-1].is_null())
-    short = blank.filter(lengths.gather(blank - first) <= int(usual[-1].name))
-    if 0 < len(short) < max(len(blank), 3):
-        raise InputError(
-            f"{table.name}, {row_list(short)}: fewer cells than the header has names. Put back "
-            f"what is lost, or write a blank as nothing between its {table.separator!r} marks."
-        )
-
-
-def _cells(name: str, body: str, head: Head) -> pl.DataFrame:
-    """The rows as text, with one column more than the header to catch what spills over."""
-    schema = dict.fromkeys(map(str, range(len(head.header) + 1)), pl.String)
-    if '"' not in body or f'{head.separator} "' not in body:
-        try:
-            return pl.read_csv(
-                body.encode(),
-                has_header=False,
-                separator=head.separator,
-                schema=schema,
-                truncate_ragged_lines=True,
-                missing_columns="insert",
-                extra_columns="ignore",
-                raise_if_empty=False,
-            )
-        except pl.exceptions.PolarsError:
-            pass  # Polars is quick, but takes quotes only round a whole value: not 5'10".
-    rows: list[list[str]] = []
-    try:
-        rows.extend(_parse(re.sub(f'" +(?=[{head.separator}\n])', '"', body), head.separator, True))
-    except csv.Error:
-        row = len(head.titles) + 2 + len(rows)
-        raise InputError(f"{name}, row {row}: a quotation mark is not closed. Mend it.") from None
-    columns = islice(zip_longest(*rows, schema), len(schema))
-    return pl.DataFrame([column[:-1] for column in columns], schema=schema, orient="col")
-
-
-def _fixed_width(name: str, text: str, layout: Layout) -> Table:
-    lines = pl.Series([text]).str.split("\n").explode()
-    cuts = enumerate(layout.fixed_width.values())
-    cells = pl.DataFrame({str(i): lines.str.slice(a - 1, b - a + 1) for i, (a, b) in cuts})
-    rows = pl.int_range(1, len(cells) + 1, eager=True)
-    table = Table(name, layout, list(layout.fixed_width), cells, rows, " ")
-    lengths = lines.str.len_chars()
-    for column, (first, _) in layout.fixed_width.items():
-        if text and (lengths < first).all():
-            raise table.fault(column, None, f"no line reaches position {first}. Check fixed_width.")
-    return table.where(lines.str.strip_chars() != "")
+    return Head(separator, rows[:at], [(cell or "").strip() for cell in rows[at]])

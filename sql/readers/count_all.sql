@@ -1,2 +1,0 @@
--- One row: how many rows a file has.
-SELECT count(*) FROM {{ source }}
