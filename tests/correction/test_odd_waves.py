@@ -120,7 +120,7 @@ def test_no_name_or_label_is_special(drawn):
     )
     usual = estimate(correct(drawn, ALL), "MNAR5M", domain="sex=male")
     assert estimate(tables, "MNAR5M", domain="estimate=male") == pytest.approx(usual, abs=1.5)
-    assert said(tables, "'well', the commonest label of c0, is taken as no event")
+    assert "c0=well" not in tables["composition"]["measure"]
     assert set(tables["estimates"]["by_estimate"]) == {None, "male", "female"}
 
 
@@ -219,7 +219,7 @@ def test_a_resample_that_misses_a_whole_stratum(drawn):
     rows = drawn.participants.with_columns(
         psu=pl.when(men).then(0).otherwise("id"), units=10.0 * (col("id") % 20 == 0)
     )
-    tables = correct(drawn, survey={"file": rows, "psu": "psu"})
+    tables = correct(drawn, {"kind": "amount"}, survey={"file": rows, "psu": "psu"})
     assert estimate(tables, domain="sex=male") < 1
 
 

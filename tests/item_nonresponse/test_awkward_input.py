@@ -74,14 +74,19 @@ def test_more_coefficients_than_degrees_of_freedom_still_give_intervals():
 
 def test_skipping_and_zero_weights_leave_the_cluster_in_the_design():
     rows = pl.DataFrame({"psu": [1, 2, 3], "y": [1, 3, None]})
-    assert figures(analyse(rows, **NO_TERMS), "se") == approx([0.75**0.5] * 4)
+    assert figures(analyse(rows, **NO_TERMS, kind="continuous"), "se") == approx([0.75**0.5] * 4)
     rows = rows.with_columns(y=pl.Series([1, 3, 50]), weight=pl.Series([1, 1, 0]))
-    assert figures(analyse(rows, **NO_TERMS), "se") == approx([0.75**0.5] * 4)
+    assert figures(analyse(rows, **NO_TERMS, kind="continuous"), "se") == approx([0.75**0.5] * 4)
 
 
 def test_a_domain_has_its_own_degrees_of_freedom_and_one_cluster_has_no_interval():
     rows = pl.DataFrame({"stratum": [*"aaabbb"], "psu": [1, 2, 3] * 2, "g": [*"ppqrrr"]})
-    tables = analyse(rows.with_columns(y=pl.Series([1, 3, 4, 2, 5, None])), **NO_TERMS, by=[["g"]])
+    tables = analyse(
+        rows.with_columns(y=pl.Series([1, 3, 4, 2, 5, None])),
+        **NO_TERMS,
+        kind="continuous",
+        by=[["g"]],
+    )
     assert figures(tables, "df", "g=p") == [1] * 4
     assert figures(tables, "df", "g=r") == [1, 2, 2, 2]
     assert figures(tables, "lower", "g=q") == [None] * 4

@@ -2,20 +2,19 @@
 
 import polars as pl
 
-from fullsample.core.study import Study
 from fullsample.core.view import View
 from fullsample.disclosure import clear
-from fullsample.disclosure.basis import basis
 from fullsample.disclosure.candidates import candidates
 from fullsample.disclosure.policy import Policy
 from fullsample.methods.linkage.quality import flow_table
 from fullsample.report.render import render
+from fullsample.store.migrations import with_glossary
 from fullsample.wave import load_wave
 
 
 def cleared(wave, tables):
     settings = load_wave(wave("i.csv", "r.csv"))
-    view = View.of(settings, tables | basis(Study(settings)))
+    view = View.of(settings, with_glossary(settings, tables))
     return clear.clear(candidates(view, Policy()), Policy()).view
 
 

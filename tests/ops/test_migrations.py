@@ -23,7 +23,7 @@ def test_every_name_gets_back_its_parts():
     written = tables.pop(GLOSSARY)
     made = with_glossary(settings, tables)[GLOSSARY]
 
-    names = written.filter(pl.col("kind") != "note", pl.col("name") != "all")
+    names = written.filter(pl.col("kind").is_in(["domain", "statistic"]), pl.col("name") != "all")
     assert len(names) == 27 and set(names.rows()) <= set(made.rows())
     notes = made.filter(kind="note")
     assert (

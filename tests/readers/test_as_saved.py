@@ -79,15 +79,6 @@ def test_a_register_s_bad_dates_are_placed(save, refusal):
     assert "rows 3, 5." in message and "soon" not in message
 
 
-def test_a_high_code_in_an_amount_must_be_declared(column, refusal):
-    text = "x\n" + "".join(f"{i}\n" for i in range(200))
-    assert column(text, "amount")[99] == 99
-    assert "row 202: these look like a code" in refusal(column, text + "999", "amount")
-    assert "rows 4, 5, 6:" in refusal(column, "x\n3\n7\n99\n99\n99", "amount")
-    assert column(text + "999", "amount", missing={"x": 999})[-1] is None
-    assert column(text + "999", "amount", recode={"x": {999: 999}})[-1] == 999
-
-
 def test_a_population_that_no_section_wants_is_not_read(frames, wave):
     given = {key: wave(*frames)[key] for key in ("survey", "population")}
     given["event_graph"] = [{"name": "g", "variables": ["sex", "harm"]}]
@@ -102,8 +93,11 @@ def test_a_column_wanted_as_a_flag_is_unchanged_for_another_section(frames, wave
 
     def seen(given, section):
         settings = load_wave(given)
-        needs = getattr(settings, section)[-1].needs(settings)
-        return as_needed(read_study(settings), needs).survey["smoker"].to_list()
+        return (
+            as_needed(read_study(settings), getattr(settings, section)[-1])
+            .survey["smoker"]
+            .to_list()
+        )
 
     both = given | {"correct": [{"variable": "smoker", "kind": "binary"}]}
     assert seen(both, "item_nonresponse") == seen(given, "item_nonresponse")

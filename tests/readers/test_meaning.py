@@ -95,7 +95,7 @@ def test_labels_meet():
 
 def test_all_faults_of_all_files_come_at_once(frames, wave, refusal):
     survey, population = (frame.clone() for frame in frames)
-    survey[1, "id"], survey[2, "weight"], survey[3, "units"] = "0000", 0.0, -987.0
+    survey[1, "id"], survey[2, "weight"], survey[3, "units"] = "0000", -1.0, -987.0
     survey[4, "sex"], population[5, "count"] = None, None
     message = refusal(read_study, load_wave(wave(survey, population)))
     for place in "'id', rows 1, 2", "'weight', row 3", "'units', row 4", "'sex', row 5":
@@ -115,7 +115,7 @@ def test_a_section_gets_numbers_that_another_holds_as_labels(frames, wave):
     model = ["harm", "sex", "code"]
     section = {"variable": "units", "response_model": model, "outcome_model": model}
     settings = load_wave(wave(survey, frames[1]) | {"item_nonresponse": [section]})
-    found = as_needed(read_study(settings), settings.item_nonresponse[0].needs(settings)).survey
+    found = as_needed(read_study(settings), settings.item_nonresponse[0]).survey
     assert (found["harm"] == survey["harm"]).all()
     assert found["sex"].dtype == found["code"].dtype == pl.String
 

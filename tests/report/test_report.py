@@ -76,6 +76,8 @@ def test_each_statistic_has_one_table_of_all_its_groups():
 
 
 def test_a_note_that_variables_share_is_given_once():
-    sections = [{"variable": name, "method": "paper"} for name in ("units", "calls")]
+    sections = [
+        {"variable": name, "kind": "amount", "method": "paper"} for name in ("units", "calls")
+    ]
     view = analysed(wave(people(600), *sections))
     assert render(view, {}).count("method leaves bias") == 1

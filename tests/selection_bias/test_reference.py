@@ -35,7 +35,7 @@ def nsfg(women, inputs, **section):
     folds = {name: pl.int_range(pl.len()) // (r + 1) % 5 for r, name in enumerate(FOLDS)}
     layout = {"categorical": inputs["categorical"]}
     survey = people.filter(smartphone=1).with_columns(**folds)
-    given = {"variable": inputs["outcome"], "cross_validate": False}
+    given = {"variable": inputs["outcome"], "kind": "continuous", "cross_validate": False}
     if "proxy" not in section:
         given["auxiliaries"] = inputs["numeric"] + inputs["categorical"]
     wave = {

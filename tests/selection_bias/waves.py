@@ -19,7 +19,9 @@ KINDS = [{}, BINARY]
 
 
 def analyse(sample=SAMPLE, people=PEOPLE, survey=None, population=None, others=(), **section):
-    given = {"variable": "y", "draws": 400} | ({} if "proxy" in section else {"auxiliaries": Z})
+    given = {"variable": "y", "kind": "continuous", "draws": 400} | (
+        {} if "proxy" in section else {"auxiliaries": Z}
+    )
     wave = {"survey": {"file": sample, **(survey or {})}}
     if people is not None:
         wave["population"] = {"file": people, **(population or {})}

@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 
 from fullsample.core.domain import EVERYONE, Domain
+from fullsample.core.indicator import AnswerKind
 from fullsample.core.statistic import Statistic
 
 GLOSSARY = "glossary"
@@ -45,6 +46,10 @@ def domain_entry(domain: Domain) -> Entry:
 
 def statistic_entry(variable: str, statistic: Statistic) -> Entry:
     return "statistic", variable, statistic.name, json.dumps(vars(statistic))
+
+
+def kind_entry(variable: str, kind: AnswerKind | None) -> Entry:
+    return "kind", "", variable, json.dumps(kind)
 
 
 def note_entry(subject: str, text: str, released: ReleasedNote) -> Entry:
@@ -78,6 +83,10 @@ class Glossary:
 
     def note(self, subject: str, text: str) -> ReleasedNote:
         return ReleasedNote(**self._look_up("note", subject, text))
+
+    def kinds(self) -> dict[str, AnswerKind]:
+        """The kind that the run settled on for each variable."""
+        return {name: json.loads(v) for (kind, _, name), v in self._parts.items() if kind == "kind"}
 
     def _look_up(self, kind: str, about: str, name: str) -> Any:
         return json.loads(self._parts[kind, about, name])

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from fullsample.core.settings import Kind, Label, MethodSettings
+from fullsample.core.sources import Labels
+
+if TYPE_CHECKING:
+    from fullsample.core.wave import BaseWave
 
 AnswerKind = Literal["amount", "binary", "category", "continuous"]
 _READ_AS: dict[AnswerKind | None, Kind] = {
@@ -25,11 +30,13 @@ class Indicator:
 
     column: str
     kind: AnswerKind | None = None
-    """None where the answers themselves are to show it."""
+    """None until the reader has settled it from the answers."""
     label: str | None = None
     unit: str | None = None
     yes: tuple[str, ...] = ()
     """The labels that count, for a binary answer that is not coded 1/0 or yes/no."""
+    among: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Who was asked: for each of some columns, its labels or ranges. See `readers.asked`."""
 
     @property
     def title(self) -> str:
@@ -56,21 +63,57 @@ class IndicatorSettings(MethodSettings):
     unit: str | None = None
     """Its unit in the report, such as "units". It holds in every section."""
     kind: AnswerKind | None = None
-    """What sort of answer it is."""
+    """What sort of answer it is. Without it, it is what another section says or the answers
+    plainly show; where they leave a doubt, the run stops. It holds in every section."""
     yes: tuple[Label, ...] = ()
     """For a binary variable that is not coded 1/0 or yes/no: the labels that count."""
+    among: dict[str, Annotated[Labels, Field(min_length=1)]] = Field(default_factory=dict)
+    """Who was asked, by labels or ranges of other columns: `{ sex = "female", age = "25-64" }`.
+    Every figure is for these people alone. It holds in every section."""
+
+    @property
+    def implied_kind(self) -> AnswerKind | None:
+        """The kind that its other keys leave no doubt of."""
+        return "binary" if self.yes else None
 
     @property
     def indicators(self) -> list[Indicator]:
         """Its questions, as this section alone describes them. See `BaseWave.indicator`."""
         columns = (self.variable,) if isinstance(self.variable, str) else self.variable
-        kind = self.kind or ("binary" if self.yes else None)
-        return [Indicator(column, kind, self.label, self.unit, self.yes) for column in columns]
+        kind = self.kind or self.implied_kind
+        among = tuple(sorted(self.among.items()))
+        return [Indicator(c, kind, self.label, self.unit, self.yes, among) for c in columns]
+
+    def uses_linkage(self, wave: BaseWave) -> bool:
+        return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(self.among)
+
+    def agreeing_with(self, questions: Mapping[str, Indicator]) -> list[Self | dict[str, Any]]:
+        """This section, with what it leaves unsaid taken from the wave's `questions`.
+
+        If it changes, it comes back as keys to validate: several sets, if its variables differ.
+        """
+        alike: dict[Indicator, list[str]] = {}
+        for own in self.indicators:
+            whole = questions[own.column]
+            said = Indicator(
+                "", own.kind or whole.kind, yes=own.yes or whole.yes, among=whole.among
+            )
+            alike.setdefault(said, []).append(own.column)
+        parts: list[Self | dict[str, Any]] = []
+        for said, columns in alike.items():
+            keys: dict[str, Any] = {"kind": said.kind, "yes": said.yes, "among": dict(said.among)}
+            if len(alike) > 1:
+                keys["variable"] = tuple(columns)
+            same = all(getattr(self, key) == value for key, value in keys.items())
+            parts.append(self if same else dict(self) | keys)
+        return parts
 
     @model_validator(mode="after")
     def _describes_its_questions(self) -> Self:
         if self.yes and self.kind not in (None, "binary"):
             raise ValueError('`yes` needs kind = "binary".')
+        if named := self.among.keys() & {each.column for each in self.indicators}:
+            raise ValueError(f"'{named.pop()}' cannot be in its own `among`.")
         if self.label and len(self.indicators) > 1:
             raise ValueError("a label is for one variable. Give each variable its own section.")
         return self

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fullsample.core.labels import span
-from fullsample.core.settings import Settings
+from fullsample.core.settings import Label, Settings
 from fullsample.core.sources import Counts, Labels, Source
 
 
@@ -17,11 +17,13 @@ class Survey(Source):
     id: str | None = None
     """Identifies a participant. Needed for linkage."""
     weight: str | None = None
-    """The published weight. Without it everyone counts equally."""
+    """The published weight. Without it everyone counts equally. A row whose weight is zero counts
+    for nothing, but its cluster stays in the design."""
     design_weight: str | None = None
     """The weight before any calibration, for the methods that need that."""
     consent: str | None = None
-    """Consent to linkage. Rows without it are dropped, and give the consent rate."""
+    """Consent to linkage. Rows without it give the consent rate, and are left out of the sections
+    that use linked records."""
     strata: str | None = None
     """The sampling stratum."""
     psu: str | None = None
@@ -73,6 +75,9 @@ class Cells(Settings):
     """Categories such as sex, age group and deprivation."""
     outcomes: tuple[str, ...] = ()
     """Linked outcomes such as harm and death."""
+    no_event: dict[str, Label] = Field({})
+    """For an outcome, the label that means that nothing happened: `{ harm = "well" }`. The run asks
+    for it where a figure depends on it, unless it is a word such as 0, no, none or alive."""
     bands: dict[str, Labels] = Field({})
     """Bands to group single years or narrower bands into, in every file:
     `{ age_group = ["20-44", "45-64"] }`. People outside them are left out of every file."""
@@ -89,6 +94,8 @@ class Cells(Settings):
             raise ValueError("name at least one demographic.")
         if len(set(self.columns)) < len(self.columns):
             raise ValueError("name each column once.")
+        if strange := self.no_event.keys() - set(self.outcomes):
+            raise ValueError(f"no_event: '{strange.pop()}' is not one of the outcomes.")
         for column, bands in self.bands.items():
             if column not in self.columns:
                 raise ValueError(f"bands: '{column}' is not one of the demographics or outcomes.")

@@ -71,7 +71,7 @@ class Needs:
     population: Mapping[str, Kind] = field(default_factory=dict)
     non_participants: Mapping[str, Kind] = field(default_factory=dict)
     positive_weights: bool = False
-    """Whether a participant whose weight is zero must be refused."""
+    """Whether a participant who has a weight must have a design weight above zero too."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,11 @@ class MethodSettings(Settings):
     def needs(self, wave: BaseWave) -> Needs:
         """The columns that it reads from the shared files."""
         return Needs()
+
+    def uses_linkage(self, wave: BaseWave) -> bool:
+        """Whether it reads anything from linked records, and so is for consenters alone."""
+        is_a_step = self.supplies(wave) != Supplies()
+        return is_a_step or not wave.linked_columns().isdisjoint(self.needs(wave).survey)
 
     def supplies(self, wave: BaseWave) -> Supplies:
         """What its step adds to the study."""

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fullsample.core.inputs import Survey
 from fullsample.core.links import FoundLinks
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
@@ -32,8 +33,12 @@ class Study:
 
     wave: BaseWave
     survey: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """One row per consenting participant. After linkage, the outcomes are those of the best link,
-    and null where there is none."""
+    """One row per consenting participant whose weight is above zero. After linkage, the
+    outcomes are those of the best link, and null where there is none."""
+    non_consenters: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The participants who refused linkage, in the columns of the sections that use none."""
+    uncounted: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The strata and clusters of people who count for nothing. They stay in the design."""
     population: pl.DataFrame = field(default_factory=pl.DataFrame)
     """People, or counts in the column that `population_count` names."""
     population_count: str | None = None
@@ -56,8 +61,23 @@ class Study:
     def with_deliveries(self, more: Mapping[str, Delivery]) -> Self:
         return replace(self, deliveries={**self.deliveries, **more})
 
+    def without(self, rows: NDArray[np.bool_]) -> Self:
+        """With these rows of the survey left out of every figure, but not out of the design."""
+        survey = self.wave.survey
+        assert survey is not None
+        gone = design_columns(self.survey.filter(rows), survey)
+        uncounted = pl.concat([self.uncounted, gone], how="diagonal")
+        return replace(self, survey=self.survey.filter(~rows), uncounted=uncounted)
+
     def with_tables(self, *parts: Mapping[str, pl.DataFrame]) -> Self:
         return replace(self, tables=merge([self.tables, *parts]))
+
+
+def design_columns(rows: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """The rows' `stratum` and `psu`, which are null where the survey has none."""
+    nothing = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
+    named = {"stratum": survey.strata, "psu": survey.psu}
+    return pl.DataFrame({key: rows[name] if name else nothing for key, name in named.items()})
 
 
 def weights(rows: pl.DataFrame, column: str | None) -> NDArray[np.float64]:

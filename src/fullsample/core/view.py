@@ -40,7 +40,9 @@ class View:
     @classmethod
     def of(cls, wave: BaseWave, tables: Mapping[str, pl.DataFrame]) -> View:
         """From the tables of a run, which include their glossary."""
-        return cls(wave, {}).with_tables(tables)
+        view = cls(wave, {}).with_tables(tables)
+        kinds = view.glossary.kinds()
+        return replace(view, wave=wave.agreed(kinds)) if kinds else view
 
     def with_tables(self, tables: Mapping[str, pl.DataFrame]) -> View:
         """With these tables in place of any of the same name, and their glossary added."""

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
 from fullsample.core.check_settings import Checks
-from fullsample.core.indicator import Indicator, IndicatorSettings
+from fullsample.core.indicator import AnswerKind, Indicator, IndicatorSettings
 from fullsample.core.inputs import Cells, NonParticipants, Population, Survey
+from fullsample.core.loading import validate
 from fullsample.core.settings import MethodSettings, Settings, Supplies
 
 if TYPE_CHECKING:
@@ -60,18 +63,37 @@ class BaseWave(Settings):
         """All that the wave's steps make, and so its files need not hold."""
         return sum((section.supplies(self) for section in self.sections()), Supplies())
 
+    def linked_columns(self) -> frozenset[str]:
+        """The survey's columns that come from linked records."""
+        return self.supplied().survey.union(self.cells.outcomes if self.cells else ())
+
     def indicators(self) -> list[Indicator]:
         """Every question of every section."""
         return [each for section in self.all(IndicatorSettings) for each in section.indicators]
 
     def indicator(self, column: str) -> Indicator:
-        """A question as its first section has it, with the label and unit that any gives it."""
-        said = [each for each in self.indicators() if each.column == column]
-        return replace(
-            said[0] if said else Indicator(column),
-            label=next((each.label for each in said if each.label), None),
-            unit=next((each.unit for each in said if each.unit), None),
-        )
+        """A question, with whatever any section says of it."""
+        said = [vars(each) for each in self.indicators() if each.column == column]
+        stated = {key: value for each in reversed(said) for key, value in each.items() if value}
+        return Indicator(**{**stated, "column": column})
+
+    def agreed(self, kinds: Mapping[str, AnswerKind] | None = None) -> Self:
+        """The wave with each section's questions filled in from the others', and from `kinds`."""
+        questions = {
+            column: self.indicator(column) for column in {i.column for i in self.indicators()}
+        }
+        for column, kind in (kinds or {}).items():
+            if column in questions and not questions[column].kind:
+                questions[column] = replace(questions[column], kind=kind)
+        keys, changed = dict(self), False
+        for key, held in self:
+            sections = held if isinstance(held, tuple) else (held,)
+            if sections and isinstance(sections[0], IndicatorSettings):
+                parts = [part for section in sections for part in section.agreeing_with(questions)]
+                keys[key] = parts if isinstance(held, tuple) else parts[0]
+                changed |= any(isinstance(part, dict) for part in parts)
+        origin = "The wave, given what its answers and other sections say of each variable"
+        return validate(type(self), keys, origin, Path()) if changed else self
 
     @field_validator("name")
     @classmethod
@@ -95,7 +117,7 @@ class BaseWave(Settings):
     def _refuse_conflicts(self) -> None:
         said: dict[tuple[str, str], object] = {}
         for each in self.indicators():
-            for key in ("label", "unit", "yes"):
+            for key in ("label", "unit", "yes", "among"):
                 value = getattr(each, key)
                 if value and said.setdefault((each.column, key), value) != value:
                     raise ValueError(

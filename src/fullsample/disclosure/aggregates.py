@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fullsample.core.domain import EVERYONE, Domain
+from fullsample.core.indicator import IndicatorSettings
 from fullsample.core.labels import fold
 from fullsample.core.rules import Margins, Trait
 from fullsample.core.view import View
-from fullsample.disclosure.basis import BASIS
+from fullsample.disclosure.basis import BASIS, CONSENTED
 
 Levels = frozenset[tuple[str, str]]
 """A domain's columns and labels, in no order and whatever their spelling."""
@@ -51,6 +52,10 @@ def aggregates(
         return [()] * len(table)
     people = view.tables.get(BASIS, pl.DataFrame())
     known = set(people.columns)
+    consenters, linked = Domain.of({CONSENTED: "1"}), set[str | None]()
+    for section in view.wave.all(IndicatorSettings) if CONSENTED in known else ():
+        if name in section.implementation().rules and section.uses_linkage(view.wave):
+            linked |= {None, *view.wave.linked_columns(), *(i.column for i in section.indicators)}
 
     def values(column: str | None) -> list[Any]:
         return table[column].to_list() if column in table.columns else [None] * len(table)
@@ -66,6 +71,7 @@ def aggregates(
         quantity = Quantity(variable, margins.trait, detail, "" if margins.trait else name, over)
         names = [name for name in rest[len(detail) :] if name is not None]
         named = [*map(view.glossary.domain, names)] or [EVERYONE]
+        named = [each & consenters if variable in linked else each for each in named]
         about = (each & group for each in named for group in groups_in_model(variable, model))
         return tuple(
             Aggregate(quantity, levels_of(each) if each.labels.keys() <= known else None)

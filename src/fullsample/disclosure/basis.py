@@ -8,8 +8,11 @@ from fullsample.core.labels import fold
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables
 from fullsample.core.view import View
+from fullsample.readers.asked import asked
 
 BASIS = "release_basis"
+CONSENTED = "[consented]"
+"""A column that the basis has only if it holds people who refused linkage: 0 for them, else 1."""
 
 
 def basis(study: Study) -> Tables:
@@ -17,21 +20,33 @@ def basis(study: Study) -> Tables:
     survey = study.wave.survey
     if survey is None or study.survey.is_empty():
         return {}
-    kept = [column for column in study.survey if column.name != survey.id]
+    people = study.survey
+    if len(study.non_consenters):
+        parts = {"1": people, "0": study.non_consenters}
+        marked = (rows.with_columns(pl.lit(mark).alias(CONSENTED)) for mark, rows in parts.items())
+        people = pl.concat(marked, how="diagonal_relaxed")
+    kept = [column for column in people if column.name != survey.id]
     return {BASIS: pl.DataFrame(kept).sort(pl.all())}
 
 
-def among(answers: pl.Series, labels: Iterable[str]) -> pl.Series:
+def has_label(answers: pl.Series, labels: Iterable[str]) -> pl.Series:
     """Whether each answer is one of these labels, however either is spelt."""
     text, wanted = answers.cast(pl.String), set(map(fold, labels))
     return text.is_in([label for label in text.drop_nulls().unique() if fold(label) in wanted])
 
 
-def with_binary_answers(view: View) -> View:
-    """The view, with each answer that names its `yes` labels as 1 and 0, as results have it."""
+def with_answers_as_analysed(view: View) -> View:
+    """The view, with the basis's answers as the results have them: null for those who were not
+    asked, and 1 or 0 where an indicator names its `yes` labels."""
     if (people := view.tables.get(BASIS)) is None:
         return view
-    cells = view.wave.cells.columns if view.wave.cells else ()
-    counted = {each.column: each.yes for each in view.wave.indicators() if each.yes}
-    flags = [among(people[c], yes).cast(float) for c, yes in counted.items() if c not in cells]
-    return view.with_tables({BASIS: people.with_columns(flags)})
+    wave, changed = view.wave, {}
+    cells = wave.cells.columns if wave.cells else ()
+    for question in wave.indicators():
+        answers = people[question.column]
+        if question.yes and question.column not in cells:
+            answers = has_label(answers, question.yes).cast(float)
+        if question.among:
+            answers = answers.set(pl.Series(~asked(wave, question, people)), None)
+        changed[question.column] = answers
+    return view.with_tables({BASIS: people.with_columns(**changed)})

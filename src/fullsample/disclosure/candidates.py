@@ -9,7 +9,7 @@ from fullsample.core.rules import Rule
 from fullsample.core.standard_tables import CHECKS
 from fullsample.core.view import CAUTION, CONFIDENTIAL, MARKER, TOO_FEW, View
 from fullsample.disclosure.aggregates import Aggregate, aggregates
-from fullsample.disclosure.basis import with_binary_answers
+from fullsample.disclosure.basis import with_answers_as_analysed
 from fullsample.disclosure.notes import RELEASED_NOTES
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.population import RELEASED_POPULATION
@@ -81,7 +81,7 @@ class Candidate:
 
 def candidates(view: View, policy: Policy) -> View:
     """A version's tables, restricted ones included, as its methods hand them over for release."""
-    view = with_binary_answers(view)
+    view = with_answers_as_analysed(view)
     for method in view.wave.methods():
         view = view.with_tables(method.for_release(view, policy.threshold))
     return view

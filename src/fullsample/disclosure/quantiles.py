@@ -31,7 +31,7 @@ def rounded_quantiles(
     )
     found = []
     for (variable,), part in asked.group_by("variable"):
-        made = [each[0] for each in aggregates("", part, Margins(), view)]
+        made = [each[0] for each in aggregates("estimates", part, Margins(), view)]
         membership = Membership(people, variable, made)
         for row, aggregate in zip(part.iter_rows(named=True), made, strict=True):
             answers = (

@@ -9,7 +9,8 @@ from fullsample.core.text import first_few
 from fullsample.drafting.pairing import has_ages_across, line_up
 from fullsample.drafting.profile import FEWEST, Profile, seems
 from fullsample.drafting.toml import DraftSection, comment, entry, value
-from fullsample.readers.meaning import NO_ANSWER, Recode
+from fullsample.readers.meaning import Recode
+from fullsample.readers.no_answer import NO_ANSWER
 from fullsample.readers.table import as_label
 
 _DESIGN = ("id", "weight", "design_weight", "consent", "strata", "psu")

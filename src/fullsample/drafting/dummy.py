@@ -28,6 +28,7 @@ class World:
 
     def __init__(self, wave: Wave) -> None:
         self.wave = wave
+        self.questions = {each.column for each in wave.indicators()}
         self.kinds = settle(
             {c: k[0] for c, k in wanted_columns(wave, name).items()}
             for name in FRAMES
@@ -56,7 +57,7 @@ class World:
             rare = wave.cells and name in wave.cells.outcomes
             chances = np.array([8.0 if rare and not i else 1.0 for i in range(len(labels))])
             return pl.Series(name, rng.choice(labels, PEOPLE, p=chances / chances.sum()))
-        if kind == "amount":
+        if kind == "amount" or (kind == "auto" and name in self.questions):
             return pl.Series(
                 name, (rng.gamma(1.5, 8, PEOPLE) * (rng.random(PEOPLE) < 0.85)).round(1)
             )
@@ -92,6 +93,7 @@ class World:
 
 
 def dummies(wave: Wave) -> list[Dummy]:
+    wave = wave.agreed()
     """Each source with its table, in the wave's own names and labels."""
     world = World(wave)
     found = [*_survey(world), *_populations(world), *_linkage(world), *_graphs(world)]

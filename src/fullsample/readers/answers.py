@@ -1,5 +1,6 @@
 """The one reading of an answer: from an indicator's column to the numbers that are analysed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,14 +9,29 @@ import polars as pl
 
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import AnswerKind, Indicator
-from fullsample.core.labels import find, truth
+from fullsample.core.labels import find, fold, truth
 from fullsample.core.settings import nearest
+from fullsample.core.wave import BaseWave
 from fullsample.stats.factors import Factor
 from fullsample.stats.types import Flags, Floats
 
 MOST_CATEGORIES = 30
 """The levels of a category answer, and the most labels that a message may list."""
-_REFUSAL_CODES = [7, 8, 9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, *range(-9, 0), -99]
+_NOTHING = (
+    "0",
+    "no",
+    "n",
+    "false",
+    "none",
+    "alive",
+    "never",
+    "absent",
+    "negative",
+    "survived",
+    "well",
+    "healthy",
+)
+_DENIAL = re.compile(r"(?:not?|non|never|un|without)[ _-]?(.+)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +53,7 @@ def read_answers(
     """`labels` are all that a column of text can hold, in order, if other files know of more."""
     if column.dtype != pl.String:
         values = column.to_numpy().astype(float)
-        kind = indicator.kind or _kind_of_numbers(column.name, values)
+        kind = indicator.kind or "continuous"
         return Answers(kind, values, ("0", "1") if kind == "binary" else ())
     factor = Factor.of(column, labels)
     if indicator.kind == "category":
@@ -68,26 +84,26 @@ def _are_yes(indicator: Indicator, labels: Sequence[str]) -> list[bool]:
         return [label in counted for label in labels]
     if all(map(truth, labels)):
         return [truth(label) == "1" for label in labels]
-    if indicator.kind == "binary":
-        raise SettingsError(f"'{indicator.column}': name the labels that count, with yes = [...].")
-    raise InputError(
-        f"Survey column '{indicator.column}' must hold numbers, or yes and no. Under [survey], "
-        "`recode` its other answers, and list those that mean a refusal in `missing`."
-    )
+    raise SettingsError(f"'{indicator.column}': name the labels that count, with yes = [...].")
 
 
-def _kind_of_numbers(column: str, values: Floats) -> AnswerKind:
-    """Binary if every answer is 0 or 1. Answers that may be yes and no in disguise are refused."""
-    given = values[~np.isnan(values)]
-    is_flag = np.isin(given, (0, 1))
-    if is_flag.all():
-        return "binary"
-    distinct = np.unique(given)
-    one_stray_value = len(distinct) == 3 and is_flag.mean() > 0.99
-    if one_stray_value or set(np.setdiff1d(distinct, _REFUSAL_CODES)) in ({0, 1}, {1, 2}):
-        raise InputError(
-            f"Survey column '{column}' looks like yes and no under other codes, or mixed with "
-            "codes for a refusal. For a prevalence, `recode` it to 1 and 0 and list refusals in "
-            '`missing`, both under [survey]. For a mean, set kind = "continuous".'
-        )
-    return "continuous"
+def event_labels(wave: BaseWave, outcome: str, levels: Sequence[str]) -> list[str] | None:
+    """The labels of a linked outcome that mean that something happened, or None if not known.
+
+    That is declared, or plain from the words. How common a label is says nothing of its meaning.
+    """
+    assert wave.cells is not None
+    if outcome in wave.cells.no_event:
+        nothing = known_label(outcome, wave.cells.no_event[outcome], levels)
+        return [label for label in levels if label != nothing]
+    labels = {fold(label): label for label in levels}
+    plain = [label for key, label in labels.items() if key in _NOTHING]
+    for key, label in labels.items():
+        denied = _DENIAL.fullmatch(key)
+        if not plain and denied and (denied[1] in labels or key.startswith("no ")):
+            plain.append(label)
+    if not plain and (yes := wave.indicator(outcome).yes):
+        plain = list(set(levels) - {find(label, levels) for label in yes})
+    if len(plain) == 1 or [*map(truth, levels)] == ["1"]:
+        return [label for label in levels if label not in plain]
+    return None

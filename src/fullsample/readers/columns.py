@@ -10,14 +10,9 @@ from fullsample.core.labels import fold, truth
 from fullsample.core.settings import Kind
 from fullsample.readers import limits, notes, numbers
 from fullsample.readers.meaning import Recode, distinct, is_among, mapped, raw, without_nan
-from fullsample.readers.table import Table, as_label
+from fullsample.readers.table import Table
 
 BLANK = "no value is given. Fill it in, or leave these rows out with keep or drop."
-HIGH_CODES = [
-    float(code)
-    for n in range(2, 9)
-    for code in ("7" * n, "8" * n, *(10**n - less for less in (1, 2, 3)))
-]
 
 
 def read_columns(
@@ -67,30 +62,7 @@ def read_column(table: Table, column: str, kind: Kind, limited: bool = True) -> 
             f'{{ "{column}" = [-9, -8] }}, or for "not applicable" recode = {{ "{column}" = '
             '{ "-1" = 0 } }.',
         )
-        _refuse_high_codes(table, column, values)
     return values
-
-
-def _refuse_high_codes(table: Table, column: str, values: pl.Series) -> None:
-    """Refuse a 99 or 999 that stands far above the answers, until it is declared."""
-    found = values.filter(values.is_in(HIGH_CODES))
-    if found.is_empty():
-        return
-    near, meant = values.filter(~values.is_in(HIGH_CODES)), Recode(table, column).recode.values()
-    wrong = [
-        code
-        for code in distinct(found)
-        if (count := (found == code).sum()) > 4 * (near >= code / 2).sum()
-        and (count >= 3 or code > 99)
-        and as_label(code) not in meant
-    ]
-    table.refuse(
-        column,
-        values.is_in(wrong),
-        "these look like a code for no answer, such as 99 or 999, far above the other values. List "
-        f'it, as in missing = {{ "{column}" = [999] }}, or if it is a real amount say so: recode = '
-        f'{{ "{column}" = {{ 999 = 999 }} }}.',
-    )
 
 
 def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:

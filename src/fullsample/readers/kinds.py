@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from fullsample.core.labels import truth
-from fullsample.core.settings import Kind, Needs
+from fullsample.core.settings import Kind, MethodSettings
 from fullsample.core.study import Study
 from fullsample.readers.meaning import mapped
 
@@ -26,8 +26,13 @@ def settle(wants: Iterable[Mapping[str, Kind]]) -> dict[str, list[Kind]]:
     return {column: [k for k in _PRECEDENCE if k in found] for column, found in kinds.items()}
 
 
-def as_needed(study: Study, needs: Needs) -> Study:
-    """The study as one section asked for it: numbers that another holds as labels come back."""
+def as_needed(study: Study, section: MethodSettings) -> Study:
+    """The study as one section asked for it: with those who refused linkage if it uses none, and
+    with the numbers that another section holds as labels."""
+    needs = section.needs(study.wave)
+    if len(study.non_consenters) and not section.uses_linkage(study.wave):
+        everybody = pl.concat([study.survey, study.non_consenters], how="diagonal_relaxed")
+        study = replace(study, survey=everybody, non_consenters=pl.DataFrame(), consent_rate=1.0)
     for name in FRAMES:
         frame = getattr(study, name)
         for column, kind in getattr(needs, name).items():

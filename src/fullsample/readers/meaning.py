@@ -1,22 +1,17 @@
 """Give a column the meaning that the wave file declares: missing codes, recodings and scales."""
 
 import math
-import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import polars as pl
 
 from fullsample.core.labels import fold, tidy
+from fullsample.readers.no_answer import NO_ANSWER
 from fullsample.readers.numbers import NO_VALUE
 from fullsample.readers.table import Codebook, Table, as_label, file_name, name_key
 
 T = TypeVar("T")
-NO_ANSWER = re.compile(
-    r"refus|don.?t know|do not know|not (applicable|answered|asked|known|stated|obtained)"
-    r"|no answer|missing|unknown",
-    re.IGNORECASE,
-)
 
 
 def declared(table: Table, column: str, setting: Mapping[str, T]) -> T | None:

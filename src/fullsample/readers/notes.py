@@ -24,3 +24,8 @@ BLANK_AS_CATEGORY = NoteCode(
     "In column '{column}', '{word}' is read as a category. If it means no answer, list it under "
     "missing.",
 )
+KIND_FROM_ANSWERS = NoteCode(
+    "kind_from_answers",
+    "No section gives '{column}' a kind. From its answers it is read as {kind}.",
+)
+ZERO_WEIGHTS = NoteCode("zero_weights", "Rows whose weight is zero count for nothing.")

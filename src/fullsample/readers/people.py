@@ -1,6 +1,6 @@
 """The steps that survey and population share, and what comes of reading either."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -49,13 +49,18 @@ def read_people(
     required: Collection[str],
     faults: Faults,
     unlimited: Collection[str] = (),
+    unused: Callable[[str], pl.Series | bool] = lambda column: False,
 ) -> TypedFile:
-    """The typed columns, with `bands` in place of theirs. Raises all the faults found so far."""
+    """The typed columns, with `bands` in place of theirs. Raises all the faults found so far.
+
+    A `required` column needs a value in every row but those that `unused` gives for it.
+    """
     rest = {column: kind for column, kind in columns.items() if column not in bands}
-    frame = read_columns(table, rest, faults, required, unlimited)
-    for column, values in bands.items():
+    frame = read_columns(table, rest, faults, unlimited=unlimited)
+    for column, values in ({each.name: each for each in frame} | dict(bands)).items():
         with faults.gather():
-            table.refuse(column, values.is_null(), BLANK)
+            if column in required or column in bands:
+                table.refuse(column, ~(values.is_not_null() | unused(column)), BLANK)
     faults.raise_any()
     labelled = (c for c, kind in rest.items() if kind != "id" and c not in unlimited)
     names = {c: found for c in labelled if (found := value_labels(table, c, frame[c]))}

@@ -1,7 +1,7 @@
 """Read a wave's shared files into a study."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -9,18 +9,26 @@ from functools import cache
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError, SettingsError
+from fullsample.core.glossary import glossary_table, kind_entry
 from fullsample.core.inputs import NonParticipants, Population, Survey
 from fullsample.core.labels import fold
 from fullsample.core.notes import notes_table
 from fullsample.core.settings import Kind
 from fullsample.core.study import Study
+from fullsample.core.tables import merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
+from fullsample.readers.indicators import (
+    kinds_from_answers,
+    refuse_conflicts,
+    refuse_undeclared_codes,
+)
 from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.meaning import Recode, codes, distinct
+from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
 from fullsample.readers.rows import filtered
 from fullsample.readers.spelling import spelt_alike
@@ -35,11 +43,15 @@ _ROLES |= {"weight": "number", "design_weight": "number"}
 def read_study(wave: BaseWave) -> Study:
     """Raises one InputError with the faults of all the files."""
     _refuse_patterns(wave)
-    faults, consent_rate = Faults(), 1.0
+    refuse_conflicts(wave)
+    wave, faults, parts = wave.agreed(), Faults(), None
     read: dict[str, TypedFile] = {}
-    if wave.survey:
+    if survey := wave.survey:
         with faults.gather():
-            read["survey"], consent_rate = _survey(wave, wave.survey)
+            columns = [*wanted_columns(wave, "survey"), *filter(None, [survey.consent])]
+            table = _open(wave, "survey", survey, columns)
+            wave = wave.agreed(kinds_from_answers(wave, table, faults))
+            read["survey"], parts = _survey(wave, survey, table)
     known = _labels_in_survey(wave, read.get("survey"))
     others = {"population": None if wave.supplied().population else wave.population}
     for name, source in {**others, "non_participants": wave.non_participants}.items():
@@ -53,23 +65,33 @@ def read_study(wave: BaseWave) -> Study:
     _refuse_too_many_cells(wave, frames)
     held = dict(zip(read, frames, strict=True))
     notes = [replace(note, subject=name) for name in read for note in read[name].notes]
-    return Study(
+    kinds = glossary_table(kind_entry(each.column, each.kind) for each in wave.indicators())
+    study = Study(
         wave,
         survey=held.get("survey", pl.DataFrame()),
         population=held.get("population", pl.DataFrame()),
         non_participants=held.get("non_participants", pl.DataFrame()),
         population_count=wave.population.count_column if wave.population else None,
         numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
-        consent_rate=consent_rate,
         deliveries={name: each.delivery for name, each in read.items() if each.delivery},
-        tables=notes_table("inputs", notes) if notes else {},
+        tables=merge([notes_table("inputs", notes), kinds]),
     )
+    return parts.split(study) if parts else study
 
 
 def harmonise(study: Study) -> Study:
     """Spell labels alike again, after a step has made or replaced a frame."""
-    frames = spelt_alike([getattr(study, name) for name in FRAMES], skip=_ids(study.wave))
-    return replace(study, survey=frames[0], population=frames[1], non_participants=frames[2])
+    consenters = len(study.survey)
+    everybody = pl.concat([study.survey, study.non_consenters], how="diagonal_relaxed")
+    frames = [everybody, study.population, study.non_participants]
+    everybody, population, non_participants = spelt_alike(frames, skip=_ids(study.wave))
+    return replace(
+        study,
+        survey=everybody.head(consenters),
+        non_consenters=everybody.slice(consenters),
+        population=population,
+        non_participants=non_participants,
+    )
 
 
 def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
@@ -80,8 +102,12 @@ def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
         roles[source.id] = "id"
     cells: dict[str, Kind] = dict.fromkeys(wave.cells.columns if wave.cells else (), "label")
     needs = [getattr(section.needs(wave), name) for section in wave.sections()]
-    derived = wave.supplied().survey if name == "survey" else ()
-    return {c: kinds for c, kinds in settle([roles, cells, *needs]).items() if c not in derived}
+    wanted = settle([roles, cells, *needs])
+    if name != "survey":
+        return wanted
+    for column, _ in (condition for each in wave.indicators() for condition in each.among):
+        wanted.setdefault(column, ["auto"])
+    return {c: kinds for c, kinds in wanted.items() if c not in wave.supplied().survey}
 
 
 def _refuse_patterns(wave: BaseWave) -> None:
@@ -100,9 +126,8 @@ def _ids(wave: BaseWave) -> list[str]:
     return [wave.survey.id] if wave.survey and wave.survey.id else []
 
 
-def _survey(wave: BaseWave, survey: Survey) -> tuple[TypedFile, float]:
+def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, RowParts]:
     kinds, faults = wanted_columns(wave, "survey"), Faults()
-    table = _open(wave, "survey", survey, [*kinds, *filter(None, [survey.consent])])
     table, bands = in_bands(table, _bands(wave, kinds), faults)
     if survey.id:
         with faults.gather():
@@ -110,17 +135,18 @@ def _survey(wave: BaseWave, survey: Survey) -> tuple[TypedFile, float]:
             if ids.n_unique() < len(ids):
                 problem = "duplicate ids. Give each participant one row and an id of their own."
                 table.refuse(survey.id, ids.is_duplicated() & ids.is_not_null(), problem)
-    rate = survey.consent_rate or 1.0
-    if survey.consent:
-        try:
-            agreed = read_column(table, survey.consent, "flag").eq_missing(1)
-            if not agreed.any():
-                raise table.fault(survey.consent, None, "nobody consented. Check its codes.")
-        except InputError as error:  # Without it, nobody can tell which rows must be complete.
-            raise InputError(*faults.found, *error.args) from None
-        rate, table = int(agreed.sum()) / len(agreed), table.where(agreed)
-        bands = {column: values.filter(agreed) for column, values in bands.items()}
-    return _people(wave, survey, table, kinds, bands, faults), rate
+    try:
+        for column in kinds:
+            table.place(column)
+        parts = RowParts.of(wave, survey, table)
+    except InputError as error:  # Nobody can tell which rows must be complete.
+        with faults.gather():
+            _people(wave, survey, table, kinds, bands, Faults(), unused=lambda _: True)
+        raise InputError(*dict.fromkeys([*faults.found, *error.args])) from None
+    table = parts.blanked(table, kinds)
+    read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
+    refuse_undeclared_codes(wave, table, read.frame)
+    return read, parts
 
 
 def _others(
@@ -165,8 +191,9 @@ def _people(
     kinds: Kinds,
     bands: Mapping[str, pl.Series],
     faults: Faults,
+    unused: Callable[[str], pl.Series | bool] = lambda column: False,
 ) -> TypedFile:
-    """A file of one person to a row."""
+    """A file of one person to a row. `unused` gives the rows that need no value of a column."""
     roles = {role: column for role in (*_ROLES, "id") if (column := getattr(source, role, None))}
     for column in {roles[role]: 0 for role in ("weight", "design_weight") if role in roles}:
         with faults.gather():
@@ -174,12 +201,11 @@ def _people(
             positive = isinstance(source, Survey) and any(
                 section.needs(wave).positive_weights for section in wave.sections()
             )
-            problem = "be zero or negative" if positive else "be negative"
-            table.refuse(
-                column,
-                weights <= 0 if positive else weights < 0,
-                f"a weight cannot {problem}. Correct it, or leave these rows out with drop.",
-            )
+            remedy = "Correct it, or leave these rows out with drop."
+            table.refuse(column, weights < 0, f"a weight cannot be negative. {remedy}")
+            if positive and "weight" in roles and column != roles["weight"]:
+                problem = "a participant who has a weight cannot have a design weight of zero."
+                table.refuse(column, weights == 0, f"{problem} {remedy}")
     numeric = set()
     for column, (first, *also) in kinds.items():
         if column in bands and {"number", "amount"} & set(also):
@@ -204,7 +230,7 @@ def _people(
     design = [roles[role] for role in ("strata", "psu") if role in roles]
     unlimited = [column for column in design if not wave.cells or column not in wave.cells.columns]
     held = {column: found[0] for column, found in kinds.items()}
-    reading = read_people(table, held, bands, required, faults, unlimited)
+    reading = read_people(table, held, bands, required, faults, unlimited, unused)
     names = {column: v for column, v in reading.names.items() if column not in numeric}
     return replace(reading, names=names, numbers_as_labels=frozenset(numeric))
 

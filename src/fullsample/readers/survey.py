@@ -12,7 +12,7 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.indicator import Indicator
 from fullsample.core.inputs import Survey
-from fullsample.core.study import Study, weights
+from fullsample.core.study import Study, design_columns, weights
 from fullsample.readers.answers import Answers, read_answers
 from fullsample.stats.design import Design
 from fullsample.stats.factors import Factor, dense_ranks
@@ -27,6 +27,8 @@ class SurveyData:
     """By row: the weight that the method asked for, or 1."""
     source_row: Ints
     """Where each row stood before it was sorted."""
+    uncounted: pl.DataFrame
+    """See `Study.uncounted`."""
     person: Ints | None = None
     """Where one person has several rows, as with uncertain links, a code that they share."""
     whole: tuple[SurveyData, Flags] | None = None
@@ -46,7 +48,7 @@ class SurveyData:
         keys = [rows[key] if isinstance(key, str) else key for key in order_by if key is not None]
         order = sort_order(keys) if keys else np.arange(len(rows))
         rows = rows[order]
-        return cls(survey, rows, weights(rows, weight), order)
+        return cls(survey, rows, weights(rows, weight), order, study.uncounted)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -84,19 +86,25 @@ class SurveyData:
         if self.whole:
             whole, kept = self.whole
             return replace(whole.design, psu=whole.design.psu[kept])
-        survey, rows = self.settings, self.rows
-        stratum = dense_ranks(rows[survey.strata]) if survey.strata else None
-        psu = dense_ranks(rows[survey.psu]) if survey.psu else self.person
+        survey, rows = self.settings, design_columns(self.rows, self.settings)
+        psu = self.person
+        if len(self.uncounted):
+            rows = pl.concat([rows, self.uncounted.sort(pl.all())])
+            psu = (
+                None if psu is None else np.r_[psu, psu.max() + 1 + np.arange(len(self.uncounted))]
+            )
+        stratum = dense_ranks(rows["stratum"]) if survey.strata else None
+        psu = dense_ranks(rows["psu"]) if survey.psu else psu
         design = Design.of(len(rows), stratum, psu, survey.lonely_psu)
         if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.size == 1)):
             if not survey.strata:
                 raise InputError("The survey has one cluster, so it has no sampling error.")
-            names = ", ".join(rows[survey.strata].unique().sort().gather(lonely[:20]))
+            names = ", ".join(rows["stratum"].unique().sort().gather(lonely[:20]))
             raise InputError(
                 f"Survey column '{survey.strata}': only one cluster in stratum {names}. Merge "
                 'strata, or set lonely_psu = "certainty", "adjust" or "average" under [survey].'
             )
-        return design
+        return replace(design, psu=design.psu[: len(self)])
 
 
 def sort_order(columns: Sequence[pl.Series]) -> Ints:

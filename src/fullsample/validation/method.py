@@ -18,7 +18,7 @@ from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.data import invited_sample
 from fullsample.methods.correction.settings import Correct, imputed_together
 from fullsample.methods.correction.tables import ESTIMATES
-from fullsample.readers.columns import HIGH_CODES
+from fullsample.readers.no_answer import CODES
 from fullsample.stats.streams import stream
 from fullsample.validation.report import report, summary
 from fullsample.validation.scoring import score
@@ -112,7 +112,7 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
             asked["yes"] = section.yes
         correct.append(asked)
     vouched = {
-        name: {f"{code:.0f}": f"{code:.0f}" for code in HIGH_CODES if code in variable.values}
+        name: {f"{code:.15g}": f"{code:.15g}" for code in CODES if code in variable.values}
         for name, variable in sample.variables.items()
     }
     left_out = [(NO_COVARIATES, sample.covariates), (NO_LINKAGE_ERRORS, sample.links)]

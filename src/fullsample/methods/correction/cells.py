@@ -1,26 +1,23 @@
 """The population as a grid of cells, and the cell that each person is in."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from fullsample.core.domain import Domain
-from fullsample.core.errors import InputError
-from fullsample.core.labels import fold
+from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.study import Study, weights
 from fullsample.methods.correction.settings import Correct
-from fullsample.readers.answers import known_label
+from fullsample.readers.answers import event_labels, known_label
 from fullsample.stats.factors import MISSING, Factor, dense_ranks
 from fullsample.stats.groupings import Grouping, group_by
 from fullsample.stats.terms import Reference, model_matrix
 from fullsample.stats.types import Flags, Floats, Ints
 
 MOST_CELLS = 50_000
-NO_EVENT = ("0", "no", "n", "false", "none", "alive")
-"""The labels of an outcome that mean that nothing happened."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ class Grid:
     """The people in each cell."""
     sampled: bool
     """`population` is an estimate from the invited sample, there being no population file."""
+    event_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The labels that mean that something happened, for each outcome of which that is known."""
 
     def __len__(self) -> int:
         return len(self.population)
@@ -72,9 +71,20 @@ class Grid:
         return not set(columns).isdisjoint(self.outcomes)
 
     def no_event(self, outcome: str) -> int:
-        """The level that means nothing happened: one labelled so, or else the commonest."""
-        said = [i for i, label in enumerate(self[outcome].levels) if fold(label) in NO_EVENT]
-        return said[0] if said else self[outcome].commonest(self.population)
+        """The code of an outcome's reference level: that which means that nothing happened.
+
+        Where that is not known, no figure may depend on it, and the commonest level serves.
+        """
+        if (events := self.event_labels.get(outcome)) is None:
+            return self[outcome].commonest(self.population)
+        return next((i for i, x in enumerate(self[outcome].levels) if x not in events), MISSING)
+
+    def require_event(self, outcome: str, needed_by: str) -> None:
+        if outcome not in self.event_labels:
+            raise SettingsError(
+                f"{needed_by} must know which label of '{outcome}' means that nothing happened. "
+                f'Name it under [cells]: no_event = {{ "{outcome}" = "..." }}.'
+            )
 
     def has_event(self, outcome: str) -> Flags:
         """The cells in which the outcome happened."""
@@ -128,7 +138,15 @@ def build_grid(study: Study, section: Correct) -> Grid:
     outcomes = tuple(sorted(wave.cells.outcomes, key=lambda c: c != section.harm))
     order = np.lexsort([factors[c].codes for c in (*others, *outcomes[::-1], *within[::-1])])
     factors = {column: factor[order] for column, factor in factors.items()}
-    return Grid(within, others, outcomes, factors, people[order], sampled=not wave.population)
+    events = {name: event_labels(wave, name, factors[name].levels) for name in outcomes}
+    known = {name: labels for name, labels in events.items() if labels is not None}
+    grid = Grid(within, others, outcomes, factors, people[order], not wave.population, known)
+    for each in section.companions(wave):
+        if "harmed" in each.sources:
+            grid.require_event(outcomes[0], "MNAR3 to MNAR5")
+        if each.variable in outcomes and each.kind == "binary" and not each.yes:
+            grid.require_event(each.variable, "A binary outcome's [[correct]] section")
+    return grid
 
 
 def _refuse_bad_cells(cells: pl.DataFrame, columns: Sequence[str], *, summed: bool) -> None:

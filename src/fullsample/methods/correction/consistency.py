@@ -36,7 +36,7 @@ def check_section(section: Correct) -> None:
     late = "late" in section.sources
     _refuse(late and not section.calls, "MNAR1 and MNAR2 need `calls`, the number of calls made.")
     about_amounts = [name for name in named if name not in ("MNAR1M", "MNAR2M")]
-    if section.kind != "amount":
+    if section.kind not in (None, "amount"):
         _refuse(about_amounts, f'{", ".join(about_amounts)} need kind = "amount".')
         _refuse(any(c.all_positive for c in section.custom), 'all_positive needs kind = "amount".')
         _refuse(section.method == "paper", 'method = "paper" needs kind = "amount".')

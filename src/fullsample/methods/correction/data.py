@@ -135,7 +135,7 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
     """The data for sections that are imputed together."""
     first = group[0]
     for section in group:
-        study = as_needed(study, section.needs(study.wave))
+        study = as_needed(study, section)
     grid = build_grid(study, first)
     survey, cell = _sorted_survey(study, grid, group)
     listed = survey.source_row < len(study.survey)

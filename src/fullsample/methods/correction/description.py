@@ -52,7 +52,7 @@ def composition_table(sample: InvitedSample, draws: Imputations) -> Tables:
     }
     for outcome in grid.outcomes:
         for level, label in enumerate(grid[outcome].levels):
-            if level != grid.no_event(outcome):
+            if level != grid.no_event(outcome) or outcome not in grid.event_labels:
                 having = (member * (grid[outcome].codes == level)) @ sources
                 parts[Domain.of({outcome: label})] = having, everybody
     numerator, denominator = (np.vstack(side) for side in zip(*parts.values(), strict=True))

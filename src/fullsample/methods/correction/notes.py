@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fullsample.core.domain import Domain
-from fullsample.core.labels import fold
-from fullsample.core.notes import FromData, Note, NoteCode
-from fullsample.methods.correction.cells import NO_EVENT
+from fullsample.core.notes import Note, NoteCode
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.scenarios import FEWEST_RESPONDENTS, harmed_groups, late_support
 from fullsample.stats.types import Floats
@@ -17,11 +15,6 @@ FEW_PARTICIPANTS = 30
 MOST_NAMED = 20
 """Domains in one note."""
 
-NO_EVENT_GUESSED = NoteCode(
-    "no_event_guessed",
-    "'{label}', the commonest label of {outcome}, is taken as no event.",
-    released="The commonest label of {outcome} is taken as no event.",
-)
 EQUAL_CHANCES = NoteCode(
     "equal_chances",
     "With no design weights, everybody invited is taken to have had equal chances.",
@@ -104,9 +97,6 @@ SCENARIO_WITHHELD = NoteCode(
 def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
     """`inferred` is imputations by cells: the non-participants before the repair."""
     grid, name = sample.grid, sample.name
-    for outcome in grid.outcomes:
-        if fold(label := grid[outcome].levels[grid.no_event(outcome)]) not in NO_EVENT:
-            yield NO_EVENT_GUESSED(name, label=FromData(label), outcome=outcome)
     if not sample.non_participants.inferred:
         if np.ptp(sample.weight) == 0 < np.ptp(sample.published):
             yield EQUAL_CHANCES(name)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from fullsample.core.indicator import IndicatorSettings
+from fullsample.core.indicator import AnswerKind, IndicatorSettings
 from fullsample.core.settings import Kind, Label, Needs, Settings
 
 if TYPE_CHECKING:
@@ -132,8 +132,9 @@ class Correct(IndicatorSettings):
 
     variable: str
     """The survey's column."""
-    kind: Literal["amount", "binary", "category", "continuous"] = "amount"
-    """An amount is zero or more, with zeros modelled apart."""
+    kind: AnswerKind | None = None
+    """An amount is zero or more, with zeros modelled apart. Without a kind, it is what another
+    section says or the answers plainly show; where they leave a doubt, the run stops."""
     definition: str | None = None
     """Names this version of the question. A trend marks a break where it changes."""
     within: tuple[str, ...] = ()
@@ -186,6 +187,11 @@ class Correct(IndicatorSettings):
         return METHOD
 
     @property
+    def implied_kind(self) -> AnswerKind | None:
+        only_for_amounts = self.method == "paper" or "harmed" in self.sources
+        return "amount" if only_for_amounts else super().implied_kind
+
+    @property
     def discrete(self) -> bool:
         return self.kind in ("binary", "category")
 
@@ -219,6 +225,10 @@ class Correct(IndicatorSettings):
         if not (wave.cells and self.variable in wave.cells.columns):
             survey[self.variable] = self.indicators[0].read_as
         return Needs(survey=survey, non_participants=known, positive_weights=True)
+
+    def uses_linkage(self, wave: BaseWave) -> bool:
+        cells = wave.cells.columns if wave.cells else ()
+        return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(cells)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

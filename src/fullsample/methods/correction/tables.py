@@ -13,7 +13,7 @@ from fullsample.core.table_spec import TableSpec
 from fullsample.core.tables import Tables, merge
 from fullsample.core.view import Row, View
 from fullsample.core.wave import BaseWave
-from fullsample.disclosure.basis import BASIS, among
+from fullsample.disclosure.basis import BASIS, has_label
 from fullsample.disclosure.quantiles import rounded_quantiles
 from fullsample.methods.correction.notes import SCENARIO_WITHHELD
 from fullsample.methods.correction.settings import BASELINES, Correct
@@ -33,7 +33,7 @@ def _in_numerator(row: Row, answers: pl.Series) -> pl.Series | None:
     if row[_LEVEL] == "":  # Binary. A share tells as much as its complement, so either will do.
         return answers == answers.max()
     if row[_LEVEL] is not None:
-        return among(answers, [row[_LEVEL]])
+        return has_label(answers, [row[_LEVEL]])
     if row[_FROM] is None and row[_TO] is None:
         return None
     low, high = (row[_FROM], row[_TO])

@@ -11,6 +11,7 @@ from fullsample.core.database import Database
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import find, fold
 from fullsample.core.sources import Layout
+from fullsample.core.wave import BaseWave
 from fullsample.methods.event_graphs.settings import STUDY, EventGraph, PooledStudy, columns
 from fullsample.methods.event_graphs.tree import (
     MISSING,
@@ -68,10 +69,10 @@ class PathCounts:
         return rules
 
 
-def by_source(sections: Sequence[EventGraph]) -> list[list[EventGraph]]:
+def by_source(wave: BaseWave) -> list[list[EventGraph]]:
     """The sections, grouped by the people they count."""
     groups = defaultdict(list)
-    for section in sections:
+    for section in wave.all(EventGraph):
         origins = [
             (
                 each.file if isinstance(each.file, Path) else id(each.file),
@@ -79,7 +80,9 @@ def by_source(sections: Sequence[EventGraph]) -> list[list[EventGraph]]:
             )
             for each in section.studies or [section]
         ]
-        groups[*origins, *(study.name for study in section.studies)].append(section)
+        groups[
+            *origins, section.uses_linkage(wave), *(each.name for each in section.studies)
+        ].append(section)
     return list(groups.values())
 
 

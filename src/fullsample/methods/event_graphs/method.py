@@ -15,15 +15,16 @@ from fullsample.methods.event_graphs.counts import by_source, count_people
 from fullsample.methods.event_graphs.notes import search_notes, section_notes
 from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.methods.event_graphs.tables import CELLS, TABLES
+from fullsample.readers.kinds import as_needed
 
 
 def plan(study: Study) -> list[Plan]:
     faults, plans, survey = Faults(), {}, study.wave.survey
-    for sections in by_source(study.wave.all(EventGraph)):
+    for sections in by_source(study.wave):
         source, counted = sections[0].name, []
         weighted = bool(survey and survey.weight and sections[0].reads_survey)
         with faults.gather(), about(source):
-            counted = count_people(sections, study.survey)
+            counted = count_people(sections, as_needed(study, sections[0]).survey)
         for section, counts in zip(sections, counted, strict=False):
             with faults.gather():
                 work = partial(_estimate, Analysis.of(section, counts), source, weighted)

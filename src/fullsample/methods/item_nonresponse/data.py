@@ -13,6 +13,7 @@ from fullsample.core.indicator import Indicator
 from fullsample.core.study import Study
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.readers.answers import Answers
+from fullsample.readers.asked import only_those_asked
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.survey import SurveyData
 from fullsample.stats.covariates import Covariate
@@ -36,12 +37,12 @@ class ItemData:
 
     @classmethod
     def of(cls, study: Study, section: ItemNonresponse) -> ItemData:
-        study, settings = as_needed(study, section.needs(study.wave)), study.wave.survey
+        study, settings = as_needed(study, section), study.wave.survey
         assert settings is not None
+        study = only_those_asked(study, section.indicators[0])
         weight = settings.weight or settings.design_weight
         order = (settings.strata, settings.psu, weight, section.variable, *section.covariates)
         survey = SurveyData.of(study, dict.fromkeys(order), weight)
-        survey = survey.subset(survey.weight > 0)
         design, faults, covariates = survey.design, Faults(), {}
         with faults.gather():
             answers = _answers(survey, section.indicators[0])

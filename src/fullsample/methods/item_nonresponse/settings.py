@@ -32,8 +32,9 @@ class ItemNonresponse(IndicatorSettings):
 
     variable: str
     """The answer: yes or no, or a number. It is empty where the question was skipped."""
-    kind: Literal["binary", "continuous"] | None = None
-    """Estimate a prevalence or a mean. By default, answers of 0 and 1 or yes and no are binary."""
+    kind: Literal["amount", "binary", "continuous"] | None = None
+    """Estimate a prevalence or a mean. Without a kind, it is what
+    another section says or the answers plainly show; where they leave a doubt, the run stops."""
     response_model: tuple[Product, ...] | None = None
     """Terms that predict who answers: "a", a product "a:b" or a square "a:a". Without it they are
     selected from `candidates`."""

@@ -37,6 +37,12 @@ OUTSIDE_AGES = NoteCode(
     "outside_ages", "Some respondents are outside the ages, and left the survey."
 )
 NO_AGE = NoteCode("no_age", "Some respondents have no known age, and count as non-participants.")
+NON_CONSENTERS_WITHOUT_AGE = NoteCode(
+    "non_consenters_without_age",
+    "Some who refused linkage have no known age, so they are left out even of the sections that "
+    "use no linkage. Give the survey's column of ages as age under [records].",
+    "warning",
+)
 NO_LINK = NoteCode(
     "no_link",
     "Some respondents have no link. Their outcomes are unknown, so they count as non-participants.",

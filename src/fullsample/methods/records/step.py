@@ -98,6 +98,16 @@ def _derive_survey(
         survey=study.survey.with_columns(group, *outcomes).filter(stays),
         consent_rate=study.consent_rate * remaining / (remaining + ageless),
     )
+    if ages.limited and len(others := study.non_consenters):
+        stated = wave.one(Records).age
+        age = (
+            others[stated].floor().cast(pl.Int64)
+            if stated
+            else blank.cast(pl.Int64).clear(len(others))
+        )
+        if age.has_nulls():
+            said.append(notes.NON_CONSENTERS_WITHOUT_AGE("survey", count=age.null_count()))
+        study = replace(study, non_consenters=others.filter(ages.label(age).is_not_null()))
     if study.links:
         quality, uneven = study.links.account_for(
             group.filter(stays).to_frame(), traced.filter(stays)

@@ -13,6 +13,7 @@ from fullsample.methods.selection_bias.report import report, summary
 from fullsample.methods.selection_bias.results import RowsByTable, evaluation_rows, results
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.methods.selection_bias.tables import EVALUATION, TABLES, TRUTH
+from fullsample.readers.asked import only_those_asked
 from fullsample.readers.kinds import as_needed
 
 
@@ -20,7 +21,9 @@ def plan(study: Study) -> list[Plan]:
     work, notes, faults = list[BiasAnalysis](), list[Note](), Faults()
     for section in study.wave.all(SelectionBias):
         with faults.gather():
-            found, said = analyses(as_needed(study, section.needs(study.wave)), section)
+            found, said = analyses(
+                only_those_asked(as_needed(study, section), section.indicators[0]), section
+            )
             work += found
             notes += said
     faults.raise_any()

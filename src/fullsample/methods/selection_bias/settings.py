@@ -61,8 +61,9 @@ class SelectionBias(IndicatorSettings):
 
     variable: Names = Field(min_length=1)
     """The survey column to assess, or a list of them."""
-    kind: Literal["continuous", "binary"] = "continuous"
-    """A mean gets SMUB, MUB and SMAB; a binary variable's share gets MUBP."""
+    kind: Literal["amount", "binary", "continuous"] | None = None
+    """A mean gets SMUB, MUB and SMAB; a binary variable's share gets MUBP. Without a kind, it
+    is what another section says or the answers plainly show; where in doubt, the run stops."""
     auxiliaries: Names = ()
     """Columns known for the participants and the population. They predict the variable."""
     proxy: str | None = None
@@ -146,7 +147,8 @@ class SelectionBias(IndicatorSettings):
         survey |= dict.fromkeys(self.folds, "label")
         if self.published:
             return Needs(survey)
-        return Needs(survey, shared | variables if self.truth is True else shared)
+        asked: dict[str, Kind] = dict.fromkeys(self.among, "auto")
+        return Needs(survey, asked | shared | (variables if self.truth is True else {}))
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
