@@ -6,14 +6,17 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+_EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+0\d")
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
 _AGE_WORDS = re.compile(r"^age[ds]?[ _]?|\s?(years?|yrs?)( old)?")
 _TRUTH = {"1": "1", "yes": "1", "y": "1", "true": "1", "0": "0", "no": "0", "n": "0", "false": "0"}
 
 
 def tidy(label: str) -> str:
-    """A label as it is shown: without padding, and with 1.0 and 01 as 1."""
+    """A label as it is shown: without padding, and with 1.0, 01 and 1E+00 as 1."""
     text = " ".join(unicodedata.normalize("NFC", label).split())
+    if _EXPONENT.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
     whole = _WHOLE.fullmatch(text)
     return whole[1] + whole[2] if whole else text
 

@@ -8,8 +8,9 @@ import polars as pl
 from fullsample.core.errors import Faults
 from fullsample.core.labels import fold, truth
 from fullsample.core.settings import Kind
-from fullsample.readers import limits, notes, numbers
+from fullsample.readers import ids, limits, notes, numbers
 from fullsample.readers.meaning import Recode, distinct, is_among, mapped, raw, without_nan
+from fullsample.readers.precision import as_typed
 from fullsample.readers.table import Table
 
 BLANK = "no value is given. Fill it in, or leave these rows out with keep or drop."
@@ -85,7 +86,7 @@ def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Ser
             quick.null_count() == values.null_count()
             and not numbers.needs_parsing(table, values, whole)
         ):
-            return without_nan(quick), pl.Series([False]).new_from_index(0, len(values))
+            return without_nan(as_typed(quick)), pl.Series([False]).new_from_index(0, len(values))
         text = values.str.strip_chars()
         parsed = numbers.parse(table, column, text, whole)
     else:
@@ -99,7 +100,17 @@ def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Ser
             written = values.str.strip_chars().set(~theirs, None)
             parsed = numbers.parse(table, column, written, whole).zip_with(theirs, parsed)
     unread = parsed.is_null() & ~text.str.to_lowercase().is_in(numbers.NO_VALUE)
-    return parsed, unread.fill_null(False)
+    return as_typed(parsed), unread.fill_null(False)
+
+
+def is_labelled_flag(table: Table, column: str) -> bool:
+    """Whether a column holds 0 and 1 under value labels that say neither yes nor no."""
+    meaning = Recode(table, column)
+    if not meaning.book.names:
+        return False
+    levels = meaning.applied(category=False).drop_nulls().unique()
+    names = value_labels(table, column, levels)
+    return set(levels) <= {"0", "1"} and not all(map(truth, names.values()))
 
 
 def guess_kind(table: Table, column: str) -> Kind:
@@ -129,17 +140,21 @@ def guess_kind(table: Table, column: str) -> Kind:
 
 
 def _ids(table: Table, column: str) -> pl.Series:
+    ids.refuse_inexact(table, column)
+    return ids.restored(table, column, read_text(table, column, everywhere=False))
+
+
+def read_text(table: Table, column: str, everywhere: bool = True) -> pl.Series:
+    """The column as it is written, zeros and all, but for `missing` and `recode`."""
     values = raw(table, column)
     if values.dtype.is_float():
-        problem = "the id is stored as a number too long to be exact. Export ids as text."
-        table.refuse(column, values.abs() >= 2.0**53, problem)
         values = values.cast(pl.String).str.strip_suffix(".0")
     text = values.cast(pl.String).str.strip_chars()
     if (blank := text == "").any():
         text = text.set(blank.fill_null(False), None)
-    meaning = Recode(table, column)
+    meaning = Recode(table, column, everywhere)
     if meaning.missing or meaning.recode or meaning.book.missing:
-        return mapped(text, {code: meaning.of(code) for code in text.drop_nulls()}, pl.String)
+        return mapped(text, {code: meaning.of(code) for code in distinct(text)}, pl.String)
     return text
 
 

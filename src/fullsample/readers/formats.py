@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ import polars as pl
 from fullsample.core.errors import FullsampleError, InputError
 from fullsample.core.sources import Layout
 from fullsample.readers import limits
+from fullsample.readers.meaning import note_unmatched
 from fullsample.readers.table import Table, file_name, places_of, typed_table
 from fullsample.readers.text import read_text
 
@@ -35,13 +36,13 @@ def format_of(path: Path) -> Format:
 
 
 @contextmanager
-def unquoted(name: str, form: str) -> Iterator[None]:
+def unquoted(name: str, form: str, caught: type[Exception] = Exception) -> Iterator[None]:
     """Turn a library's failure, whose message may quote somebody's record, into our own."""
     try:
         yield
     except (FullsampleError, MemoryError, ImportError):
         raise
-    except (Exception, pl.exceptions.PanicException) as error:
+    except (caught, pl.exceptions.PanicException) as error:
         if isinstance(error, OSError) and error.errno:
             problem = f"{error.strerror}. Check the file, and that the temporary folder has room."
         elif isinstance(error, UnicodeError) or re.search(r"encoding|byte sequence", str(error)):
@@ -71,6 +72,9 @@ def open_table(
     `name` is what messages call a frame.
     """
     table = _open(file, layout, names_in_file(layout, columns), whole, name)
+    for column in filter(table.has, layout.declared_columns()):
+        with suppress(InputError):  # Reported with the others when the column is read.
+            note_unmatched(table, column)
     return table.delivered(len(table.rows))
 
 

@@ -1,17 +1,22 @@
 """Give a column the meaning that the wave file declares: missing codes, recodings and scales."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import polars as pl
 
-from fullsample.core.labels import fold, tidy
+from fullsample.core.labels import fold, span, tidy
+from fullsample.core.sources import EVERY_COLUMN, Counts
+from fullsample.readers import notes
 from fullsample.readers.no_answer import NO_ANSWER
 from fullsample.readers.numbers import NO_VALUE
+from fullsample.readers.precision import as_typed
 from fullsample.readers.table import Codebook, Table, as_label, file_name, name_key
 
 T = TypeVar("T")
+_FRACTION = re.compile(r"-?\d*(\.\d+|,\d\d?)")
 
 
 def declared(table: Table, column: str, setting: Mapping[str, T]) -> T | None:
@@ -50,9 +55,7 @@ def raw(table: Table, column: str) -> pl.Series:
     """The column as text, numbers or booleans, whatever type it was stored with."""
     values = table[column]
     if values.dtype.is_float():
-        # Through text, so that a single-precision 0.1 is 0.1.
-        exact = values if values.dtype == pl.Float64 else values.cast(pl.String).cast(pl.Float64)
-        return without_nan(exact)
+        return without_nan(as_typed(values))
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise table.fault(column, None, "it holds neither text nor numbers. Save it as one.")
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
@@ -66,14 +69,43 @@ def codes(table: Table, column: str) -> pl.Series:
     return mapped(values, {v: as_label(v) or None for v in distinct(values)}, pl.String)
 
 
+def note_unmatched(table: Table, column: str) -> None:
+    """Note the codes under `missing`, `recode` and `drop` that no row of the column has."""
+    layout, meaning = table.layout, Recode(table, column)
+    settings: dict[str, Mapping[str, Collection[str]]] = {
+        "missing": layout.missing,
+        "recode": layout.recode,
+        "drop": layout.drop,
+    }
+    listed = {key: each for key in settings if (each := declared(table, column, settings[key]))}
+    if not listed:
+        return
+    found = codes(table, column).fill_null("").unique().to_list()
+    held = {spelling for code in found for spelling in meaning.spellings(code)}
+    for key, labels in listed.items():
+        known = held | {fold(meaning.of(code) or "") for code in found} if key == "drop" else held
+        absent = [label for label in labels if fold(label) not in known]
+        if key == "drop":
+            spans = [ends for label in known if (ends := span(label))]
+            ranges = {label: span(label) or (1, 0) for label in absent}
+            absent = [x for x, (a, b) in ranges.items() if not any(a <= c <= b for c, _ in spans)]
+        if absent:
+            idle = len(absent) == len(labels) and key != "missing"
+            code = notes.IDLE_SETTING if idle else notes.UNMATCHED_CODES
+            table.note(code, column=column, key=key, codes=", ".join(map(repr, absent)))
+
+
 class Recode:
     """What the wave file and the file's own codebook say of one column."""
 
-    def __init__(self, table: Table, column: str) -> None:
+    def __init__(self, table: Table, column: str, everywhere: bool = True) -> None:
+        """`everywhere` says whether the codes that are missing in every column apply to it."""
         self.table, self.column = table, column
         layout = table.layout
         self.book = table.codebooks.get(table.place(column), Codebook())
         self.missing = set(map(fold, declared(table, column, layout.missing) or ()))
+        if everywhere and not (isinstance(layout, Counts) and column == layout.count_column):
+            self.missing |= set(map(fold, layout.missing.get(EVERY_COLUMN, ())))
         recode = declared(table, column, layout.recode) or {}
         self.recode = {fold(old): tidy(new) for old, new in recode.items()}
         self.deciles = is_among(table, column, layout.deciles)
@@ -88,8 +120,11 @@ class Recode:
         return not (self.missing or self.recode or self.rescales or self.book != Codebook())
 
     def spellings(self, code: str) -> list[str]:
-        """The wave file may name a value by its code or by its value label."""
-        return [fold(code), fold(self.book.names.get(code, code))]
+        """The wave file may name a value by its code or by its value label, and `99,90` as 99.9."""
+        number = (
+            [fold(as_label(float(code.replace(",", "."))))] if _FRACTION.fullmatch(code) else []
+        )
+        return [fold(code), fold(self.book.names.get(code, code)), *number]
 
     def of(self, code: str) -> str | None:
         """What a code stands for. Blank cells have the code ''."""

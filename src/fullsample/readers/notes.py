@@ -13,6 +13,17 @@ FOOTNOTES = NoteCode("footnotes", "The notes under the table were not read as da
 SHORT_ROWS = NoteCode(
     "short_rows", "Rows with fewer cells than the header has names were read as ending in blanks."
 )
+UNMATCHED_CODES = NoteCode(
+    "unmatched_codes",
+    "No row of column '{column}' has {codes}, which {key} lists.",
+    released="Some codes that {key} lists for column '{column}' were not needed.",
+)
+IDLE_SETTING = NoteCode(
+    "idle_setting",
+    "No row of column '{column}' has {codes}, so its {key} changed nothing. Check the spelling.",
+    "warning",
+    released="The {key} of column '{column}' changed nothing.",
+)
 ABSENT_ROWS = NoteCode(
     "absent_rows", "Combinations that have no row in the table count as nobody in sums."
 )

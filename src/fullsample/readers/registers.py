@@ -1,9 +1,10 @@
 """Work on files of people in DuckDB, without letting a person's value out in an error."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -36,25 +37,13 @@ class Registers(Database):
         return study.with_tables(notes_table("inputs", said)) if said else study
 
     def open(
-        self,
-        name: str,
-        source: Source,
-        columns: Mapping[str, str],
-        dates: Collection[str] = (),
-        loose_dates: Collection[str] = (),
-        untrimmed: Collection[str] = (),
+        self, name: str, source: Source, columns: Mapping[str, str], **kinds: Any
     ) -> dict[str, int]:
-        """Stream a file as the view `name`. Returns the count of each unreadable loose date."""
-        scanned = scan(
-            self,
-            name,
-            source.file,
-            source,
-            columns,
-            dates=dates,
-            loose_dates=loose_dates,
-            untrimmed=untrimmed,
-        )
+        """Stream a file as the view `name`, with the `kinds` of column that `scan` takes.
+
+        Returns the count of each unreadable loose date.
+        """
+        scanned = scan(self, name, source.file, source, columns, **kinds)
         self.opened[name] = scanned.table
         return scanned.unread
 

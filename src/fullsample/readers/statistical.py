@@ -5,48 +5,88 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyreadstat
 
 from fullsample.core.sources import Layout
+from fullsample.readers.epochs import as_dates
+from fullsample.readers.precision import as_typed, untruncated
 from fullsample.readers.table import Codebook, Table, as_label, places_of, typed_table
 
-_READERS: dict[str, Callable[..., Any]] = {
-    ".sav": pyreadstat.read_sav,
-    ".zsav": pyreadstat.read_sav,
-    ".dta": pyreadstat.read_dta,
-    ".sas7bdat": pyreadstat.read_sas7bdat,
-    ".xpt": pyreadstat.read_xport,
+_READERS: dict[str, tuple[str, Callable[..., Any]]] = {
+    ".sav": ("SPSS", pyreadstat.read_sav),
+    ".zsav": ("SPSS", pyreadstat.read_sav),
+    ".por": ("SPSS", pyreadstat.read_por),
+    ".dta": ("Stata", pyreadstat.read_dta),
+    ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat),
+    ".xpt": ("SAS", pyreadstat.read_xport),
 }
+_TYPES = {"string": pl.String, "float": pl.Float32, "double": pl.Float64}
 
 
 def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -> Table:
     suffix = path.suffix.lower()
-    reader = _READERS[suffix]
-    header = reader(path, metadataonly=True, output_format="polars")[1].column_names
+    program, reader = _READERS[suffix]
+    options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
+    if suffix != ".por":  # A portable file spells out its own alphabet.
+        options["encoding"] = layout.encoding
+    if suffix not in (".por", ".xpt"):  # As codes, so that `recode` can give one a meaning.
+        options["user_missing"] = True
+    whole = reader(path, metadataonly=True, **options)[1]
+    header = whole.column_names
     places = places_of(header, only)
-    # Declared missing values come as their codes, so that `recode` can give one a meaning.
-    options = {} if suffix == ".xpt" else {"user_missing": True}
-    frame, meta = reader(path, usecols=[header[i] for i in places], output_format="dict", **options)
+    frame, meta = reader(path, usecols=[header[i] for i in places], **options)
     names = meta.variable_value_labels
     if layout.catalog:
-        formats = pyreadstat.read_sas7bcat(layout.catalog, output_format="dict")[1].value_labels
-        names = {column: formats.get(each, {}) for column, each in meta.variable_to_label.items()}
+        catalog = pyreadstat.read_sas7bcat(layout.catalog, layout.encoding, output_format="dict")[1]
+        names = {c: catalog.value_labels.get(f, {}) for c, f in meta.variable_to_label.items()}
+    if suffix == ".xpt":
+        _mark_special_values(path, frame, whole)
 
     columns, codebooks = [], {}
     for place in places:
         column = header[place]
-        letters = {code: f".{code.lower()}" for code in meta.missing_user_values.get(column, ())}
-        values = frame[column]
-        if letters:  # Stata's and SAS's .a to .z
-            values = [None if x is None else letters.get(x) or as_label(x) for x in values]
-        columns.append(series := pl.Series(column, values))
-        missing = set(letters.values())
-        for ends in meta.missing_ranges.get(column, ()):
-            inside = series.filter((series >= ends["lo"]) & (series <= ends["hi"]))
-            missing |= set(map(as_label, inside.unique()))
-        named = {letters.get(k) or as_label(k): v for k, v in names.get(column, {}).items()}
-        if named or missing:
+        values, missing = _column(frame[column], column, meta, program)
+        columns.append(values.alias(column))
+        named = {
+            f".{code.lower()}" if f".{code}".lower() in missing else as_label(code): name
+            for code, name in names.get(column, {}).items()
+        }
+        if (named or missing) and not values.dtype.is_temporal():
             codebooks[place] = Codebook(named, frozenset(missing))
     table = typed_table(path.name, layout, header, places, pl.DataFrame(columns))
     return replace(table, codebooks=codebooks)
+
+
+def _column(cells: list[Any], column: str, meta: Any, program: str) -> tuple[pl.Series, set[str]]:
+    """A column in its true type, and the codes that the file declares missing in it."""
+    dtype = _TYPES.get(meta.readstat_variable_types[column], pl.Int64)
+    letters = {}  # Stata's and SAS's .a to .z, by row
+    if dtype != pl.String and program != "SPSS":
+        letters = {i: f".{x.lower()}" for i, x in enumerate(cells) if isinstance(x, str)}
+        cells = [None if i in letters else x for i, x in enumerate(cells)] if letters else cells
+    values = pl.Series(cells, dtype=dtype, strict=False)
+    if program == "SAS" and dtype == pl.Float64 and 2 < meta.variable_storage_width[column] < 8:
+        values = untruncated(values, meta.variable_storage_width[column])
+    declared = pl.repeat(False, len(values), eager=True)
+    for ends in meta.missing_ranges.get(column, ()):
+        declared |= ((values >= ends["lo"]) & (values <= ends["hi"])).fill_null(False)
+    shown = meta.original_variable_types.get(column) or ""
+    if (dates := as_dates(values.set(declared, None), program, shown)) is not None:
+        return dates, set()
+    if letters:
+        numbers = as_typed(values) if dtype.is_float() else values
+        labels = (x if x is None else as_label(x) for x in numbers)
+        values = pl.Series([letters.get(i, x) for i, x in enumerate(labels)], dtype=pl.String)
+    return values, {*letters.values(), *map(as_label, values.filter(declared).unique())}
+
+
+def _mark_special_values(path: Path, frame: dict[str, list[Any]], meta: Any) -> None:
+    """The library reads .A to .Z in a transport file as blanks. Their first byte is the letter."""
+    data, sizes = path.read_bytes(), [meta.variable_storage_width[c] for c in meta.column_names]
+    start = data.index(b"HEADER RECORD*******OBS") + 80
+    for column, offset in zip(meta.column_names, np.cumsum([0, *sizes[:-1]]), strict=True):
+        cells, firsts = frame.get(column, []), data[start + offset :: sum(sizes)]
+        for row in (i for i, x in enumerate(cells) if x is None and firsts[i] != ord(".")):
+            cells[row] = chr(firsts[row])

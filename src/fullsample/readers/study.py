@@ -18,7 +18,7 @@ from fullsample.core.study import Study
 from fullsample.core.tables import merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
-from fullsample.readers.columns import guess_kind, read_column
+from fullsample.readers.columns import guess_kind, is_labelled_flag, read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
 from fullsample.readers.indicators import (
@@ -230,6 +230,9 @@ def _people(
     design = [roles[role] for role in ("strata", "psu") if role in roles]
     unlimited = [column for column in design if not wave.cells or column not in wave.cells.columns]
     held = {column: found[0] for column, found in kinds.items()}
+    for column in (each.column for each in wave.indicators() if held.get(each.column) == "auto"):
+        with suppress(InputError):  # Its faults come with the others, below.
+            held[column] = "number" if is_labelled_flag(table, column) else "auto"
     reading = read_people(table, held, bands, required, faults, unlimited, unused)
     names = {column: v for column, v in reading.names.items() if column not in numeric}
     return replace(reading, names=names, numbers_as_labels=frozenset(numeric))

@@ -16,7 +16,9 @@ from fullsample.core.sources import Layout
 from fullsample.core.study import Delivery
 from fullsample.core.text import first_few
 from fullsample.readers import limits
+from fullsample.readers.precision import one_as_typed
 
+_LONG_FRACTION = re.compile(r"-?\d*\.\d{10,}|5\.\d+[eE]-79")
 _WHOLE_WITH_COMMA = re.compile(r"-?\d+,00?")
 
 
@@ -133,6 +135,9 @@ def hint(name: str, header: Iterable[str]) -> str:
 
 def as_label(value: object) -> str:
     """A cell of any type as a label."""
+    if isinstance(value, float) or _LONG_FRACTION.fullmatch(str(value)):
+        number = float(str(value))
+        value = typed if (typed := one_as_typed(number)) != number else value
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     text = tidy(str(value))
@@ -151,4 +156,5 @@ def typed_table(
     """A table from a source whose columns have names and types. `frame` holds those at `places`."""
     limits.check_columns(name, len(header))
     cells = pl.DataFrame([each.alias(str(i)) for i, each in zip(places, frame, strict=True)])
+    cells = cells.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.replace_time_zone(None))
     return Table(name, layout, header, cells, pl.int_range(1, len(cells) + 1, eager=True))

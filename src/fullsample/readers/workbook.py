@@ -5,6 +5,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -15,7 +16,13 @@ from fullsample.core.settings import nearest
 from fullsample.core.sources import Layout
 from fullsample.core.text import first_few
 from fullsample.readers import grid, limits
-from fullsample.readers.table import Table
+from fullsample.readers.table import Table, places_of, row_list
+
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c( [^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*<[^>]*>)"
+    rb"\s*(?:<(?:\w+:)?v\b[^>/]*>([^<]*))?"
+)
+"""A cell with a formula: its attributes, and its stored result."""
 
 
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
@@ -48,7 +55,54 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
     header = [(cell or "").strip() for cell in heads[sheet][at]]
     rows = pl.int_range(at + 2, at + 2 + len(cells), eager=True)
     name = f"{path.name}, sheet '{sheet}'" if len(book.sheet_names) > 1 else path.name
-    return grid.trimmed(Table(name, layout, header, cells, rows, sheet=sheet), heads[sheet][:at])
+    table = grid.trimmed(Table(name, layout, header, cells, rows, sheet=sheet), heads[sheet][:at])
+    if formulas := _uncalculated(path, book.sheet_names.index(sheet)):
+        used = places_of(header, None if getattr(layout, "across", None) else wanted)
+        for place, column in enumerate(load(sheet, "string").available_columns()):
+            blank = table.rows.is_in(formulas.get(column.absolute_index, []))
+            if wanted and place in used and blank.any():
+                raise InputError(
+                    f"{name}, column '{header[place]}', {row_list(table.rows.filter(blank))}: a "
+                    "formula has no stored result. Open the workbook in a spreadsheet program, "
+                    "have it calculate, and save it."
+                )
+    return table
+
+
+def number_cells(path: Path, table: Table, column: str) -> pl.Series:
+    """Which of a column's cells the sheet stores as numbers, and not as text."""
+    book = fastexcel.read_excel(path.read_bytes())
+    sheet = book.load_sheet(table.sheet or 0, header_row=None, skip_rows=0, dtypes="boolean")
+    return sheet.to_polars().to_series(table.place(column)).gather(table.rows - 1).is_not_null()
+
+
+def _uncalculated(path: Path, sheet: int) -> dict[int, list[int]]:
+    """By column, the rows of formulas that no program has worked out. The library has them blank.
+
+    Some programs store 0 for every result instead, and ask for a calculation on opening.
+    """
+    if not zipfile.is_zipfile(path):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return {}
+        index = archive.read("xl/workbook.xml")
+        key = re.findall(rb'<(?:\w+:)?sheet [^>]*?\w+:id=["\']([^"\']*)', index)[sheet].decode()
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        part = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        xml = archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
+    found = _FORMULA.findall(xml) if re.search(rb"[<:]f[ >]", xml) else []
+    zeros = b'fullCalcOnLoad="1"' in index and all(each[-1] in (b"", b"0") for each in found)
+    rows = defaultdict(list)
+    for tag, result in found:
+        at = re.search(rb' r="([A-Z]+)(\d+)"', tag)
+        if at and (zeros or (not result and b't="str"' not in tag)):
+            rows[_column_number(at[1]) - 1].append(int(at[2]))
+    return rows
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * int(26**i) for i, letter in enumerate(reversed(letters)))
 
 
 def _text(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
@@ -83,11 +137,9 @@ def _check_size(path: Path) -> None:
         for part in archive.infolist():
             with archive.open(part) as file:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', file.read(4096))
-            if corner:
-                width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > limits.SHEET_CELLS:
-                    raise InputError(
-                        f"{path.name}: a sheet reaches cell {(corner[1] + corner[2]).decode()}, "
-                        f"past the limit of {limits.SHEET_CELLS:,} cells. Delete the unused rows "
-                        "and columns, or save the table as CSV."
-                    )
+            if corner and _column_number(corner[1]) * int(corner[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{path.name}: a sheet reaches cell {(corner[1] + corner[2]).decode()}, "
+                    f"past the limit of {limits.SHEET_CELLS:,} cells. Delete the unused rows "
+                    "and columns, or save the table as CSV."
+                )

@@ -56,9 +56,8 @@ def _exact(db: Registers, settings: Linkage) -> pl.DataFrame:
 
 def _decided(db: Registers, source: Source) -> tuple[pl.DataFrame, list[Note]]:
     place = where("decisions", source)
-    db.open(
-        "decisions", source, {name: name for name in ("respondent_id", "person_id", "decision")}
-    )
+    ids = ("respondent_id", "person_id")
+    db.open("decisions", source, {name: name for name in (*ids, "decision")}, ids=ids)
     rows = db.frame("linkage/decisions")
     word = pl.col("decision").fill_null("").str.to_lowercase().str.replace_all(r"[\s_-]", "")
     rows = rows.with_columns(word.replace_strict(_DECISIONS, default=None))

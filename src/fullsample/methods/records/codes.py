@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import polars as pl
+
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.settings import Kind, nearest
 from fullsample.core.sources import Source
 from fullsample.readers import column_names, read
+from fullsample.readers.diagnoses import refuse_numbers
 from fullsample.readers.registers import where
 
 _CODE = re.compile(r"[A-Z]?\d[A-Z0-9]*")
@@ -49,6 +52,7 @@ def code_lists(own: Source | None) -> Lists:
     place, columns = where("code_lists", own), dict[str, Kind](list="id", code="id")
     if "system" in map(str.lower, column_names(own.file, own, columns)):
         columns["system"] = "id"
+    refuse_numbers(own, "code")
     lists = defaultdict[str, list[DiagnosisCode]](list)
     for row in read(own.file, own, columns, required=("list", "code")).iter_rows(named=True):
         system, prefixes = _plain(row.get("system") or ""), _prefixes(row["code"])
@@ -84,8 +88,8 @@ def resolve(
     return found
 
 
-def pattern(prefixes: Iterable[str]) -> str:
-    """Finds any of the codes at the start of a field, or after a separator within it.
+def pattern(prefixes: Iterable[str], first_only: bool = False) -> str:
+    """Finds any of the codes at the start of a field or, unless `first_only`, after a separator.
 
     Case, a dot or space after the category, and whatever follows (fillers, daggers) do not matter.
     """
@@ -95,7 +99,38 @@ def pattern(prefixes: Iterable[str]) -> str:
         head, tail = prefix[:category], prefix[category:]
         return f"{head}[., -]?{tail}" if tail else head
 
-    return rf"(?i)(?:^\W*|[^A-Z0-9.])(?:{'|'.join(map(spelt, sorted(set(prefixes))))})"
+    start = r"^\W*" if first_only else r"(?:^\W*|[^A-Z0-9.])"
+    return rf"(?i){start}(?:{'|'.join(map(spelt, sorted(set(prefixes))))})"
+
+
+def unmatched(cells: pl.Series, wanted: Iterable[str], lists: Lists, first_only: bool) -> list[str]:
+    """The codes and ranges, of those written in the wave file itself, that no cell has."""
+    own = (name for name in wanted if name.lower() not in lists)
+    return [x for x in own if not cells.str.contains(pattern(_prefixes(x), first_only)).any()]
+
+
+def refuse_lost_zeros(cells: pl.Series, listed: Sequence[DiagnosisCode], place: str) -> None:
+    """ICD-9 codes with no decimal point cannot be told apart once they have been numbers: 119 may
+    be 011.9, and 571 may be 571.0. Refuses a file in which that decides a match."""
+    if cells.str.contains(r"\.").any():
+        return
+    numbers = set(cells.filter(cells.str.contains(r"^\d+$")))
+    lost = [code.prefix for code in listed if code.prefix.isdigit()]
+    stems = [(code.lstrip("0"), len(code) - len(code.lstrip("0"))) for code in lost]
+    leading = not any(each.startswith("0") and len(each) > 3 for each in numbers) and any(
+        number.startswith(stem) and len(number) + zeros <= 5
+        for stem, zeros in stems
+        if stem and zeros
+        for number in numbers
+    )
+    closing = all(len(number) <= 3 for number in numbers) and any(
+        prefix[:3] in numbers and not prefix[3:].strip("0") for prefix in lost if len(prefix) > 3
+    )
+    if leading or closing:
+        raise InputError(
+            f"{place}: the ICD-9 codes seem to have lost their zeros by being stored as numbers, "
+            "so a listed code cannot be told from another. Export the codes as text."
+        )
 
 
 def _plain(text: str) -> str:
@@ -104,6 +139,7 @@ def _plain(text: str) -> str:
 
 def _prefixes(text: str) -> list[str]:
     """One for a code, several for a range, and none for anything else."""
+    text = re.sub(r"^\d\d?(?=\.\d+$)", lambda head: head[0].zfill(3), text)  # 11.9 is 011.9
     if ends := _RANGE.fullmatch(re.sub(r"[\s.]", "", text.upper())):
         letter, first, last = ends.groups()
         if len(first) != len(last) or len(first) > 5:

@@ -10,7 +10,7 @@ from fullsample.core.errors import InputError
 from fullsample.core.notes import Note
 from fullsample.core.tables import Tables
 from fullsample.methods.records import codes, tables
-from fullsample.methods.records.notes import NO_ROWS, SHORT_COVERAGE, UNUSABLE_ROWS
+from fullsample.methods.records.notes import NO_ROWS, SHORT_COVERAGE, UNMATCHED, UNUSABLE_ROWS
 from fullsample.methods.records.settings import Events, Records
 from fullsample.methods.records.windows import Window
 from fullsample.readers.registers import Registers, where
@@ -42,7 +42,8 @@ def open_events(
             continue
         columns = {"id": events.id, "date": events.date}
         diagnoses = {f"code_{i}": column for i, column in enumerate(events.codes)}
-        db.open(file, events, columns | diagnoses, loose_dates=["date"], untrimmed=diagnoses)
+        icd9 = _icd10_from(events) > date.min
+        db.open(file, events, columns | diagnoses, loose_dates=["date"], codes=diagnoses, icd9=icd9)
         db.bind(f"{file}_icd10_from", _icd10_from(events))
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
@@ -90,8 +91,10 @@ def _coverage(
     return notes
 
 
-def find_events(db: Registers, records: Records, windows: Sequence[Window], whole: bool) -> Tables:
-    """Make the table `outcomes`. Returns what each outcome was taken to mean."""
+def find_events(
+    db: Registers, records: Records, windows: Sequence[Window], whole: bool, said: list[Note]
+) -> Tables:
+    """Make the table `outcomes`, adding to `said`. Returns what each outcome was taken to mean."""
     lists, defined = codes.code_lists(records.code_lists), list[tuple[object, ...]]()
     searches: dict[str, list[CodeSearch | None]] = {file: [] for file in FILES}
     for i, window in enumerate(windows):
@@ -107,13 +110,18 @@ def find_events(db: Registers, records: Records, windows: Sequence[Window], whol
             else:
                 found = codes.resolve(wanted, lists, _revisions(events, window))
                 for revision, listed in found.items():
-                    db.bind(f"{file}_{i}_icd{revision}", codes.pattern(c.prefix for c in listed))
+                    search = codes.pattern((c.prefix for c in listed), outcome.main_only)
+                    db.bind(f"{file}_{i}_icd{revision}", search)
                     defined += [
                         (*about, f"ICD-{revision}", c.prefix, c.label, c.source) for c in listed
                     ]
-                searches[file].append(
-                    CodeSearch(1 if outcome.main_only else len(events.codes), tuple(found))
-                )
+                columns = 1 if outcome.main_only else len(events.codes)
+                searches[file].append(CodeSearch(columns, tuple(found)))
+                if 9 in found or any(name.lower() not in lists for name in wanted):
+                    cells = db.frame("records/distinct_codes", file=file, columns=columns)["code"]
+                    codes.refuse_lost_zeros(cells, found.get(9, []), where(file, events))
+                    if absent := codes.unmatched(cells, wanted, lists, outcome.main_only):
+                        said.append(UNMATCHED(window.name, codes=", ".join(absent), file=file))
     db.rows("records/listed", searches=searches, outcomes=range(len(windows)), whole=whole)
     db.rows("records/outcomes", table="outcomes", windows=windows, own_baselines=False)
     return tables.CODES.from_tuples(defined)

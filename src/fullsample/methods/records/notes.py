@@ -10,6 +10,11 @@ SHORT_COVERAGE = NoteCode(
     "end_of_data.",
     "warning",
 )
+UNMATCHED = NoteCode(
+    "unmatched_diagnoses",
+    "No row of the {file} has {codes}. Check how the file writes its codes.",
+    released="Some of this outcome's codes were not needed in the {file}.",
+)
 ADMITTED_AFTER_DEATH = NoteCode(
     "admitted_after_death",
     "Some people have a listed admission dated after their death. It was counted.",

@@ -14,12 +14,13 @@ from fullsample.core.inputs import Population
 from fullsample.core.labels import find, in_order
 from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
+from fullsample.core.sources import Layout
 from fullsample.core.wave import BaseWave
 from fullsample.methods.records import notes
 from fullsample.methods.records.bands import Bands
 from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import Window
-from fullsample.readers import column_names
+from fullsample.readers import column_names, read
 from fullsample.readers.counts import read_table
 from fullsample.readers.limits import CELLS
 from fullsample.readers.registers import Registers, where
@@ -116,7 +117,7 @@ class Census:
                 key, source, file, people, found=_people_with(kinds, kinds[f"in_{file}"])
             )
         group = self.ages.label(kinds["age"])
-        labels = [kinds[f"label_{i}"].alias(name) for i, name in enumerate(given)]
+        labels = [_without_blanks(kinds[f"label_{i}"]).alias(name) for i, name in enumerate(given)]
         in_range = group.is_not_null() | kinds["age"].is_null()
         for i, name in enumerate(given):
             if bands := self.wave.cells.bands.get(name):
@@ -217,6 +218,14 @@ class Census:
             )
         rest = rest.with_columns(pl.lit(label).alias(name) for name, label in nothing.items())
         return pl.concat([events, rest], how="diagonal")
+
+
+def _without_blanks(labels: pl.Series) -> pl.Series:
+    """`NA` among codes is no label, as in a file that is loaded."""
+    if labels.is_empty():
+        return labels
+    meant = read(labels.to_frame("label"), Layout(), {"label": "label"})["label"]
+    return labels.set(meant.is_null(), None)
 
 
 def _people_with(kinds: pl.DataFrame, trait: pl.Series) -> int:

@@ -132,7 +132,14 @@ def _answer(db: Registers, study: Study, column: str, is_date: bool = False) -> 
     """A column of the survey's file that the study does not hold, in the survey's order."""
     survey = study.wave.survey
     assert survey and survey.id
-    db.open("survey", survey, {"id": survey.id, "answer": column}, loose_dates=["answer"] * is_date)
+    ids = ["id", "answer"] if column == study.wave.one(Records).person_id else ["id"]
+    db.open(
+        "survey",
+        survey,
+        {"id": survey.id, "answer": column},
+        ids=ids,
+        loose_dates=["answer"] * is_date,
+    )
     db.put("sought", survey_ids(study).to_frame("id").with_row_index("row"))
     answers = db.frame("records/answers")["answer"]
     return answers if is_date else answers.cast(pl.String).replace(["NA", "NULL"], None)

@@ -37,7 +37,7 @@ def derive(study: Study) -> Study:
         census = Census(db, wave, records, windows, ages, said)
         census.open()
         whole = db.whole_ids(*FILES, *census.registers())
-        definitions = find_events(db, records, windows, whole)
+        definitions = find_events(db, records, windows, whole, said)
         [(admitted, dead, posthumous, disputed)] = db.rows("records/oddities")
         odd = {notes.ADMITTED_AFTER_DEATH: posthumous, notes.SEVERAL_DEATHS: disputed}
         said += [code("deaths", count=people) for code, people in odd.items() if people]
