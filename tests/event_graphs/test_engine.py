@@ -49,11 +49,11 @@ def test_another_graph_changes_nothing():
 
 def test_reads_the_survey_without_its_weights():
     people = simulate(15, seed=1)
-    survey = {"file": people.with_columns(w=pl.lit(2.5)), "weight": "w"}
+    survey = {"file": people.with_columns(w=pl.int_range(pl.len()) % 3 + 1), "weight": "w"}
     section = {"name": "g", "variables": people.columns}
     tables = fullsample.analyse({"survey": survey, "event_graph": [section]}, checks=False)
     assert_frame_equal(tables["event_graphs"], analyse(people)["event_graphs"])
-    assert tables["notes"]["note"].str.contains("no survey weights").any()
+    assert tables["notes"].filter(level="warning")["note"].str.contains("weights vary").any()
     with pytest.raises(SettingsError, match="survey weight"):
         fullsample.analyse({"survey": survey, "event_graph": [{**section, "count": "w"}]})
 
@@ -134,7 +134,7 @@ def test_labels_match_however_they_are_typed():
 
 def test_true_means_yes_beside_missing_answers():
     frame = counted("x", ("yes", 1), ("no", 2), (None, 1))
-    assert analyse(frame, outcome={"x": True})["event_graphs"]["share"].item() == 0.25
+    assert analyse(frame, outcome={"x": True})["event_graphs"]["share"].item() == 1 / 3
 
 
 def prior(variable="mode", **probabilities):
@@ -188,3 +188,27 @@ def test_bad_data_are_refused(frame, words):
 def test_names_must_differ():
     with pytest.raises(SettingsError, match="name of its own"):
         fullsample.analyse({"event_graph": wave(REMINDERS)["event_graph"] * 2})
+
+
+def test_an_unknown_outcome_is_not_a_no():
+    rows = [("old", "yes", 100), ("old", "no", 100), ("old", None, 200), ("young", "no", 50)]
+    tables = analyse(counted("age smokes", *rows, ("baby", None, 9)), outcome={"smokes": "yes"})
+    found = tables["event_situations"].select("path", "people", "known", "share").rows()
+    assert found == [
+        ("all", 459, 250, 0.4),
+        ("age=baby", 9, 0, None),
+        ("age=old", 400, 200, 0.5),
+        ("age=young", 50, 50, 0),
+    ]
+
+
+def test_a_graph_of_who_skipped_parts_people_by_skipping_alone():
+    answers = {"a": (20, 150), "b": (500, 150), "c": (500, 400)}
+    rows = [
+        (age, said, people)
+        for age, (yes, skipped) in answers.items()
+        for said, people in [("yes", yes), ("no", 1000 - yes - skipped), (None, skipped)]
+    ]
+    stages = analyse(counted("age died", *rows), outcome={"died": "missing"})["event_stages"]
+    found = stages.filter(variable="died").select("who", "share").rows()
+    assert found == [("age is c", 0.4), ("age is a or b", 0.15)]

@@ -31,8 +31,8 @@ FLAG = survey().with_columns(cell=(ROW < 52) * 1)
         ("outcome_model", ROW < 52, 0, "cell=1: everyone there gave the same"),
         ("outcome_model", ROW < 52, 1, "cell=1: everyone there gave the same"),
         ("outcome_model", ROW >= 52, 0, "cell=0: everyone there gave the same"),
-        ("outcome_model", ROW < 52, None, "cell=1: nobody there answered"),
-        ("response_model", ROW < 52, None, "cell=1: nobody there answered"),
+        ("outcome_model", ROW < 52, None, "Nobody with cell=1 answered"),
+        ("response_model", ROW < 52, None, "Nobody with cell=1 answered"),
         ("response_model", ROW < 52, "full", "cell=1: everyone there answered"),
     ],
 )
@@ -123,11 +123,11 @@ def test_a_floor_on_the_propensity_caps_the_weight():
     assert "chance of answering below 5%" in notes(analyse(rows, **section))
 
 
-def test_a_doubly_robust_share_is_not_clipped():
+def test_a_doubly_robust_share_is_held_within_0_and_1():
     rows = pl.DataFrame({"g": [*"a" * 10, *"b" * 10], "y": [0] * 10 + [1, 1, 1, 0] + [None] * 6})
     tables = analyse(rows, **NO_TERMS, by=[["g"]])
-    assert figures(tables, domain="g=a")[3] == approx(3 / 14 * (1 - 20 / 14))
-    assert "g=a lies outside 0 to 1" in notes(tables)
+    assert figures(tables, domain="g=a")[3] == 0  # The formula gives -0.09.
+    assert "g=a beyond every answer" in notes(tables)
 
 
 @pytest.mark.parametrize("section", [GIVEN, SELECTED])
@@ -251,3 +251,34 @@ def test_any_small_survey_gets_finite_estimates_or_a_clear_refusal(seed):
         assert np.isfinite(figures(analyse(pl.DataFrame(columns), **section))).all()
     except InputError as error:
         assert ("Nobody with" if selected else "cannot use") in str(error)
+
+
+@pytest.mark.parametrize("side", [pl.col("age") < 35, pl.col("age") > 60])
+def test_nobody_is_estimated_for_past_the_last_answer_unless_among_leaves_them_out(side):
+    rows = set_y(survey(), side, None)
+    with pytest.raises(InputError, match=r"Nobody with the \w+est values of age.*`among`"):
+        analyse(rows, **GIVEN)
+    found = analyse(rows, **GIVEN, among={"age": "35-59"})["item_nonresponse"]
+    assert found["asked"][0] == len(rows.filter(pl.col("age").is_between(35, 60, "left")))
+
+
+def test_answers_that_thin_out_gradually_are_no_cut_off():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=5000)
+    y = np.where(rng.random(5000) < 1 / (1 + np.exp(2 * x - 1)), x + rng.normal(size=5000), np.nan)
+    rows = pl.DataFrame({"x": x, "y": y}).fill_nan(None)
+    assert figures(analyse(rows, response_model=["x"], outcome_model=["x"]))[3] == approx(
+        0, abs=0.2
+    )
+
+
+def test_a_mean_beyond_every_answer_is_left_empty():
+    x = [*range(8), *range(40, 46)]
+    rows = pl.DataFrame({"x": x, "y": [10.5 + each for each in range(8)] + [None] * 6})
+    found = figures(analyse(rows, response_model=[], outcome_model=["x"], kind="continuous"))
+    assert found == [approx(14), approx(14), None, None]
+
+
+def test_an_amounts_limits_are_not_negative():
+    rows = pl.DataFrame({"y": [0.5] * 12 + [300.5, None]})
+    assert figures(analyse(rows, **NO_TERMS, kind="amount"), "lower") == [0] * 4

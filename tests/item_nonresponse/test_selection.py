@@ -57,7 +57,7 @@ def test_the_bound_never_hides_the_best_candidate(seed, variable, clusters):
     assert pool.best(model, np.ones(len(every), bool), 0.999)[0] == np.argmin(every)
 
 
-def test_candidates_alone_bring_bends_products_and_indicators():
+def test_candidates_alone_bring_bends_and_indicators_but_no_product():
     rng, rows = np.random.default_rng(1), survey()
     bent = ((AGE - 50) / 15) ** 2 + 2 * pl.col("smoker") * (pl.col("sex") == "male")
     rows = rows.with_columns(
@@ -66,7 +66,8 @@ def test_candidates_alone_bring_bends_products_and_indicators():
         age=pl.when(ROW % 23 > 0).then(AGE),
     )
     tables = analyse(rows, candidates=["age", "sex", "smoker", "grade"], by=[["region"]])
-    assert {"age:age", "sex:smoker", "grade (bends)"} <= set(steps(tables, "outcome", "entered"))
+    entered = set(steps(tables, "outcome", "entered"))
+    assert {"age:age", "grade (bends)"} <= entered and "sex:smoker" not in entered
     for model in ("response", "outcome"):
         assert steps(tables, model, "forced") == ["region"]
         assert "age=(missing)" in tables["item_models"].filter(model=model)["column"]

@@ -157,6 +157,8 @@ def test_impossible_draws_end_and_are_marked(kind, model):
     tables = analyse(published=published, **kind, **model)
     table = tables["selection_bias_coefficients" if model else "selection_bias"]
     assert not table.filter(phi=0)["degenerate"].any()
+    figures = table.filter("degenerate").select("estimate", "lower", "upper", "adjusted")
+    assert all(column.null_count() == len(figures) for column in figures)
     assert table.filter(phi=1)["degenerate"].all() == bool(kind or model)
     assert said(tables, "breaks down at.*phi = 1") == bool(kind or model)
 

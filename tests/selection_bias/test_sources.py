@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from pytest import approx
 
+from fullsample import InputError
 from tests.selection_bias.waves import KINDS, PEOPLE, SAMPLE, Z, analyse, indices, points, said
 
 CELLS = ["band", "high"]
@@ -130,3 +131,22 @@ def test_codes_declared_categorical_in_the_survey_are_so_in_the_population():
     options = {"auxiliaries": CELLS, "cross_validate": False}
     found = indices(*frames, survey={"categorical": ["band"]}, **options)
     assert points(found) == approx(points(indices(**options)))
+
+
+@pytest.mark.parametrize("declared", [{"strata": "stratum"}, {}])
+def test_a_stratified_sample_is_not_mistaken_for_a_calibrated_one(declared):
+    people = PEOPLE.with_columns(stratum=(pl.int_range(pl.len()) % 12).cast(pl.String))
+    place, size = pl.int_range(pl.len()).over("stratum"), 30 + 60 * (pl.col("stratum") > "4")
+    sample = people.with_columns(w=pl.len().over("stratum") / size).filter(place < size)
+    design = {"design_weight": "w", **declared}
+    tables = analyse(sample, people, design, auxiliaries=["z1", "z2", "stratum"])
+    assert points(tables["selection_bias"].filter(index="SMUB"))[1] == approx(0, abs=0.2)
+    assert said(tables, "'stratum'") == (not declared)
+
+
+@pytest.mark.parametrize("key", [{"weight": "people"}, {}])
+def test_a_table_of_cells_is_not_read_as_so_many_people(key):
+    band = pl.col("z1").round().clip(-2, 2).alias("band")
+    cells = PEOPLE.group_by("sex", band).len("people")
+    with pytest.raises(InputError, match=r"table of cells.*`count`"):
+        analyse(SAMPLE.with_columns(band), cells, population=key, auxiliaries=["sex", "band"])

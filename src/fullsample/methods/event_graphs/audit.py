@@ -95,6 +95,7 @@ class GraphAudit:
         self.leaves: list[Answers] = [answers for answers, _ in (*tree.paths, *empty)]
         self.own = Blocks(np.array([n for _, n in (*tree.paths, *empty)]), shared.threshold)
         self.outcome = np.array([tree.has_outcome(leaf) for leaf in self.leaves])
+        self.known = np.array([tree.outcome_is_known(leaf) for leaf in self.leaves])
         self.below: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, leaf in enumerate(self.leaves):
             for place, label in self.graph.tree.route(leaf):
@@ -113,7 +114,7 @@ class GraphAudit:
         first = [m for m in self.graph.positions if tree.situations[m[0]].variable in tree.outcome]
         for members in (self.graph.positions[0], *first, *self.graph.positions):
             leaves = self._through(members)
-            if not self._admit([leaves, leaves & self.outcome]):
+            if not self._admit([leaves, leaves & self.known, leaves & self.outcome]):
                 hidden.add(members)
         stages, positions = arrange(tree, self.graph.stages, hidden)
         self.graph = replace(self.graph, stages=stages, positions=positions)
@@ -143,11 +144,13 @@ class GraphAudit:
             members = self.graph.stages[int(row["stage"][1:])] if "stage" in row else [0]
         whole = self._through(members)
         if table == "event_severity":
-            return [whole, whole & self._at(row["level"])]
+            return [whole & self.known, whole & self._at(row["level"])]
         part = self._through(members, row["label"]) if "label" in row else whole
         if table == "event_probabilities":
             return [whole, part]
-        return [part] if table in ("event_edges", "event_branches") else [part, part & self.outcome]
+        if table in ("event_edges", "event_branches"):
+            return [part]
+        return [part, part & self.known, part & self.outcome]
 
     def _through(self, members: Sequence[int], label: str | None = None) -> Flags:
         leaves = np.zeros(len(self.leaves), bool)

@@ -38,7 +38,7 @@ def missing_edge_table(name: str, graph: Graph) -> Tables:
             hint.label,
             listed(hint.joins, "and") or None,
             hint.rate,
-            *rate(graph, hint.edge.people, hint.edge.with_outcome),
+            *rate(graph, *hint.edge.counts),
         )
         for hint in missingness.hints(graph)
     )
@@ -50,13 +50,13 @@ def severity_tables(name: str, graph: Graph, levels: Sequence[str]) -> Tables:
     tree, position = graph.tree, numbers(graph.positions)
     [outcome] = tree.outcome
     found = [Counter[str | None]() for _ in graph.positions]
-    for answers, people in tree.paths:
+    for answers, people in (each for each in tree.paths if tree.outcome_is_known(each[0])):
         for place, _ in tree.route(answers):
             found[position[place]][answers.get(outcome)] += people
     rows = (
         (f"w{w}", level, n[level], n[level] / n.total(), sum(n[x] for x in levels[i:]) / n.total())
         for w, n in enumerate(found)
-        for i, level in enumerate(levels)
+        for i, level in enumerate(levels if n else ())
     )
     gaps = ((*row, row[3] / row[2]) for row in missingness.missing_by_level(tree, outcome))
     return table(tables.SEVERITY, name, rows) | table(tables.MISSING_BY_SEVERITY, name, gaps)

@@ -14,11 +14,13 @@ from fullsample.core.sources import Layout
 from fullsample.core.wave import BaseWave
 from fullsample.methods.event_graphs.settings import STUDY, EventGraph, PooledStudy, columns
 from fullsample.methods.event_graphs.tree import (
+    ANSWERED,
     MISSING,
     MOST_SITUATIONS,
     UNRECORDED,
     Condition,
     Trail,
+    is_missing,
     too_large,
 )
 from fullsample.readers import column_names, read
@@ -123,12 +125,22 @@ def _study_rows(study: PooledStudy, names: Sequence[str], variables: set[str]) -
 
 
 def _labelled(section: EventGraph, raw: Mapping[str, pl.Series], people: pl.Series) -> PathCounts:
+    """The section's variables, with their special labels.
+
+    Where the outcome is that a question was skipped, its answers become one, or stages would part
+    by them. They stay apart if whether a later variable applies may depend on them.
+    """
     found = {}
     for i, name in enumerate(section.variables):
         why = section.missing_reasons.get(name)
         reasons = _one_spelling(why, raw[why], section.skip) if why else None
         column = _with_missing(name, _one_spelling(name, raw[name], section.skip), reasons)
         found[f"c{i}"] = column.replace(section.skip, None)
+    for i, name in reversed(list(enumerate(section.variables))):
+        later = (found[f"c{j}"] for j in range(i + 1, len(found)))
+        if section.asks_who_skipped(name) and not any(column.has_nulls() for column in later):
+            given = [x for x in found[f"c{i}"].drop_nulls().unique() if not is_missing(x)]
+            found[f"c{i}"] = found[f"c{i}"].replace({x: ANSWERED for x in given if x != UNRECORDED})
     return PathCounts(section.variables, pl.DataFrame({**found, "people": people}))
 
 

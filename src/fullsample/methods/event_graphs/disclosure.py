@@ -10,7 +10,7 @@ from fullsample.core.view import View
 from fullsample.methods.event_graphs.analysis import Analysis
 from fullsample.methods.event_graphs.audit import Blocks, GraphAudit, with_empty_twins
 from fullsample.methods.event_graphs.counts import PathCounts
-from fullsample.methods.event_graphs.graph import Graph, numbers
+from fullsample.methods.event_graphs.graph import Graph, classes
 from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.methods.event_graphs.tables import COUNTED
 
@@ -44,8 +44,8 @@ def for_release(view: View, threshold: int) -> Tables:
 
 
 def _is_as_stored(view: View, name: str, graph: Graph) -> None:
-    stages = [f"u{stage}" for _, stage in sorted(numbers(graph.stages).items())]
-    if stages != [row["stage"] for row in view.rows("event_situations", name=name)]:
+    stored = classes(row["stage"] for row in view.rows("event_situations", name=name))
+    if set(graph.stages) != set(stored):
         raise VerificationError(
             f"Event graph '{name}' no longer gives its stored stages. Run the wave again."
         )

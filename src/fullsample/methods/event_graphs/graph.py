@@ -11,7 +11,7 @@ import numpy as np
 from fullsample.core.errors import InputError
 from fullsample.methods.event_graphs.search import MergeGroup, find_stages
 from fullsample.methods.event_graphs.settings import StageSearch
-from fullsample.methods.event_graphs.tree import Condition, Situation, Tree, holds
+from fullsample.methods.event_graphs.tree import Condition, Situation, Tree, holds, pooled
 
 SMALL_TREE = 7
 """The most situations in a merge group for which `auto` runs the plain search.
@@ -89,9 +89,9 @@ def arrange(
     """
 
     def place(members: Members) -> tuple[int, Fraction, int]:
-        people, with_outcome = tally(tree, members)
+        _, known, with_outcome = tally(tree, members)
         column = tree.variables.index(tree.situations[members[0]].variable)
-        share = Fraction(-1) if members in hidden else Fraction(with_outcome, people)
+        share = Fraction(-1) if members in hidden or not known else Fraction(with_outcome, known)
         return column, -share, members[0]
 
     stage = numbers(stages)
@@ -166,7 +166,8 @@ def numbers(partition: Sequence[Members]) -> dict[int, int]:
     return {i: number for number, members in enumerate(partition) for i in members}
 
 
-def tally(tree: Tree, members: Iterable[int]) -> tuple[int, int]:
-    """The people who pass through these situations, and how many of them have the outcome."""
-    situations = [tree.situations[i] for i in members]
-    return sum(s.people for s in situations), sum(s.with_outcome for s in situations)
+def tally(tree: Tree, members: Iterable[int]) -> tuple[int, int, int]:
+    """The people who pass through these situations, those of them whose outcome is known, and
+    those who have it."""
+    edges = [edge for i in members for edge in tree.situations[i].edges.values()]
+    return pooled(edges).counts

@@ -19,10 +19,10 @@ from fullsample.readers.kinds import as_needed
 
 
 def plan(study: Study) -> list[Plan]:
-    faults, plans, survey = Faults(), {}, study.wave.survey
+    faults, plans = Faults(), {}
     for sections in by_source(study.wave):
         source, counted = sections[0].name, []
-        weighted = bool(survey and survey.weight and sections[0].reads_survey)
+        weighted = sections[0].reads_survey and _weights_vary(study)
         with faults.gather(), about(source):
             counted = count_people(sections, as_needed(study, sections[0]).survey)
         for section, counts in zip(sections, counted, strict=False):
@@ -31,6 +31,12 @@ def plan(study: Study) -> list[Plan]:
                 plans[section.name] = Plan(f"event graph {section.name}", {"fit": work})
     faults.raise_any()
     return [plans[section.name] for section in study.wave.all(EventGraph)]
+
+
+def _weights_vary(study: Study) -> bool:
+    survey = study.wave.survey
+    columns = filter(None, (survey.weight, survey.design_weight)) if survey else ()
+    return any(study.survey[column].n_unique() > 1 for column in columns)
 
 
 def _estimate(analysis: Analysis, source: str, weighted: bool, _: None) -> Tables:

@@ -1,14 +1,21 @@
 """What the missing edges suggest. Observed data cannot tell MAR from MNAR, so these are hints."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fullsample.methods.event_graphs.graph import Graph, numbers
 from fullsample.methods.event_graphs.search import MergeGroup, find_stages
-from fullsample.methods.event_graphs.tree import UNRECORDED, Edge, Situation, Tree, is_missing
+from fullsample.methods.event_graphs.tree import (
+    UNRECORDED,
+    Edge,
+    Situation,
+    Tree,
+    is_missing,
+    pooled,
+)
 
 STRONG_EVIDENCE = -3.0
 """A log Bayes factor below this is taken as a real difference. It is a convention."""
@@ -44,12 +51,8 @@ class Hint:
 
 
 def outcome_is_known(tree: Tree) -> bool:
-    """Unknown answers hide the outcome, unless being unknown is itself the outcome."""
-    return not any(
-        (is_missing(label) or label == UNRECORDED) and label not in labels
-        for variable, labels in tree.outcome.items()
-        for label in tree.labels[variable]
-    )
+    """Whether that is so for everybody."""
+    return all(tree.outcome_is_known(answers) for answers, _ in tree.paths)
 
 
 def readings(graph: Graph) -> Iterator[MissingnessReading]:
@@ -97,13 +100,8 @@ def _open(tree: Tree, situation: Situation) -> bool:
 def _sides(situation: Situation) -> list[list[int]]:
     """The missing, then the observed: each as people with and without the outcome."""
     recorded = [(is_missing(x), edge) for x, edge in situation.edges.items() if x != UNRECORDED]
-    sides = (_pooled(e for gone, e in recorded if gone == wanted) for wanted in (True, False))
+    sides = (pooled(e for gone, e in recorded if gone == wanted) for wanted in (True, False))
     return [[side.with_outcome, side.people - side.with_outcome] for side in sides]
-
-
-def _pooled(edges: Iterable[Edge]) -> Edge:
-    edges = list(edges)
-    return Edge(sum(e.people for e in edges), sum(e.with_outcome for e in edges))
 
 
 def _before_outcome(tree: Tree, variable: str) -> bool:
@@ -118,14 +116,14 @@ def hints(graph: Graph) -> Iterator[Hint]:
         first = tree.situations[members[0]]
         if not _before_outcome(tree, first.variable):
             continue
-        edges = {x: _pooled(tree.situations[i].edges[x] for i in members) for x in first.edges}
+        edges = {x: pooled(tree.situations[i].edges[x] for i in members) for x in first.edges}
         target = {x: e.child and position[e.child] for x, e in first.edges.items()}
-        observed = [x for x, e in edges.items() if e.people and not is_missing(x)]
+        observed = [x for x, e in edges.items() if e.known and not is_missing(x)]
         observed = [x for x in observed if x != UNRECORDED]
-        rates = [edges[x].with_outcome / edges[x].people for x in observed]
+        rates = [edges[x].with_outcome / edges[x].known for x in observed]
         for label, edge in edges.items():
-            if is_missing(label) and edge.people and observed:
-                own = edge.with_outcome / edge.people
+            if is_missing(label) and edge.known and observed:
+                own = edge.with_outcome / edge.known
                 rate = "above" if own > max(rates) else "below" if own < min(rates) else "within"
                 joins = [x for x in observed if target[x] and target[x] == target[label]]
                 yield Hint(number, label, edge, joins, rate)

@@ -14,12 +14,14 @@ NOT_CAUSAL = NoteCode(
     "matching and clustering, and its intervals ignore the search for stages.",
 )
 UNWEIGHTED = NoteCode(
-    "unweighted", "The graph counts people in the sample; it uses no survey weights."
+    "unweighted",
+    "The survey's weights vary, and the graph counts people without them. Its shares describe the "
+    "participants, and are not estimates for the population: use [[correct]] for those.",
+    "warning",
 )
 UNKNOWN_OUTCOME = NoteCode(
     "unknown_outcome",
-    "The outcome is unknown for some people. Shares count them as not having it.",
-    "warning",
+    "The outcome is unknown for some people. Shares are among those for whom it is known.",
 )
 NOT_IN_EVERY_STUDY = NoteCode(
     "not_in_every_study", "Some studies lack '{variable}'; there it is " + UNRECORDED + "."

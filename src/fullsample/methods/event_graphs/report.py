@@ -78,7 +78,7 @@ def _opening(view: View, fit: Row) -> Iterator[Markup]:
             (
                 title,
                 percent(row["share"]),
-                f"of {count(row['people'])} people {words}",
+                f"of {count(row.get('known', row['people']))} people {words}",
             )
             for title, row, words in tiles
         )

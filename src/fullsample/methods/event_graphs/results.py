@@ -14,10 +14,11 @@ from fullsample.methods.event_graphs.tree import UNRECORDED, is_missing
 from fullsample.methods.event_graphs.wording import outcome_words, who
 
 
-def rate(graph: Graph, people: int, with_outcome: int) -> Cells:
+def rate(graph: Graph, people: int, known: int, with_outcome: int) -> Cells:
+    """The share who have the outcome is taken among those of whom that is known."""
     if not graph.tree.outcome:
-        return people, None, None
-    return people, with_outcome, with_outcome / people if people else None
+        return people, None, None, None
+    return people, known, with_outcome, with_outcome / known if known else None
 
 
 def through(graph: Graph, *members: int) -> Cells:
@@ -73,7 +74,7 @@ def _branches(graph: Graph) -> Iterator[Cells]:
     for i, situation in enumerate(graph.tree.situations):
         for (label, edge), prior in zip(situation.edges.items(), graph.prior[i], strict=True):
             child = edge.child and f"s{edge.child}"
-            figures = rate(graph, edge.people, edge.with_outcome)
+            figures = rate(graph, *edge.counts)
             yield f"s{i}", label, _kind(label), child, edge.stub, prior, *figures
 
 

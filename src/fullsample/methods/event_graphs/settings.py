@@ -107,6 +107,13 @@ class EventGraph(Layout, MethodSettings):
     def reads_survey(self) -> bool:
         return self.file is None and not self.studies
 
+    def asks_who_skipped(self, variable: str) -> bool:
+        """Whether the outcome is a missing answer to it, and no other key speaks of its answers."""
+        labels = [label.casefold().partition(":")[0] for label in self.outcome.get(variable, ())]
+        named = [*self.structural_zeros, *({p.variable: (), **p.where} for p in self.prior)]
+        free = not self.severity and not any(variable in each for each in named)
+        return free and set(labels) == {"missing"}
+
     def needs(self, wave: BaseWave) -> Needs:
         names = (*self.variables, *self.missing_reasons.values())
         return Needs(survey=columns(names, self.count) if self.reads_survey else {})

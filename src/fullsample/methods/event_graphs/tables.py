@@ -13,8 +13,11 @@ Cells = tuple[object, ...]
 """A row's values after `name`, in the order of its table's columns."""
 
 _TEXT, _SIZE, _FLAG = roles.label(), roles.label(dtype=int), roles.label(dtype=bool)
-_SHARE = {"people": roles.count(), "with_outcome": roles.count(), "share": roles.figure()}
-"""The people who pass somewhere, and those of them who have the outcome."""
+_SHARE = {
+    **dict.fromkeys(("people", "known", "with_outcome"), roles.count()),
+    "share": roles.figure(),
+}
+"""The people who pass somewhere, those whose outcome is known, and those of them who have it."""
 
 
 def table(spec: TableSpec, name: str, rows: Iterable[Cells]) -> Tables:
@@ -138,7 +141,7 @@ BRANCHES = _counted(
         "stub": _FLAG,
         "prior": roles.internal(),
         "people": roles.count(),
-        "with_outcome": roles.internal(int),
+        **dict.fromkeys(("known", "with_outcome"), roles.internal(int)),
         "share": roles.internal(),
     },
 )

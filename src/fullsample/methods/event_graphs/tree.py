@@ -1,13 +1,13 @@
 """The event tree: the situations that people reach, and the edges that leave each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
 
-MISSING, UNRECORDED = "missing", "unrecorded"
+MISSING, UNRECORDED, ANSWERED = "missing", "unrecorded", "answered"
 MOST_SITUATIONS, MOST_EDGES = 5_000, 25_000
 """Limits for one variable. The search holds a gain for every pair of its situations."""
 
@@ -30,10 +30,22 @@ def is_missing(label: str) -> bool:
 class Edge:
     people: int = 0
     with_outcome: int = 0
+    known: int = 0
+    """The people of whom it is known whether they have the outcome."""
     child: int | None = None
     """The situation that it leads to; None at a leaf, and where nobody took it."""
     stub: bool = False
     """Whether the tree might go on beyond it, but has no data there."""
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        return self.people, self.known, self.with_outcome
+
+
+def pooled(edges: Iterable[Edge]) -> Edge:
+    """The people of several edges, as one."""
+    people, known, with_outcome = map(sum, zip((0, 0, 0), *(e.counts for e in edges), strict=True))
+    return Edge(people, with_outcome, known)
 
 
 @dataclass(slots=True)
@@ -47,10 +59,6 @@ class Situation:
     @property
     def people(self) -> int:
         return sum(edge.people for edge in self.edges.values())
-
-    @property
-    def with_outcome(self) -> int:
-        return sum(edge.with_outcome for edge in self.edges.values())
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +77,15 @@ class Tree:
 
     def has_outcome(self, answers: Answers) -> bool:
         return any(answers.get(variable) in labels for variable, labels in self.outcome.items())
+
+    def outcome_is_known(self, answers: Answers) -> bool:
+        """A missing or unrecorded answer hides the outcome, unless another answer has settled it
+        or being missing is itself the outcome."""
+        for variable, labels in () if self.has_outcome(answers) else self.outcome.items():
+            label = answers.get(variable, "")
+            if label == UNRECORDED or (is_missing(label) and not any(map(is_missing, labels))):
+                return False
+        return True
 
     def route(self, answers: Answers) -> Iterator[tuple[int, str]]:
         """The situations that these answers pass through, each with the edge they take."""
@@ -94,7 +111,14 @@ def grow(
     situations: list[Situation] = []
     tree = Tree(tuple(variables), outcome, paths, situations, labels, impossible)
     used: dict[str, list[int]] = {variable: [0, 0] for variable in variables}
-    walkers = [(list(path.items()), people, tree.has_outcome(path)) for path, people in paths]
+    walkers = [
+        (
+            list(path.items()),
+            people,
+            tree.has_outcome(path) if tree.outcome_is_known(path) else None,
+        )
+        for path, people in paths
+    ]
     queue = [(Edge(), dict[str, str](), walkers)]
     for arrival, so_far, here in queue:
         depth = len(so_far)
@@ -121,6 +145,7 @@ def grow(
             if label in takers:
                 edge.people = sum(people for _, people, _ in takers[label])
                 edge.with_outcome = sum(people for _, people, has in takers[label] if has)
+                edge.known = sum(people for _, people, has in takers[label] if has is not None)
                 queue.append((edge, answers, takers[label]))
         used[variable][0] += 1
         used[variable][1] += len(situation.edges)

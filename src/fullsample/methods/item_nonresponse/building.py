@@ -71,8 +71,6 @@ def _selected(data: ModelData, section: ItemNonresponse) -> BuiltModel:
         action = "bend offered" if bend.found else "no bend found"
         steps.append(SelectionStep(action, bend.term.name, bend.test))
     steps += selection.steps
-    if not offered.all_products:
-        said.append(notes.TOO_MANY_PRODUCTS(data.variable))
     if selection.ran_out_of_room:
         said.append(notes.OUT_OF_ROOM(data.variable, model=data.name))
     said += _fallbacks(data, steps)

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
-
-import numpy as np
+from itertools import product
 
 from fullsample.core.errors import InputError
 from fullsample.methods.item_nonresponse.models import ModelData, marginal_fit
 from fullsample.methods.item_nonresponse.support import supported
-from fullsample.methods.item_nonresponse.terms import Covariates, Term, unique
+from fullsample.methods.item_nonresponse.terms import Term, unique
 from fullsample.stats.covariates import Covariate
 from fullsample.stats.regression import FTest, residual_df, wald
 
@@ -17,8 +15,6 @@ BEND_THRESHOLD = 0.05
 MOST_CANDIDATE_COLUMNS = 5000
 MOST_CANDIDATE_CELLS = 750_000_000
 """People times candidate columns."""
-_AUTOMATIC_SHARE = 0.2
-"""The part of those limits that products nobody asked for may take."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,6 @@ class Offer:
     terms: list[Term]
     bends: list[Bend]
     """All that were tested."""
-    all_products: bool
-    """False if the limits left some of the automatic products out."""
 
 
 def offer(
@@ -51,33 +45,22 @@ def offer(
 ) -> Offer:
     """The named terms, the bends that their numbers show, and products of two covariates.
 
-    `products` holds two lists to cross. With None, and no product named, every pair is offered.
+    `products` holds two lists to cross. No product is offered unasked: among so many, selection
+    finds chance ones, which makes the estimate noisier.
     """
     covariates = data.covariates
     mains = [term.variables[0] for term in named if term.main]
     numbers = [covariates[name] for name in mains if nonlinear and covariates[name].ordered]
     bends = [_bend(data, covariate) for covariate in numbers]
     most = min(MOST_CANDIDATE_COLUMNS, MOST_CANDIDATE_CELLS // len(data.y))
-    if products is None and len(mains) == len(named):
-        pairs, all_products = _narrowest_pairs(mains, covariates, most * _AUTOMATIC_SHARE)
-    else:
-        pairs, all_products = [Term(pair) for pair in product(*products or [(), ()])], True
+    pairs = [Term(pair) for pair in product(*products or [(), ()])]
     terms = unique([*named, *(bend.term for bend in bends if bend.found), *pairs])
     if sum(term.width(covariates) for term in terms) > most:
         raise InputError(
             f"The candidates for '{data.variable}' make more than {most:,} "
             "columns. Give fewer products, or covariates with fewer categories."
         )
-    return Offer(terms, bends, all_products)
-
-
-def _narrowest_pairs(
-    names: list[str], covariates: Covariates, most: float
-) -> tuple[list[Term], bool]:
-    """As many products of two as fit in `most` columns, and whether that is all of them."""
-    pairs = sorted(map(Term, combinations(names, 2)), key=lambda pair: pair.width(covariates))
-    fits = np.cumsum([pair.width(covariates) for pair in pairs]) <= most
-    return pairs[: fits.sum()], bool(fits.all())
+    return Offer(terms, bends)
 
 
 def _bend(data: ModelData, covariate: Covariate) -> Bend:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import Faults, InputError
-from fullsample.core.indicator import Indicator
+from fullsample.core.indicator import AnswerKind, Indicator
 from fullsample.core.study import Study
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.readers.answers import Answers
@@ -25,7 +25,7 @@ from fullsample.stats.types import Flags, Floats, Ints
 @dataclass(frozen=True, repr=False)
 class ItemData:
     variable: str
-    binary: bool
+    kind: AnswerKind
     design: Design
     weight: Floats
     answered: Flags
@@ -55,7 +55,7 @@ class ItemData:
         split = groupings(factors, section.by, len(survey), section.variable)
         return cls(
             variable=section.variable,
-            binary=answers.kind == "binary",
+            kind=answers.kind,
             design=design,
             weight=survey.weight,
             answered=answers.answered,
@@ -63,6 +63,10 @@ class ItemData:
             covariates=covariates,
             domains=[pair for each in split for pair in zip(each.domains, each.rows, strict=True)],
         )
+
+    @property
+    def binary(self) -> bool:
+        return self.kind == "binary"
 
     @property
     def by_response(self) -> dict[str, Flags]:

@@ -15,6 +15,7 @@ from fullsample.methods.item_nonresponse.comparison import comparison_rows
 from fullsample.methods.item_nonresponse.data import ItemData
 from fullsample.methods.item_nonresponse.estimators import FourEstimators
 from fullsample.methods.item_nonresponse.models import MODELS
+from fullsample.methods.item_nonresponse.positivity import refuse_groups_without_answers
 from fullsample.methods.item_nonresponse.report import report, summary
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.methods.item_nonresponse.support import no_answerer
@@ -47,6 +48,7 @@ def _refuse_the_impossible(item: ItemData, section: ItemNonresponse) -> None:
     for domain, rows in item.domains:
         if len(domain.levels) == 1 and not item.answered[rows].any():
             raise no_answerer(item.variable, domain.name)
+    refuse_groups_without_answers(item)
     work = len(item.design.stratum) * len(item.y)
     if section.variance == "jackknife" and work > MOST_JACKKNIFE_WORK:
         raise InputError(

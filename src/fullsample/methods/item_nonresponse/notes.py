@@ -31,11 +31,6 @@ BY_ACTION = {
     ),
 }
 """For each of selection's actions that is a fallback."""
-TOO_MANY_PRODUCTS = NoteCode(
-    "too_many_products",
-    "The candidates have too many products to try them all. Those with the fewest levels and the "
-    "earliest covariates were tried; `products` names others.",
-)
 OUT_OF_ROOM = NoteCode(
     "selection_out_of_room",
     "Selection for the {model} model stopped at the most terms that the data can carry. Further "
@@ -78,7 +73,10 @@ NO_INTERVAL = NoteCode(
 )
 FEW_ANSWERS = NoteCode("few_answers", "The estimates for {domain} rest on few answers.", "warning")
 OUT_OF_RANGE = NoteCode(
-    "share_out_of_range", "The doubly robust estimate for {domain} lies outside 0 to 1.", "warning"
+    "beyond_the_answers",
+    "A model carries an estimate for {domain} beyond every answer. A share is held at 0 or 1, and "
+    "a mean is left empty.",
+    "warning",
 )
 MODEL_DOUBTED = NoteCode(
     "model_doubted",

@@ -26,6 +26,7 @@ from fullsample.stats.types import Floats, Ints
 from fullsample.stats.weights import dominance
 
 FEW_ANSWERS = 30
+_POSSIBLE = {"binary": (0.0, 1.0), "amount": (0.0, np.inf), "continuous": (-np.inf, np.inf)}
 
 
 class ItemResult:
@@ -43,6 +44,12 @@ class ItemResult:
         self.uniform = self.events in (0, self.answered)
         """Whether everyone said yes, or everyone no."""
         self.mean = mean if self.answered else mean * np.nan
+        self.possible = _POSSIBLE[item.kind]
+        given = item.y[item.answered]
+        low, high = self.possible if item.binary else (given.min(), given.max())
+        slack = 1e-9 * max(abs(low), abs(high))
+        self.outside = (self.mean < low - slack) | (self.mean > high + slack)
+        """The estimates beyond every answer, which a model can reach by extrapolating."""
         # One cluster shows nothing of how clusters differ.
         several_clusters = self.answered and np.ptp(design.psu[answerers])
         self.root = root if several_clusters else root * np.nan
@@ -50,15 +57,22 @@ class ItemResult:
         self.df = np.full(len(mean), design.df(rows))
         self.df[CC] = design.df(answerers)
 
+    @property
+    def _emptied(self) -> Floats:
+        """NaN for each estimator that gives no figure, and otherwise 0."""
+        return np.where(self.outside & (not self.binary), np.nan, 0.0)
+
     def estimates(self) -> Iterator[Row]:
+        """A share is held within 0 and 1, and a mean beyond every answer is left empty."""
         se = self.se * np.nan if self.uniform else self.se
-        lower, upper = interval(self.mean, se, self.df, share=self.binary)
+        limits = interval(self.mean, se, self.df, share=self.binary)
+        mean, lower, upper = np.clip([self.mean, *limits], *self.possible) + self._emptied
         for j, estimator in enumerate(ESTIMATORS):
             yield {
                 "estimator": estimator,
                 "domain": self.domain,
-                "estimate": self.mean[j],
-                "se": self.se[j],
+                "estimate": mean[j],
+                "se": self.se[j] + self._emptied[j],
                 "lower": lower[j],
                 "upper": upper[j],
                 "df": self.df[j],
@@ -98,7 +112,8 @@ class ItemResult:
 
     def less(self, other: "ItemResult") -> Iterator[Row]:
         """The difference from another domain, allowing for the clusters and models they share."""
-        value, se = self.mean - other.mean, np.linalg.norm(self.root - other.root, axis=0)
+        own, theirs = (np.clip(r.mean, *r.possible) + r._emptied for r in (self, other))
+        value, se = own - theirs, np.linalg.norm(self.root - other.root, axis=0)
         df = np.minimum(self.df, other.df)
         lower, upper = interval(value, se * np.nan if self.uniform or other.uniform else se, df)
         for j, estimator in enumerate(ESTIMATORS):
@@ -112,7 +127,7 @@ class ItemResult:
             yield notes.NO_INTERVAL(variable, domain=self.domain)
         elif self.answered < FEW_ANSWERS:
             yield notes.FEW_ANSWERS(variable, domain=self.domain, count=self.answered)
-        if self.binary and (self.mean[DR] < 0 or self.mean[DR] > 1):
+        if self.outside.any():
             yield notes.OUT_OF_RANGE(variable, domain=self.domain)
 
 

@@ -43,8 +43,7 @@ class ItemNonresponse(IndicatorSettings):
     candidates: tuple[Product, ...] = ()
     """Covariates, or any terms, for stepwise selection."""
     products: tuple[tuple[str, ...], ...] | None = None
-    """Two lists of covariates: each product of one from either is a candidate too. `[]` means
-    none. By default every pair of candidates is, unless `candidates` names products itself."""
+    """Two lists of covariates: each product of one from either is a candidate too."""
     nonlinear: bool = True
     """Test each numeric candidate for a bend, and offer the bend as a candidate at p < 0.05."""
     forced: tuple[Product, ...] = ()

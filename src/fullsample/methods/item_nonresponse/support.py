@@ -101,6 +101,7 @@ def set_apart_uniform_levels(
 
 def no_answerer(variable: str, level: str) -> InputError:
     return InputError(
-        f"Nobody with {level} answered '{variable}', so no method can stand in for them. Merge "
-        "that level with another. If they were not asked, remove their rows or give their answer."
+        f"Nobody with {level} answered '{variable}', so no method can stand in for them. If they "
+        "were not asked, say who was with `among`, or give their known answer. Otherwise merge "
+        "their level with another."
     )

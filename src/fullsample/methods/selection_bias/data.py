@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from math import prod
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,9 @@ from fullsample.stats.terms import (
 )
 from fullsample.stats.types import Flags, Floats, Ints
 
+_MOST_TABULATED = 120
+"""The levels of one variable of a table, as for single years of age."""
+
 
 def categories(column: pl.Series, source: str) -> tuple[str, ...] | None:
     """A column's levels, or None if it holds numbers."""
@@ -37,6 +41,20 @@ def categories(column: pl.Series, source: str) -> tuple[str, ...] | None:
     distinct = column.unique().drop_nulls()
     refuse_too_many_levels(source, column.name, len(distinct))
     return tuple(in_order(distinct))
+
+
+def is_a_table_of_cells(rows: pl.DataFrame, columns: Sequence[str]) -> bool:
+    """Whether the rows fill most of the grid of these columns' values, and none occurs twice.
+
+    People would repeat a combination long before they filled the grid.
+    """
+    held = [rows[name] for name in dict.fromkeys(columns)]
+    if any(each.dtype != pl.String and (each != each.round()).any() for each in held):
+        return False
+    levels = [each.n_unique() for each in held]
+    if len(rows) < 4 or max(levels) > _MOST_TABULATED or len(rows) < prod(levels) / 2:
+        return False
+    return not pl.DataFrame({str(i): each for i, each in enumerate(held)}).is_duplicated().any()
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ WITHIN_CHANCE = NoteCode(
 DEGENERATE = NoteCode(
     "degenerate_mixture",
     "The model breaks down {where}: it leaves the non-participants no variance, or a share of 0 "
-    "or 1. Those rows are marked degenerate. Read them as limits, not estimates.",
+    "or 1. Those rows are marked degenerate and left empty, and the range stops short of them.",
     "warning",
 )
 SOME_REDRAWN = NoteCode(

@@ -11,11 +11,16 @@ from fullsample.core.notes import Note
 from fullsample.core.study import Study
 from fullsample.core.wave import BaseWave
 from fullsample.methods.selection_bias import notes
-from fullsample.methods.selection_bias.data import AssessedVariable, Auxiliaries
+from fullsample.methods.selection_bias.data import (
+    AssessedVariable,
+    Auxiliaries,
+    is_a_table_of_cells,
+)
 from fullsample.methods.selection_bias.moments import WeightedMoments, means_forced_to_match
 from fullsample.methods.selection_bias.population import KnownPopulation, populations
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.readers.survey import SurveyData
+from fullsample.stats.factors import dense_ranks
 from fullsample.stats.types import Flags, Floats
 
 SPARE = 10
@@ -62,6 +67,11 @@ def analyses(study: Study, section: SelectionBias) -> tuple[list[BiasAnalysis], 
     if not survey.weight.any():
         raise InputError(f"No participant has every auxiliary of '{subject}'. Name fewer.")
     _refuse_bad_folds(survey.rows, section)
+    if is_a_table_of_cells(survey.rows, [*section.columns, *section.variable]):
+        raise InputError(
+            f"The survey has one row for each combination of '{subject}' and its auxiliaries, as a "
+            "table of cells does. Give it one row for each participant."
+        )
     auxiliaries = Auxiliaries.of(survey.rows, section.columns)
     known = populations(study, section, survey.rows, auxiliaries)
     z = auxiliaries.matrix(survey.rows)
@@ -71,8 +81,8 @@ def analyses(study: Study, section: SelectionBias) -> tuple[list[BiasAnalysis], 
     # Matched means leave the slopes' index standing, since that rests on covariances.
     calibrated = bool(matched.all()) and not section.predictors
     said = list(_on_sources(study.wave, section, subject))
-    if matched.any() and not calibrated:
-        said.append(notes.PARTLY_CALIBRATED(subject, columns=auxiliaries.quoted(matched)))
+    if not calibrated and (adjusted := matched & ~_fixed_by_strata(survey, z)).any():
+        said.append(notes.PARTLY_CALIBRATED(subject, columns=auxiliaries.quoted(adjusted)))
 
     found, faults = [], Faults()
     for indicator in section.indicators:
@@ -108,17 +118,30 @@ def _refuse_means_out_of_range(z: Floats, mean: Floats, auxiliaries: Auxiliaries
 def _matched(
     z: Floats, weight: Floats, population: WeightedMoments, auxiliaries: Auxiliaries
 ) -> Flags:
-    """The columns of z that were calibrated or set by quota: all at once, or source by source."""
+    """The columns of z whose means match by design, calibration or quota.
+
+    Those that match exactly, as strata do, are set aside before the rest are tested together: they
+    would make any sample look closer to the population than chance allows.
+    """
     sample = WeightedMoments.of(z, weight, len(z))
     level = _WEIGHTED if np.ptp(weight) else _UNWEIGHTED
-    everything = np.ones(len(auxiliaries), bool)
-    if means_forced_to_match(sample, population, everything, level=level):
-        return everything
-    matched = ~everything
+    matched = np.abs(sample.mean - population.mean) <= 1e-7 * sample.sd
+    if matched.all() or means_forced_to_match(sample, population, ~matched, level=level):
+        return np.ones(len(auxiliaries), bool)
     for source in dict.fromkeys(auxiliaries.sources):
         columns = auxiliaries.made_from([source])
-        matched |= columns & means_forced_to_match(sample, population, columns, level=level)
+        matched[columns] = means_forced_to_match(sample, population, columns, level=level)
     return matched
+
+
+def _fixed_by_strata(survey: SurveyData, z: Floats) -> Flags:
+    """The columns of z that are constant in each stratum, and so match by design."""
+    if not survey.settings.strata:
+        return np.zeros(z.shape[1], bool)
+    _, first, stratum = np.unique(
+        dense_ranks(survey.rows[survey.settings.strata]), return_index=True, return_inverse=True
+    )
+    return np.asarray((z == z[first[stratum]]).all(axis=0))
 
 
 def _on_sources(wave: BaseWave, section: SelectionBias, subject: str) -> Iterator[Note]:

@@ -11,7 +11,7 @@ from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import find, fold
 from fullsample.core.study import Study, weights
-from fullsample.methods.selection_bias.data import Auxiliaries, categories
+from fullsample.methods.selection_bias.data import Auxiliaries, categories, is_a_table_of_cells
 from fullsample.methods.selection_bias.moments import WeightedMoments
 from fullsample.methods.selection_bias.settings import Published, SelectionBias, Truth
 from fullsample.readers.answers import read_answers
@@ -68,6 +68,13 @@ def _from_rows(
     known = section.indicators if section.truth is True else []
     shared = list(dict.fromkeys(section.columns + section.grouping))
     rows = _complete(study.population, [*shared, *(each.column for each in known)], weight)
+    if not study.population_count and is_a_table_of_cells(rows, shared):
+        raise InputError(
+            "The population has one row for each combination of the auxiliaries, so it is a table "
+            f"of cells and not {'a benchmark survey' if benchmark else 'a list of people'}. Name "
+            "its column of people as `count` under [population]"
+            + (", not as `weight`." if benchmark else ".")
+        )
     _match_levels(survey, {column: categories(rows[column], "Population") for column in shared})
     z, counts = auxiliaries.matrix(rows), weights(rows, weight)
     answers = {each.column: read_answers(rows[each.column], each).values for each in known}

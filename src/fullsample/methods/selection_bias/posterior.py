@@ -46,11 +46,14 @@ class IndexPosterior:
         return self._draws[phi]
 
     def figures(self, phi: float | None, index: str) -> dict[str, Any]:
-        """For coefficients, each figure is an array over the terms."""
+        """For coefficients, each figure is an array over the terms. Where the model breaks down,
+        its figures are those of its edge and not estimates, so there is none."""
+        if self.degenerate(phi):
+            return {"degenerate": True}
         limits = self._quantiles(phi)
         (lower, median, upper), (low, middle, high) = limits[index], limits["adjusted"]
         found: dict[str, Any] = {"lower": lower, "median": median, "upper": upper}
-        found |= {"adjusted_lower": low, "adjusted_upper": high, "degenerate": self.degenerate(phi)}
+        found |= {"adjusted_lower": low, "adjusted_upper": high, "degenerate": False}
         if phi is None:
             return found | {"estimate": median, "adjusted": middle}
         point = self._estimate(phi)

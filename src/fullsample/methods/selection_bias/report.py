@@ -93,8 +93,9 @@ def _overview(view: View) -> Iterator[Markup]:
         ]
         if lines:
             caption = (
-                f"Bias in {unit} ({index}) at phi = 0.5, with the credible interval. The strongest "
-                "proxy comes first, and an open square marks a weak one."
+                f"Bias in {unit} ({index}) at phi = 0.5, with the 95% credible interval under "
+                "the prior on phi. The strongest proxy comes first, and an open square marks a "
+                "weak one."
             )
             yield charts.forest(caption, lines, reference=0)
     shown_rows = (row for row in view.rows(tables.INDICES.name, phi=None) if not withheld(row))

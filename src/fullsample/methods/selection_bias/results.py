@@ -126,14 +126,18 @@ def _by_term(analysis: BiasAnalysis, figures: Row) -> Iterator[dict[str, Any]]:
 
 
 def _range(posterior: IndexPosterior, index: str) -> dict[str, Any]:
-    """The index at phi = 0.5, its extremes over phi, and its interval under the prior."""
-    curve, interval = posterior.model.estimate(_GRID).indices[index], posterior.figures(None, index)
+    """The index at phi = 0.5, its extremes over phi, and its interval under the prior.
+
+    The extremes leave out any phi at which the model breaks down.
+    """
+    estimate, interval = posterior.model.estimate(_GRID), posterior.figures(None, index)
+    curve = np.where(estimate.degenerate, np.nan, estimate.indices[index])
     return {
         "estimate": curve[len(curve) // 2],
-        "range_lower": curve.min(),
-        "range_upper": curve.max(),
-        "lower": interval["lower"],
-        "upper": interval["upper"],
+        "range_lower": np.fmin.reduce(curve),
+        "range_upper": np.fmax.reduce(curve),
+        "lower": interval.get("lower", np.nan),
+        "upper": interval.get("upper", np.nan),
     }
 
 
