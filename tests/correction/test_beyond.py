@@ -152,8 +152,8 @@ def test_a_linked_outcome_is_restored_to_the_populations_share(drawn):
     tables = correct(drawn, {"variable": "harm", "kind": "binary", "imputations": 70})
     truth, found = drawn.universe.people["harm"].mean(), row(tables)
     assert estimate(tables, "weighted") < 0.85 * truth
-    assert found["lower"] < truth < found["upper"]
-    assert found["estimate"] == pytest.approx(truth, rel=0.03)
+    assert [found[key] for key in ("estimate", "lower", "upper")] == pytest.approx([truth] * 3)
+    assert found["se"] < 1e-9 < found["se_rubin"]
 
 
 def test_heaped_answers_stay_heaped(drawn):

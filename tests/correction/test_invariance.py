@@ -50,8 +50,16 @@ def test_more_scenarios_statistics_and_variables_leave_the_others_alone(drawn):
     )
 
 
-def test_the_seed_moves_an_estimate_by_its_monte_carlo_error(drawn):
-    rows = [row(correct(drawn, seed=seed)) for seed in range(25)]
+def test_neither_the_seed_nor_the_imputations_move_a_closed_form(drawn):
+    section = RICH | {"custom": [shifted("doubted", 20, sd=4)]}
+    one, other = (correct(drawn, section | {"imputations": m}, seed=m)["estimates"] for m in (3, 9))
+    assert_frame_equal(*(each.drop("fmi", "se_rubin") for each in (one, other)))
+    assert (one["mc_error"] == 0).all()
+
+
+def test_the_seed_moves_a_groups_estimate_by_its_monte_carlo_error(drawn):
+    group = [{"group": "g"}, {"variable": "death", "kind": "binary", "group": "g"}]
+    rows = [row(correct(drawn, *group, seed=seed), variable="units") for seed in range(25)]
     spread = np.std([each["estimate"] for each in rows], ddof=1)
     assert 0.6 < spread / np.mean([each["mc_error"] for each in rows]) < 1.5
 

@@ -49,8 +49,9 @@ def test_the_unlinked_are_non_participants_but_stay_in_the_weighted_figure(drawn
     harm = tables["composition"].filter(domain="all", measure="harm=1").row(0, named=True)
     assert harm["participants_share"] < 0.5 * harm["population"]
     assert harm["total_share"] == pytest.approx(harm["population"], rel=0.03)
+    invited = len(drawn.participants) + plain["repair"]["non_participants"].sum()
     weights = tables["completed"].filter(col(".imp") > 0).group_by(".imp").agg(pl.sum(".weight"))
-    assert weights[".weight"].to_numpy() == pytest.approx(6_000, abs=1.01)
+    assert weights[".weight"].to_numpy() == pytest.approx(invited, abs=1.01)
     unharmed = plain["composition"].filter(domain="all", measure="harm=1")["events"].item()
     assert (
         row(tables, "weighted", domain="harm=0")["participants"]

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from fullsample import InputError, SettingsError, analyse
-from fullsample.stats import matching
 from tests.correction.support import UNITS, correct, estimate, row
 
 ALL = {"calls": "calls", "scenarios": "paper", "above": [14], "quantiles": [0.5]}
+EQUAL = {"design_weight": None, "equal_probability": True}
 col = pl.col
 
 
@@ -44,7 +44,7 @@ def test_one_demographic_and_any_number_of_outcomes(drawn, outcomes):
 
 @pytest.mark.parametrize("rate", [0.05, 0.99])
 def test_extreme_response_rates(drawn, rate):
-    tables = sound(correct(drawn, ALL, survey={"response_rate": rate, "consent_rate": 1}))
+    tables = sound(correct(drawn, ALL, survey={"response_rate": rate, "consent_rate": 1} | EQUAL))
     n = len(drawn.participants)
     assert tables["repair"]["non_participants"].sum() == pytest.approx(round(n / rate) - n)
     nearest = estimate(tables, "raked" if rate < 0.5 else "weighted")
@@ -233,13 +233,6 @@ def test_a_total_needs_the_size_of_the_population(drawn):
 def test_a_group_cannot_take_the_name_of_another_analysis(drawn):
     with pytest.raises(SettingsError, match="Rename the group"):
         correct(drawn, {}, {"variable": "smoker", "kind": "binary", "group": "units"})
-
-
-def test_a_tilt_is_the_same_in_parts(drawn, monkeypatch):
-    section = {"custom": [{"name": "tilt", "odds_ratio": 0.99}]}
-    whole = estimate(correct(drawn, section), "tilt")
-    monkeypatch.setattr(matching, "LONGEST_LINE", 5_000)
-    assert estimate(correct(drawn, section), "tilt") == pytest.approx(whole)
 
 
 def test_one_outlying_covariate_does_not_carry_the_mean_away(drawn):

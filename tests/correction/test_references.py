@@ -16,6 +16,7 @@ import pytest
 import statsmodels.api as sm
 
 import fullsample
+from fullsample.methods.correction import models
 from tests.correction.support import clustered_wave, correct, estimate, row, weighted_mean
 
 PINNED = Path(__file__).with_name("reference.json")
@@ -97,12 +98,20 @@ def test_mice_imports_the_export(r):
     [
         ("weighted", "weighted", {"domain": "sex=male"}),
         ("standardised", "weighted", {"statistic": "standardised_mean"}),
-        ("raked", "raked", {"domain": "sex=male"}),
     ],
 )
 def test_weighted_figures_equal_surveys(tables, r, key, scenario, where):
     ours = row(tables, scenario, variable="units", **where)
     assert [ours["estimate"], ours["se"]] == pytest.approx(r[key], rel=1e-6)
+
+
+def test_with_the_priors_shut_raked_figures_equal_surveys(clustered, r, monkeypatch):
+    """Only the exact margins are then left. R's variance does not allow for leverage."""
+    for name in ("PAIR_SD", "CELL_SD"):
+        monkeypatch.setattr(models, name, 1e-6)
+    ours = row(correct(clustered), "raked", domain="sex=male")
+    assert ours["estimate"] == pytest.approx(r["raked"][0], rel=1e-6)
+    assert 1 < ours["se"] / r["raked"][1] < 1.1
 
 
 def test_the_median_and_its_woodruff_interval_equal_surveys(tables, r):

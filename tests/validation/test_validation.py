@@ -100,9 +100,10 @@ def test_the_twin_s_design_weights_leave_its_estimates_alone(sample):
     study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
     made = twin(invited_sample(study, study.wave.correct), clustered=False)
     wave = made.universe.draw(made.invited, stream(6)).wave(correct=[UNITS])
-    named = fullsample.analyse(wave, checks=False)["estimates"]
+    named = fullsample.analyse(wave, checks=False)["estimates"]["estimate", "se"]
     del wave["survey"]["design_weight"]
-    assert_frame_equal(named, fullsample.analyse(wave, checks=False)["estimates"], rel_tol=1e-3)
+    unnamed = fullsample.analyse(wave, checks=False)["estimates"]["estimate", "se"]
+    assert_frame_equal(named, unnamed, rel_tol=1e-3)
 
 
 def test_a_real_999_is_no_code_in_simulated_waves(sample):

@@ -21,6 +21,8 @@ class Survey(Source):
     for nothing, but its cluster stays in the design."""
     design_weight: str | None = None
     """The weight before any calibration, for the methods that need that."""
+    equal_probability: bool = False
+    """Everybody had the same chance of being invited. It takes the place of design_weight."""
     consent: str | None = None
     """Consent to linkage. Rows without it give the consent rate, and are left out of the sections
     that use linked records."""
@@ -47,6 +49,12 @@ class Survey(Source):
     def _consent_counts_once(self) -> Self:
         if self.consent and self.consent_rate is not None:
             raise ValueError("give consent or consent_rate, not both: the column gives the rate.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_design(self) -> Self:
+        if self.design_weight and self.equal_probability:
+            raise ValueError("give design_weight or equal_probability, not both.")
         return self
 
 

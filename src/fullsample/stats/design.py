@@ -94,6 +94,11 @@ class Design:
         scale = np.sqrt(self.scale * self.inflation(rows))[self.stratum, None]
         return np.asarray((matrix - centre[self.stratum]) * scale).reshape(totals.shape)
 
+    def covariance_by_row(self, root: Floats) -> Floats:
+        """C, from the `root` of some totals: z @ C is their covariance with the total of z."""
+        scale = np.sqrt(self.scale * self.inflation())[self.stratum, None]
+        return np.asarray((root * scale)[self.psu])
+
     def variance(self, z: Floats, rows: Flags | None = None) -> Floats:
         """V of each column of z, weight included. `rows` are those in use, for `average`."""
         root = self.root(self.totals(z), rows)

@@ -26,3 +26,45 @@ def interval(
         lower = np.where(outside, value - half, special.expit(centre - spread)) + edge
         upper = np.where(outside, value + half, special.expit(centre + spread)) + edge
     return lower, upper
+
+
+def log_limits(estimate: Floats, se: Floats, df: Floats) -> tuple[Floats, Floats]:
+    """For an amount: estimate * exp(-+ t se / estimate). At zero, from zero to t se."""
+    half = interval(0, se, df)[1]
+    spread = np.minimum(half / np.where(estimate > 0, estimate, np.inf), 50)
+    return estimate * np.exp(-spread), np.maximum(estimate * np.exp(spread), estimate + half)
+
+
+def beta_limits(share: Floats, se: Floats, df: Floats, people: Floats) -> tuple[Floats, Floats]:
+    """For a share p: the limits of Korn and Graubard (1998). They are Clopper and Pearson's for
+
+        n = p (1 - p) / se^2 * (z / t)^2
+
+    people. Where the trait or its absence is rarer than one in `people`, the effective number who
+    answered, se says little, and that number is the least that p (1 - p) / se^2 is taken to be.
+    """
+    p = np.clip(share, 0, 1)
+    exact = (se < 1e-7) & (p * (1 - p) > 1e-7)
+    size = p * (1 - p) / np.maximum(se, 1e-7) ** 2 * (p * (1 - p) > 1e-7)
+    size = np.where(np.minimum(p, 1 - p) * people < 1, np.maximum(size, people), size)
+    size = size * (special.ndtri(0.975) / interval(0, 1, df)[1]) ** 2
+    yes, no = p * size, (1 - p) * size
+    lower = np.where(yes < 1e-3, 0, special.betaincinv(yes, no + 1, 0.025))
+    upper = np.where(no < 1e-3, 1, special.betaincinv(yes + 1, no, 0.975))
+    unknown = np.where(np.isnan(size), np.nan, 0)
+    return np.where(exact, p, lower) + unknown, np.where(exact, p, upper) + unknown
+
+
+def difference_limits(a: Floats, b: Floats, correlation: float) -> tuple[float, float]:
+    """The limits of a - b by the method of variance estimates recovery (Zou and Donner, 2008).
+
+    Each side is its estimate, lower limit and upper limit, so a skewed side keeps its skew.
+    """
+
+    def combined(first: float, second: float) -> float:
+        return float(
+            np.sqrt(np.maximum(first**2 + second**2 - 2 * correlation * first * second, 0))
+        )
+
+    gap = float(a[0] - b[0])
+    return gap - combined(a[0] - a[1], b[2] - b[0]), gap + combined(a[2] - a[0], b[0] - b[1])

@@ -10,15 +10,11 @@ People with the same predictors form a pattern. For a recipient:
 A pattern in one imputation is a slot, numbered imputation * patterns + pattern.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fullsample.stats.types import Floats, Ints
-
-LONGEST_LINE = 250_000
-"""Of copied donors at one time. With covariates, every person has a pool of their own."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +25,6 @@ class DonorPools:
     """Along the line: the donor's row."""
     chance: Floats
     """Along the line: the donor's relative chance of being picked."""
-    prediction: Floats
-    """Along the line: the donor's prediction."""
     start: Ints
     """By slot: where its pool begins on the line."""
     stop: Ints
@@ -102,8 +96,7 @@ def donor_pools(
     donor = rows[_ranges((np.cumsum(members) - members)[which], lengths)]
     drawn = times.ravel()[donor + np.repeat(imputation * len(pattern), lengths)]
     edges = np.concatenate([[0], np.cumsum(lengths)])
-    along = np.repeat(donor_prediction.ravel()[slots], lengths)
-    return DonorPools(donor, drawn * chance[donor], along, edges[start], edges[stop])
+    return DonorPools(donor, drawn * chance[donor], edges[start], edges[stop])
 
 
 def _nearest(
@@ -133,35 +126,3 @@ def _ranges(starts: Ints, lengths: Ints) -> Ints:
     places: Ints = np.repeat(starts - ends + lengths, lengths)
     places += np.arange(len(places))
     return places
-
-
-def disjoint_pools(pools: DonorPools, wanted: Ints) -> Iterator[tuple[Ints, DonorPools]]:
-    """The pools of the `wanted` slots, each with its own copy of its donors, a part at a time."""
-    part = np.cumsum((pools.stop - pools.start)[wanted]) // LONGEST_LINE
-    for slots in np.split(wanted, np.flatnonzero(np.diff(part)) + 1) if len(wanted) else ():
-        lengths = pools.stop[slots] - pools.start[slots]
-        line, stop = _ranges(pools.start[slots], lengths), np.cumsum(lengths)
-        along = pools.donor[line], pools.chance[line], pools.prediction[line]
-        yield slots, DonorPools(*along, stop - lengths, stop)
-
-
-def tilt(pools: DonorPools, values: Floats, slope: float) -> tuple[DonorPools, Floats]:
-    """Exponential tilting of disjoint pools: a donor's chance c becomes c exp(slope * value).
-
-    Also returns, for each pool, log(sum(c exp(slope * value)) / sum(c)). `values` lie along the
-    line.
-    """
-    lengths = pools.stop - pools.start
-    exponent = np.where(pools.chance > 0, slope * values, -np.inf)
-    peak = np.maximum.reduceat(exponent, pools.start)
-    chance = pools.chance * np.exp(exponent - np.repeat(peak, lengths))
-    total = np.add.reduceat(chance, pools.start)
-    log_mean = peak + np.log(total / np.add.reduceat(pools.chance, pools.start))
-    return replace(pools, chance=chance / np.repeat(total, lengths)), log_mean
-
-
-def round_to_observed(values: Floats, observed: Floats) -> Floats:
-    """Round to the nearest of the sorted `observed` answers, so that heaps at round numbers
-    survive. Values beyond them all stay as they are."""
-    nearest = observed[np.searchsorted((observed[1:] + observed[:-1]) / 2, values)]
-    return np.where((values < observed[0]) | (values > observed[-1]), values, nearest)

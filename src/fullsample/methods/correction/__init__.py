@@ -8,17 +8,19 @@ Prepare
     settings, consistency   a [[correct]] section, and whether it makes sense
     cells                   the population, counted by demographics and outcomes
     data                    the invited sample as arrays: participants and non-participants
+Fit, once
+    models                  the one model of a mean, with its priors
+    impute                  an answer's distribution under it; `paper` has the published way
+    deltas, scenarios       the deltas that take MAR to MNAR
 Impute, in batches (`draws`)
     synthetic               how many non-participants each cell holds (the paper's equation 1)
-    models                  the imputation models, refitted to each resample
-    impute                  their answers under MAR; `paper` has the published way
-    scenarios               the deltas that take MAR to MNAR
-Estimate, once for each scenario
+Estimate, once for each scenario (`estimate`)
     estimands               which means are wanted, and in which domains
-    totals                  their numerators and denominators, with design covariances
-    estimate, variance      the ratio in each imputation, and the adjustment of Rubin's variance
+    expected                each cell's totals, as endless imputations would give them
+    closed_form, limits     the figures made from those, with their variances and limits
+    totals                  the same ratios in each imputation, for Rubin's rules
     raking                  the cross-check by weighting
-    derived                 totals, standardised figures, contrasts and quantiles
+    derived                 standardised figures, contrasts and quantiles
     completed, regression   the completed data sets, their export, and associations
     tipping                 tipping points, and deltas fitted to an outside figure
 Write

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,18 @@ from fullsample.methods.correction.settings import Correct
 from fullsample.readers.answers import Answers, read_answers
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.survey import SurveyData
-from fullsample.stats.design import Design
+from fullsample.stats.design import Design, summing
 from fullsample.stats.factors import MISSING, dense_ranks
 from fullsample.stats.groupings import Grouping
+from fullsample.stats.linearised import PatternTotals
 from fullsample.stats.types import Flags, Floats, Ints
 
 MOST_RECORDS = 200_000_000
 """Invited people times imputations: each needs about ten bytes per variable."""
+MOST_RESPONSE = 0.99
+"""Weighting raises a response rate no further than this."""
+FEWEST_LATE = 0.1
+"""The share of respondents who should count as late."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class CorrectedVariable:
     """By row, NaN if not answered. A category is its level's place in `levels`."""
     levels: tuple[str, ...]
     late: Floats | None
-    """By row: 1 after more calls than the median, 0 otherwise, NaN if unknown."""
+    """By row: 1 for a late respondent, 0 for an early one, NaN if unknown."""
     by_cell: Floats | None = None
     """The values, where the variable is itself a cell variable and so needs no imputing."""
 
@@ -39,9 +45,14 @@ class CorrectedVariable:
     def name(self) -> str:
         return self.settings.variable
 
-    @property
+    @cached_property
     def answered(self) -> Flags:
         return ~np.isnan(self.values)
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """The least and the greatest answer."""
+        return float(np.nanmin(self.values)), float(np.nanmax(self.values))
 
     @property
     def components(self) -> int:
@@ -107,7 +118,9 @@ class InvitedSample:
     covariates: Mapping[str, Floats]
     non_participants: NonParticipantProfiles
     response: float
-    """L, the share of those invited who responded and consented."""
+    """L, the design-weighted share of those invited who responded and consented."""
+    response_shown: bool
+    """The weights show which groups responded less, as a shifted figure for a group needs."""
     links: CandidateLinks | None
     ids: list[str] | None
     """Kept only for an export."""
@@ -125,6 +138,38 @@ class InvitedSample:
     @property
     def invited(self) -> int:
         return round(int(self.listed.sum()) / self.response)
+
+    @cached_property
+    def link_chance(self) -> Floats:
+        """By row, the chance that an imputation analyses it."""
+        if self.links is None:
+            return self.linked * 1.0
+        return np.minimum(np.bincount(self.links.row, self.links.probability, len(self.cell)), 1.0)
+
+    @cached_property
+    def presence(self) -> Floats:
+        """By row, the share of its weight that it has on average in the completed data."""
+        if self.non_participants.inferred:
+            return self.link_chance
+        return np.asarray(self.standing_in_for_the_unlinked(self.link_chance[None])[0])
+
+    @cached_property
+    def weight_totals(self) -> PatternTotals:
+        """For the variance of a weighted count of participants, by cell."""
+        return PatternTotals(self.design, self.cell, len(self.grid), self.weight * self.presence)
+
+    @cached_property
+    def design_df(self) -> int:
+        return self.design.df(self.listed)
+
+    def standing_in_for_the_unlinked(self, present: Floats) -> Floats:
+        """Imputations by rows: `present`, scaled so that the linked also carry the weight of the
+        unlinked of their demographics, whom a register of non-participants does not hold."""
+        groups = self.grid.demographic_groups
+        group = groups.index[self.cell]
+        by_group = summing(group, len(groups), self.weight)
+        wanted, held = by_group @ self.listed, (by_group @ present.T).T
+        return np.asarray(present * (wanted / np.where(held > 0, held, 1))[:, group])
 
     def by_cell(self, values: Floats | Flags) -> Floats:
         """The rows' values, summed in each cell."""
@@ -152,6 +197,8 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
     profiles = _profiles(study, grid, first, scale)
     if profiles.count is None:
         response = (survey.settings.response_rate or 1) * study.consent_rate
+        if survey.settings.design_weight and first.method != "paper":
+            response = _design_weighted(response, survey, grid, cell, listed)
     else:
         response = float(listed.sum() / (listed.sum() + profiles.count.sum()))
     if not 0 < response < 1:
@@ -182,6 +229,7 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
         covariates=_covariates(survey.rows, first, "survey"),
         non_participants=profiles,
         response=response,
+        response_shown=_shows_response(survey) or first.method == "paper",
         links=links,
         ids=survey.rows[id_column].to_list() if id_column and exported else None,
     )
@@ -245,11 +293,52 @@ def _analysis_weight(
     """
     published, design = survey.weight, weights(survey.rows, survey.settings.design_weight)
     if study.wave.non_participants:
+        if not _shows_response(survey):
+            raise SettingsError(
+                f"[non_participants] have no '{survey.settings.weight}', so everybody must be "
+                "weighted by their chance of being invited. Give design_weight under [survey] and "
+                "weight under [non_participants], or set equal_probability = true under [survey]."
+            )
         return design
-    if not survey.settings.design_weight or section.method == "paper":
+    declared = survey.settings.design_weight or survey.settings.equal_probability
+    if not declared or section.method == "paper":
         return published
     before, after = (np.bincount(group, weight * listed)[group] for weight in (design, published))
     return published * before / after if survey.settings.weight else design
+
+
+def _shows_response(survey: SurveyData) -> bool:
+    """Whether the chances of being invited are known. Weights that are all equal hide nothing."""
+    settings = survey.settings
+    return bool(settings.design_weight or settings.equal_probability or np.ptp(survey.weight) == 0)
+
+
+def _design_weighted(
+    rate: float, survey: SurveyData, grid: Grid, cell: Ints, listed: Flags
+) -> float:
+    """The share of the population that would take part, from the plain `rate` among those invited:
+
+        L = rate * mean(u) * sum_g P_g sum(w / u) / sum(w)
+
+    for design weights u, published weights w, and demographic groups g with population shares P.
+    The two differ where those who were oversampled respond more or less than the rest.
+    """
+    groups = grid.demographic_groups
+    u, w = weights(survey.rows, survey.settings.design_weight)[listed], survey.weight[listed]
+    group = groups.index[cell[listed]]
+    mass, invited = (np.bincount(group, each, len(groups)) for each in (w, w / u))
+    people = np.bincount(groups.index, grid.population)[mass > 0]
+    chance = np.average(invited[mass > 0] / mass[mass > 0], weights=people)
+    return float(min(rate * u.mean() * chance, max(rate, MOST_RESPONSE))) if rate < 1 else rate
+
+
+def _late(calls: pl.Series, listed: Flags) -> Floats:
+    """After more calls than the median; or as many, where too few needed more."""
+    given = calls.filter(listed).drop_nulls().to_numpy()
+    median = np.median(given) if len(given) else 0
+    too_few = (given > median).sum() < min(FEWEST_LATE * len(given), (given < median).sum())
+    late = calls >= median if too_few else calls > median
+    return late.cast(pl.Float64).to_numpy()
 
 
 def _profiles(study: Study, grid: Grid, section: Correct, scale: float) -> NonParticipantProfiles:
@@ -286,8 +375,7 @@ def _covariates(rows: pl.DataFrame, section: Correct, source: str) -> dict[str, 
 def _variable(section: Correct, survey: SurveyData, listed: Flags, grid: Grid) -> CorrectedVariable:
     name, [indicator], late = section.variable, section.indicators, None
     if section.calls:
-        calls = survey.rows[section.calls]
-        late = (calls > (calls.filter(listed).median() or 0)).cast(pl.Float64).to_numpy()
+        late = _late(survey.rows[section.calls], listed)
     if name not in grid.factors:
         answers = survey.answers(indicator)
         return CorrectedVariable(section, answers.values, answers.levels, late)

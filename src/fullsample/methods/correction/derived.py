@@ -1,36 +1,31 @@
-"""Statistics built on means: totals, standardised figures, contrasts and quantiles."""
+"""Statistics built on means: standardised figures, contrasts and quantiles."""
 
 import re
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.labels import span
+from fullsample.core.statistic import Statistic
 from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.closed_form import MeansCombined
 from fullsample.methods.correction.estimands import Breakdown, Estimand, only, unnamed
-from fullsample.methods.correction.estimate import Estimator, ImputationEstimates
+from fullsample.methods.correction.estimate import Estimator
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.answers import known_label
+from fullsample.stats.design import summing
 from fullsample.stats.groupings import Grouping
 from fullsample.stats.intervals import interval
-from fullsample.stats.pooling import Pooled
+from fullsample.stats.pooling import Pooled, pool
 from fullsample.stats.types import Flags, Floats, Ints
 
 # The 2013 European Standard Population (Eurostat), in five-year bands from 0-4 to 90 and over.
 ESP_2013 = 100 * np.array(
     [50, 55, 55, 55, 60, 60, 65, 70, 70, 70, 70, 65, 60, 55, 50, 40, 25, 15, 10]
 )
-
-
-def population_totals(
-    estimator: Estimator, estimand: Estimand, cells: Grouping
-) -> ImputationEstimates:
-    """The known population of each group of cells, times the mean over all its people."""
-    found = estimator.means(replace(estimand, whole_denominator=True), cells)
-    people = np.bincount(cells.index, estimator.sample.grid.population)[:, None]
-    return replace(found, values=found.values * people, variances=found.variances * people**2)
 
 
 class StandardPopulation(NamedTuple):
@@ -97,40 +92,75 @@ def _standardise(
     return values, slope, -slope * found.values.mean(axis=1)[by_band.index]
 
 
+def _bands_combined(cells: Grouping, standard: StandardPopulation) -> MeansCombined:
+    bands, domains = len(standard.share), len(cells)
+    member = summing(cells.index * bands + standard.band, domains * bands)
+    shares = summing(
+        np.repeat(np.arange(domains), bands), domains, np.tile(standard.share, domains)
+    )
+    return MeansCombined(member, shares)
+
+
 def standardised(
     estimator: Estimator, estimand: Estimand, cells: Grouping, standard: StandardPopulation
-) -> ImputationEstimates:
-    """Directly standardised within each imputation. A domain that lacks a band has no figure."""
+) -> Pooled:
+    """Directly standardised. A domain that lacks a band has no figure."""
     values, slope, intercept = _standardise(estimator, estimand, cells, standard)
-    return estimator.linearised(values, estimand, slope, intercept, cells)
+    found, closed = estimator.linearised(values, estimand, slope, intercept, cells), None
+    if estimator.fitted:
+        linearisation = estimator.linearisation(
+            estimand, _bands_combined(cells, standard), found.df
+        )
+        closed = linearisation.under(estimator.shifted(estimand))
+    return estimator.reported(estimand, found.pooled(), closed)
 
 
-def contrasts(
+class ComparedSides(NamedTuple):
+    figures: Pooled
+    """The group's mean, then the reference's."""
+    correlation: float
+    df: float
+    mc_errors: Floats
+    """Of their difference, and of the log of their ratio."""
+
+
+def compared(
     estimator: Estimator,
     estimand: Estimand,
-    group: Flags,
-    reference: Flags,
+    sides: tuple[Flags, Flags],
     standard: StandardPopulation,
-) -> dict[str, ImputationEstimates]:
-    """The difference a - b and the log ratio log(a / b) of the means in two sets of cells.
-
-    Only the first domain of each is meant.
-    """
-    sides = []
-    for cells in (group, reference):
-        values, *line = _standardise(estimator, estimand, only(cells), standard)
-        sides.append((values[0], np.where(cells, line, 0)))
-    (a, line_a), (b, line_b) = sides
-    both = only(group | reference)
-    log_a, log_b = (np.log(np.where(values > 0, values, np.nan)) for values in (a, b))
-    lines = {
-        "difference": (a - b, line_a - line_b),
-        "ratio": (log_a - log_b, line_a / np.exp(log_a.mean()) - line_b / np.exp(log_b.mean())),
-    }
-    return {
-        name: estimator.linearised(np.array([values, values]), estimand, line[0], line[1], both)
-        for name, (values, line) in lines.items()
-    }
+) -> ComparedSides:
+    """The means a and b of two sets of cells, which may overlap or share clusters. Their
+    correlation is (V(a) + V(b) - V(a - b)) / (2 sqrt(V(a) V(b)))."""
+    values, lines = list[Floats](), list[Floats]()
+    for cells in sides:
+        value, *line = _standardise(estimator, estimand, only(cells), standard)
+        values, lines = [*values, value[0]], [*lines, np.where(cells, line, 0)]
+    (a, b), gap = values, lines[0] - lines[1]
+    wanted = zip((a, b, a - b), (*lines, gap), (*sides, sides[0] | sides[1]), strict=True)
+    found = [
+        estimator.linearised(np.array([value, value]), estimand, line[0], line[1], only(cells))
+        for value, line, cells in wanted
+    ]
+    df = np.array([each.df[0] for each in found])
+    pooled = pool(np.array([a, b, a - b]), np.array([each.variances[0] for each in found]), df)
+    variances, closed = pooled.se**2, None
+    if estimator.fitted:
+        member = [
+            (standard.band == k) & cells for cells in sides for k in range(len(standard.share))
+        ]
+        weights = np.kron([[1, 0], [0, 1], [1, -1]], standard.share)
+        means = MeansCombined(sparse.csr_array(np.array(member, float)), sparse.csr_array(weights))
+        closed = estimator.linearisation(estimand, means, df).under(estimator.shifted(estimand))
+        variances = closed.unshrunk
+    pooled = estimator.reported(estimand, pooled, closed)
+    product = 2 * np.sqrt(variances[0] * variances[1])
+    correlation = (variances[0] + variances[1] - variances[2]) / product if product > 0 else 0.0
+    figures = Pooled(**{name: column[:2] for name, column in vars(pooled).items()})
+    mc_errors = np.array([pooled.mc_error[2], 0.0])
+    if mc_errors[0] > 0 and (a * b > 0).all():
+        mc_errors[1] = np.log(a / b).std(ddof=1) / np.sqrt(len(a))
+    return ComparedSides(figures, float(np.clip(correlation, -1, 1)), pooled.df[2], mc_errors)
 
 
 class AnswerDistribution:
@@ -183,8 +213,16 @@ def quantile(
     se is that of the share beyond the quantile. The quantile's own is its limits' distance / 2t.
     """
     value, cells = answers.at(probability), breakdown.cells
-    beyond = breakdown.restrict(Estimand(name, share=True, above=value[cells.index]))
-    found = estimator.means(beyond, cells).pooled()
+    beyond = Estimand(
+        name, Statistic("quantile", probability=probability), True, value[cells.index]
+    )
+    beyond = breakdown.restrict(beyond)
+    if estimator.fitted:  # a copy, since this estimand's thresholds are for these domains alone
+        estimator = replace(estimator, forms={beyond.key: estimator.form(beyond)})
+    [fixed] = estimator.fixed_parts([beyond], cells)
+    imputed = estimator.imputed_part(beyond)
+    found = estimator.finish(beyond, fixed, imputed)
+    found = replace(found, mc_error=estimator.combine(fixed, imputed).pooled().mc_error)
     limits = interval(probability, found.se, found.df)
     lower, upper = map(answers.at, limits)
     slope = (upper - lower) / np.where(found.se > 0, limits[1] - limits[0], np.nan)

@@ -10,8 +10,9 @@ from fullsample.core.domain import Domain
 from fullsample.core.rounding import round_step
 from fullsample.core.tables import Tables
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.deltas import late_support
 from fullsample.methods.correction.draws import Imputations
-from fullsample.methods.correction.scenarios import Scenario, assumption, late_support
+from fullsample.methods.correction.scenarios import Scenario, assumption
 from fullsample.methods.correction.settings import MNAR, Correct
 from fullsample.methods.correction.tables import (
     COMPOSITION,
@@ -96,13 +97,13 @@ def scenarios_table(section: Correct) -> Tables:
 def shifts_table(
     sample: InvitedSample, variable: CorrectedVariable, scenarios: Mapping[str, Scenario]
 ) -> Tables:
-    """Each scenario's delta in each group of cells, averaged over the imputations."""
+    """Each scenario's delta in each group of cells."""
     levels = variable.levels[1:] if variable.settings.kind == "category" else [None]
     grouping, rows = cache(sample.grid.grouping), []
     for name, scenario in scenarios.items():
         if scenario.delta is None or scenario.delta_se is None:
             continue
-        groups, delta = grouping(scenario.columns), scenario.delta.mean(axis=-1)
+        groups, delta = grouping(scenario.columns), scenario.delta
         people = _behind_the_delta(sample, variable, name, groups.index)
         for group, cell in enumerate(groups.membership.argmax(axis=1)):
             rows += [
@@ -111,7 +112,7 @@ def shifts_table(
                     "domain": groups.domains[group],
                     "level": level,
                     "delta": delta[k, cell],
-                    "se": scenario.delta_se[k, cell],
+                    "se": abs(scenario.delta_se[k, cell]),
                     "participants": int(people[group]),
                 }
                 for k, level in enumerate(levels)

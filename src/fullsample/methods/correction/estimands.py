@@ -39,6 +39,11 @@ class Estimand:
     """By cell: a slope and an intercept to apply last. This is how functions of means are
     linearised."""
 
+    @property
+    def key(self) -> tuple[str, Statistic, Condition]:
+        """What tells a variable's estimands apart, whatever their domains."""
+        return self.variable, self.statistic, self.condition
+
     def numerator(self, answers: Floats, above: Floats | None = None) -> Floats:
         """For these answers, with each one's own threshold if the estimand has any."""
         if above is not None:

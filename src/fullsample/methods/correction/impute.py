@@ -1,33 +1,30 @@
-"""The recommended imputation under MAR, and under a selection model. Arrays in, arrays out.
+"""An answer's distribution under the model: draws from it, and the means of endless draws.
 
-- A binary or category answer is drawn from continuation-ratio logits (`impute_levels`).
-- A continuous answer is a matched donor's, moved to the recipient's prediction.
-- An amount has two parts (Duan et al., 1983): whether it is above zero, which is logistic, and its
-  size if so, which is a matched donor's, rescaled to the recipient's prediction.
+- A binary or category answer has a logistic mean for each level.
+- A continuous answer has a linear mean, and is a donor's (see `stats.donors`).
+- An amount has a log-linear mean m and a logistic chance p of being above zero. If it is above
+  zero it is a donor's, drawn to have the mean m / p.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fullsample.methods.correction.models import ImputationData, Predictors, predict
-from fullsample.stats import fits
-from fullsample.stats.matching import (
-    DonorPools,
-    disjoint_pools,
-    donor_pools,
-    round_to_observed,
-    tilt,
-)
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.models import FittedMean, Predictors, fit_mean, known_mean
+from fullsample.stats.design import summing
+from fullsample.stats.donors import DonorPiles, donor_classes
 from fullsample.stats.types import Flags, Floats, Ints
 
-POOL = 10
-"""The donors that a pool must hold."""
-TILTED_POOL = 50
-"""The same under a selection model, which can only choose among the donors it is given."""
+CLASS_SIZE = 100
+"""The donors that a class holds, where its group of `within` and harm has so many."""
+FEWEST_DONORS = 10
+"""With fewer in any such group, its whole stratum shares donors."""
+TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -68,201 +65,199 @@ class LatentAnswers:
         return np.asarray(amount if all_positive else amount * self.positive)
 
 
-def impute_levels(
-    data: ImputationData, predictors: Predictors, levels: int, rng: np.random.Generator
-) -> LatentAnswers:
-    """Continuation-ratio logits (Agresti, 2002): with h_k = P(y > k | y >= k), each logistic,
+def recipient_slots(absent: Ints, counts: Ints, skipped: Ints, patterns: int) -> Ints:
+    """The slot, imputation * patterns + pattern, of each answer that is wanted: `counts` of each
+    `absent` pattern in each imputation, and then one for each `skipped` pattern in each."""
+    before = np.arange(len(counts))[:, None] * patterns
+    records = np.repeat((before + absent).ravel(), counts.ravel())
+    return np.concatenate([records, (before + skipped).ravel()])
 
-    P(y = k) = h_0 ... h_{k-1} (1 - h_k)
-    """
-    data, y = data.covering(data.answered), data.y
-    reached, log_chances = np.zeros(1), []
-    for level in range(levels - 1):
-        beyond = predict(fits.logistic, data, predictors, y > level, data.answered & (y >= level))
-        log_chances.append(reached + special.log_expit(-beyond).ravel())
-        reached = reached + special.log_expit(beyond).ravel()
-    log_odds = (np.array([*log_chances[1:], reached]) - log_chances[0]).astype(np.float32)
-    # The level with the largest log chance plus Gumbel noise is a draw from those chances.
-    waits = rng.standard_exponential((levels, len(data.recipients)), np.float32) + 1e-30
-    return LatentAnswers(log_odds[:, data.recipients] + np.log(waits[0] / waits[1:]))
+
+class Resampled(NamedTuple):
+    """A batch of imputations: each array is imputations by participants' rows."""
+
+    times: Floats
+    """How often the row was drawn."""
+    change: Floats
+    """What that adds to the row's usual weight, as a multiple of it."""
+
+    def means(self, fit: FittedMean) -> Floats:
+        """Imputations by patterns: m + m' H t, where t is the resample's change in the totals of
+        w e. That is a refit to first order, and on average it is m itself."""
+        predictors = fit.predictors
+        totals = summing(predictors.participant, len(predictors), fit.weight * fit.residual)
+        return np.asarray(fit.mean + fit.moved_by(totals @ self.change.T).T)
 
 
 @dataclass(frozen=True, repr=False)
-class DonorModel:
-    """A fitted model of an amount or a continuous answer, and the donors that go with it."""
+class LevelModel:
+    """A binary or category answer."""
 
-    data: ImputationData
-    donors: Flags
-    """By row."""
+    fits: Sequence[FittedMean]
+    """One for each level; for a binary answer, for yes alone."""
+
+    @property
+    def predictors(self) -> Predictors:
+        return self.fits[0].predictors
+
+    def chances(self, delta: Floats | float = 0.0) -> Floats:
+        """Levels by patterns, once `delta` is added to the log odds against the first level."""
+        log_odds = _log_odds(np.array([fit.mean for fit in self.fits])) + delta
+        return np.asarray(special.softmax(np.vstack([0 * log_odds[0], log_odds]), axis=0))
+
+    def draw(self, resampled: Resampled, slots: Ints, rng: np.random.Generator) -> LatentAnswers:
+        """One answer for each of the `recipient_slots`."""
+        means = np.array([resampled.means(fit).ravel() for fit in self.fits])
+        log_odds = _log_odds(means).astype(np.float32)
+        # The level with the largest log chance plus Gumbel noise is a draw from those chances.
+        waits = rng.standard_exponential((len(log_odds) + 1, len(slots)), np.float32) + 1e-30
+        return LatentAnswers(log_odds[:, slots] + np.log(waits[0] / waits[1:]))
+
+
+def _log_odds(means: Floats) -> Floats:
+    """Of each later level against the first, from the means of `LevelModel.fits`."""
+    logs = np.log(np.clip(np.vstack([1 - means, means]) if len(means) == 1 else means, TINY, 1))
+    return np.asarray(logs[1:] - logs[0])
+
+
+class AnswerChances(NamedTuple):
+    """The distribution of a number. Each array is by pattern, after any axis of imputations."""
+
+    piles: DonorPiles
+    lower: Ints
+    """The first of the two piles that it is drawn from."""
+    upper: Floats
+    """The chance of the second."""
+    positive: Floats | None
+    """For an amount, the chance that it is above zero, and so is drawn at all."""
+
+    def _mixed(self, low: Floats, high: Floats) -> Floats:
+        return np.asarray(low + self.upper * (high - low))
+
+    def mean_drawn(self) -> Floats:
+        means = self.piles.means(self.piles.answer)
+        return self._mixed(means[self.lower], means[self.lower + 1])
+
+    def drawn_above(self, limit: Floats) -> tuple[Floats, Floats]:
+        """P(y > limit) and E[y 1(y > limit)], for the donor's answer y."""
+        low, high = (self.piles.above(pile, limit) for pile in (self.lower, self.lower + 1))
+        return self._mixed(low[0], high[0]), self._mixed(low[1], high[1])
+
+    def tilted(self, log_odds_ratio: float) -> tuple["AnswerChances", Floats]:
+        """Under a selection model in which each unit of y multiplies the odds of taking part.
+
+        By Bayes' rule, with g the log odds ratio, f(y | non-participant) is proportional to
+        f(y | participant) exp(-g y). Also returns log E[exp(-g y)].
+        """
+        piles, by_pile = self.piles.tilted(-log_odds_ratio)
+        low, high = (np.take_along_axis(by_pile, self.lower + k, -1) for k in (0, 1))
+        low, high = low + _log(1 - self.upper), high + _log(self.upper)
+        drawn = total = np.logaddexp(low, high)
+        positive = self.positive
+        if positive is not None:
+            total = np.logaddexp(_log(1 - positive), _log(positive) + drawn)
+            positive = np.exp(_log(positive) + drawn - total)
+        return AnswerChances(piles, self.lower, np.exp(high - drawn), positive), total
+
+    def draw(self, slots: Ints, uniform: Floats) -> LatentAnswers:
+        """`uniform` has three rows, with a number for each slot."""
+        before = np.arange(len(self.lower))[:, None] * len(self.piles.start)
+        pile = (before + self.lower).ravel()[slots] + (uniform[0] < self.upper.ravel()[slots])
+        positive = None if self.positive is None else uniform[2] < self.positive.ravel()[slots]
+        return LatentAnswers(self.piles.pick(pile, uniform[1])[None], positive)
+
+
+def _log(chance: Floats) -> Floats:
+    return np.log(chance, out=np.full(chance.shape, -np.inf), where=chance > 0)
+
+
+@dataclass(frozen=True, repr=False)
+class NumberModel:
+    """An amount or a continuous answer."""
+
+    fit: FittedMean
+    positive: FittedMean | None
+    """For an amount: the fit of being above zero."""
+    donors: Ints
+    """Their rows."""
     donor_class: Ints
-    """By pattern. Donors are of the recipient's class, where the resample has any."""
-    prediction: Floats
-    """Imputations by patterns: the mean, or for an amount the log of its mean above zero."""
-    log_odds: Floats | None = None
-    """For an amount, by slot: the log odds that it is above zero."""
-    top_up: Floats | None = None
-    """For an amount, by slot: see `top_up`."""
-
-
-def linear_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> DonorModel:
-    """E[y] = X b."""
-    data = data.covering(data.answered)
-    prediction = predict(fits.linear, data, predictors, data.y, data.answered)
-    return DonorModel(data, data.answered, donor_class, prediction)
-
-
-def two_part_model(data: ImputationData, predictors: Predictors, donor_class: Ints) -> DonorModel:
-    """logit P(y > 0) = X a, and log E[y | y > 0] = X b.
-
-    The donors are those above zero; or, in a stratum that has none, the zeros.
-    """
-    data, positive = data.covering(data.answered), data.y > 0
-    log_odds = predict(fits.logistic, data, predictors, positive, data.answered)
-    donors = positive | (strata_of_zeros(data)[data.stratum[data.pattern]] & data.answered)
-    data = data.covering(donors)
-    prediction = predict(fits.log_link, data, predictors, data.y, donors)
-    factor = top_up(data, donors, donor_class, prediction)
-    return DonorModel(data, donors, donor_class, prediction, log_odds.ravel(), factor.ravel())
-
-
-def strata_of_zeros(data: ImputationData) -> Flags:
-    """The strata in which no participant has an amount above zero."""
-    return np.asarray(np.bincount(data.stratum[data.pattern], data.y > 0) == 0)
-
-
-class MatchedAnswers(NamedTuple):
-    draws: dict[str, LatentAnswers]
-    """Under "MAR", and under each selection model."""
+    """By pattern."""
+    piles: DonorPiles
     without_donors: Ints
-    """The donor classes that had no donor in some resample."""
+    """The groups of `within` and harm that have none of their own."""
+
+    @property
+    def predictors(self) -> Predictors:
+        return self.fit.predictors
+
+    @cached_property
+    def chances(self) -> AnswerChances:
+        positive = self.positive.mean if self.positive else None
+        return self._chances(self.piles, self.fit.mean, positive)
+
+    def _chances(self, piles: DonorPiles, mean: Floats, positive: Floats | None) -> AnswerChances:
+        if positive is not None:
+            # The mean above zero must be one that donors can give, so the chance gives way.
+            mean, given = np.maximum(mean, 0), piles.answer
+            positive = np.clip(positive, mean / (given.max() or 1), mean / (given.min() or 1))
+            positive = np.minimum(positive, 1)
+            mean = mean / np.maximum(positive, TINY)
+        return AnswerChances(piles, *piles.mixture(self.donor_class, mean), positive)
+
+    def draw(
+        self,
+        resampled: Resampled,
+        slots: Ints,
+        rng: np.random.Generator,
+        log_odds_ratios: Mapping[str, float],
+    ) -> dict[str, LatentAnswers]:
+        """Under "MAR" and under each selection model, all from the same random numbers."""
+        positive = resampled.means(self.positive) if self.positive else None
+        piles = self.piles.resampled(resampled.times[:, self.donors])
+        chances = self._chances(piles, resampled.means(self.fit), positive)
+        uniform = rng.random((2 + bool(self.positive), len(slots)))
+        tilted = {name: chances.tilted(g)[0] for name, g in log_odds_ratios.items()}
+        return {k: each.draw(slots, uniform) for k, each in ({"MAR": chances} | tilted).items()}
 
 
-def impute_by_matching(
-    model: DonorModel,
-    rng: np.random.Generator,
-    *,
-    inferred: float,
-    log_odds_ratios: Mapping[str, float],
-) -> MatchedAnswers:
-    """Match each recipient with a donor, and rescale that donor's answer.
+AnswerModel = LevelModel | NumberModel
 
-    `log_odds_ratios` are those of the selection models, by name. All draws share their random
-    numbers. For `inferred`, see `donor_chances`.
+
+def fit_answer(
+    sample: InvitedSample, variable: CorrectedVariable, predictors: Predictors
+) -> AnswerModel:
+    """The variable's model, fitted to the participants who answered."""
+    y, kind = np.nan_to_num(variable.values), variable.settings.kind
+    weight = sample.weight * sample.presence * variable.answered
+    if variable.settings.discrete:
+        levels = [1] if kind == "binary" else range(len(variable.levels))
+        if (known := variable.by_cell) is not None:
+            return LevelModel([known_mean(predictors, 1.0 * (known == k), weight) for k in levels])
+        return LevelModel([fit_mean(predictors, "logit", 1.0 * (y == k), weight) for k in levels])
+
+    fit = fit_mean(predictors, "log" if kind == "amount" else "identity", y, weight)
+    positive, prediction, donors = None, fit.mean, np.flatnonzero(weight)
+    if kind == "amount":
+        positive = fit_mean(predictors, "logit", 1.0 * (y > 0), weight)
+        prediction = fit.mean / np.maximum(positive.mean, TINY)
+        donors = np.flatnonzero(fit.y) if fit.y.any() else donors
+    pattern = predictors.participant[donors]
+    held = np.bincount(pattern, minlength=len(predictors)) * 1.0
+    group, without_donors = _donor_groups(sample, predictors.cell, held)
+    donor_class = donor_classes(group, prediction, held, CLASS_SIZE)
+    piles = DonorPiles.of(y[donors], weight[donors], donor_class[pattern], donor_class.max() + 1)
+    return NumberModel(fit, positive, donors, donor_class, piles, without_donors)
+
+
+def _donor_groups(sample: InvitedSample, cell: Ints, donors: Floats) -> tuple[Ints, Ints]:
+    """By pattern, the group that shares donors; and the groups of harm that have none.
+
+    It is `within` by harm, or the stratum where one of those has too few. A stratum in which
+    every amount is zero joins another, from which only `all_positive` draws.
     """
-    recipients = model.data.recipients
-    for_donor, for_zero = rng.random(len(recipients)), rng.random(len(recipients))
-
-    def latent(values: Floats, extra_log_odds: Floats | float) -> LatentAnswers:
-        if model.log_odds is None:
-            return LatentAnswers(values[None])
-        chance = special.expit(model.log_odds + extra_log_odds)[recipients]
-        return LatentAnswers(values[None], for_zero < chance)
-
-    pools, without_donors = _pools(model, POOL, inferred)
-    picked = pools.pick(recipients, for_donor)
-    draws = {"MAR": latent(rescaled_answers(model, pools, picked, recipients), 0)}
-    if log_odds_ratios:
-        wide, _ = _pools(model, TILTED_POOL, inferred)
-        values, extra = tilted_answers(model, wide, list(log_odds_ratios.values()), for_donor)
-        draws |= {name: latent(values[i], extra[i]) for i, name in enumerate(log_odds_ratios)}
-    return MatchedAnswers(draws, without_donors)
-
-
-def _pools(model: DonorModel, size: int, inferred: float) -> tuple[DonorPools, Ints]:
-    """The pools, and the classes that lacked donors. Such a class's stratum becomes one class."""
-    data, own, stratum = model.data, model.donor_class, model.data.stratum
-    donors = data.totals(model.donors * 1.0)
-    lacking = (donors @ _membership(own) == 0)[:, own]
-    merged = (lacking @ (stratum[:, None] == np.arange(stratum.max() + 1)))[:, stratum]
-    pools = donor_pools(
-        pattern=data.pattern,
-        chance=donor_chances(data, model.donors, size, inferred),
-        times=data.resamples.times,
-        donor_class=np.where(merged, own.max() + 1 + stratum, own),
-        donor_prediction=model.prediction,
-        prediction=model.prediction,
-        donors=donors,
-        size=size,
-    )
-    return pools, np.unique(own[lacking.any(axis=0)])
-
-
-def _membership(donor_class: Ints) -> Floats:
-    """Patterns by classes: 1 where the pattern is of the class."""
-    return np.equal.outer(donor_class, np.arange(donor_class.max() + 1)).astype(float)
-
-
-def rescaled_answers(
-    model: DonorModel, pools: DonorPools, places: Ints | slice, slots: Ints
-) -> Floats:
-    """The answers of the donors at `places`, moved to the predictions of the recipients' `slots`.
-
-    With d the recipient's linear predictor less the donor's, an answer y becomes y + d, and an
-    amount y exp(d) times the top-up. One that was moved is rounded to an answer that was given.
-    """
-    y = model.data.y
-    answers = y[pools.donor[places]]
-    difference = model.prediction.ravel()[slots] - pools.prediction[places]
-    moved = np.flatnonzero(difference)
-    if model.top_up is None:
-        rescaled = answers[moved] + difference[moved]
-    else:
-        rescaled = answers[moved] * np.exp(difference[moved]) * model.top_up[slots[moved]]
-    answers[moved] = round_to_observed(rescaled, np.unique(y[model.donors]))
-    return answers
-
-
-def tilted_answers(
-    model: DonorModel, pools: DonorPools, log_odds_ratios: Sequence[float], uniform: Floats
-) -> tuple[Floats, Floats]:
-    """Draws under selection models in which each unit of y multiplies the odds of taking part.
-
-    By Bayes' rule, with g the log odds ratio, f(y | non-participant) is proportional to
-    f(y | participant) exp(-g y). Returns models by recipients, the answers; and models by slots,
-    log E[exp(-g y) | y > 0], which is what that adds to the log odds of an amount above zero.
-    """
-    recipients, count = model.data.recipients, len(log_odds_ratios)
-    values, extra = np.empty((count, len(recipients))), np.zeros((count, model.prediction.size))
-    for slots, own in disjoint_pools(pools, np.unique(recipients)):
-        offered = rescaled_answers(model, own, slice(None), np.repeat(slots, own.stop - own.start))
-        here = np.flatnonzero((slots[0] <= recipients) & (recipients <= slots[-1]))
-        place = np.searchsorted(slots, recipients[here])
-        for i, log_odds_ratio in enumerate(log_odds_ratios):
-            tilted, extra[i, slots] = tilt(own, offered, -log_odds_ratio)
-            values[i, here] = offered[tilted.pick(place, uniform[here])]
-    return values, extra
-
-
-def top_up(data: ImputationData, donors: Flags, donor_class: Ints, prediction: Floats) -> Floats:
-    """Imputations by patterns: a factor, our own, that makes rescaled amounts right on average.
-
-    With m the predicted mean, and weighted means over the donors of one class, it is
-
-        sqrt((mean(y) / mean(m)) / mean(y / m))
-
-    A large answer raises its own prediction, so in a thin class the mean ratio of answer to
-    prediction falls short of the ratio of their means. The recipients' predictions run a little
-    high for the same reason, so half of the shortfall, on the log scale, is what needs making up.
-    """
-    member, weight, mean = _membership(donor_class), data.weight * donors, np.exp(prediction)
-    mass, total = data.totals(weight), data.totals(weight * data.y)
-    short = ((total / mean) @ member) * ((mass * mean) @ member)
-    factor = np.divide(
-        (total @ member) * (mass @ member), short, out=np.ones_like(short), where=short > 0
-    )
-    return np.asarray(np.sqrt(factor) @ member.T)
-
-
-def donor_chances(data: ImputationData, donors: Flags, size: int, inferred: float) -> Floats:
-    """By row, the relative chance of being picked: the weight, to a power that is our own.
-
-        w ^ (1 + 2 / (max(q, 1/4) max(n, size, 20)))
-
-    n is the donors in the row's pattern, and q the share of the sample whose number was
-    `inferred` from the participants', or 1 with a register. A weighted mean of n people leans
-    towards their unweighted mean by about 1/n of the difference, and does so again in a resample.
-    Over a hundred cells that adds up, and the power undoes it to first order. Where the counts
-    are inferred the lean reaches the whole estimate, so the share q has to carry all the remedy.
-    """
-    pool = np.maximum(np.bincount(data.pattern, donors)[data.pattern], max(size, 20))
-    return np.asarray(donors * data.weight ** (1 + 2 / max(inferred, 0.25) / pool))
+    harm, stratum = sample.grid.harm_groups.index[cell], sample.grid.strata.index[cell]
+    held, in_stratum = np.bincount(harm, donors)[harm], np.bincount(stratum, donors)[stratum]
+    thin = np.bincount(stratum, held < FEWEST_DONORS)[stratum] > 0
+    group = np.where(thin, harm.max() + 1 + stratum, harm)
+    group = np.where(in_stratum > 0, group, group[donors.argmax()])
+    return group, np.unique(harm[(held == 0) & (in_stratum > 0)])

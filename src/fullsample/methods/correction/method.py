@@ -1,7 +1,7 @@
 """The correction as a method: one plan for each variable, or group of variables.
 
-A plan draws the imputations in batches and gathers them once. It then has one unit of work for
-each scenario, and one that describes what was done.
+A plan fits the model, draws the imputations in batches and gathers them once. It then has one unit
+of work for each scenario, and one that describes what was done.
 """
 
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from fullsample.methods.correction import description, notes
 from fullsample.methods.correction.completed import completed_table, raked_table
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample, invited_sample
 from fullsample.methods.correction.derived import standard_population
-from fullsample.methods.correction.draws import Imputations, batches, draw
+from fullsample.methods.correction.draws import FittedSample, Imputations, batches, draw
 from fullsample.methods.correction.estimands import Breakdown, breakdowns_of, estimands_of
 from fullsample.methods.correction.estimate import Estimator
 from fullsample.methods.correction.raking import raked_participants
@@ -36,7 +36,6 @@ from fullsample.methods.correction.settings import BASELINES, imputed_together
 from fullsample.methods.correction.tables import TABLES, for_release
 from fullsample.methods.correction.tipping import calibrated_scenario, tipping_tables
 from fullsample.methods.correction.totals import ImputedRecords, Participants
-from fullsample.methods.correction.variance import VarianceAdjuster
 
 
 def plan(study: Study) -> list[Plan]:
@@ -51,13 +50,14 @@ def plan(study: Study) -> list[Plan]:
 def _plan(sample: InvitedSample) -> Plan:
     variables = sample.variables.values()
     breakdowns = {variable.name: _checked(sample, variable) for variable in variables}
+    fitted = FittedSample.of(sample)
     names = dict.fromkeys(name for v in variables for name in v.settings.scenario_names)
     estimates = {f"scenario {name}": partial(estimate_scenario, name) for name in names}
     return Plan(
         f"correct {sample.name}",
         {**estimates, "describe": describe},
-        [partial(draw, sample, batch) for batch in batches(sample)],
-        partial(gather, sample, breakdowns),
+        [partial(draw, fitted, batch) for batch in batches(sample)],
+        partial(gather, fitted, breakdowns),
         batch_task="impute",
     )
 
@@ -69,6 +69,10 @@ def _checked(sample: InvitedSample, variable: CorrectedVariable) -> list[Breakdo
         standard_population(sample.grid, variable.settings)
     known = [estimand.statistic.name for estimand in estimands_of(sample, variable)]
     for asked in variable.settings.tipping:
+        if asked.where and not sample.response_shown:
+            raise SettingsError(
+                f"'{variable.name}': a group has no tipping point. {notes.NAME_THE_DESIGN}"
+            )
         if asked.statistic not in known:
             hint = nearest(asked.statistic, known)
             raise SettingsError(f"'{variable.name}' has no statistic '{asked.statistic}'. {hint}")
@@ -92,19 +96,19 @@ class ImputedSample:
 
 
 def gather(
-    sample: InvitedSample, breakdowns: Mapping[str, list[Breakdown]], parts: list[Imputations]
+    fitted: FittedSample, breakdowns: Mapping[str, list[Breakdown]], parts: list[Imputations]
 ) -> ImputedSample:
     """Join the batches, and compute all that no scenario changes."""
-    draws, as_published = Imputations.join(parts), sample.settings.method == "paper"
-    estimator = Estimator(
-        Participants.imputed(sample, draws),
-        ImputedRecords.of(sample, draws),
-        None if as_published else VarianceAdjuster.of(sample, draws.inferred),
-    )
-    wanted, scenarios = {}, {}
+    sample, draws = fitted.sample, Imputations.join(parts)
+    wanted = {n: WantedFigures.of(sample, v, breakdowns[n]) for n, v in sample.variables.items()}
+    estimator = Estimator(Participants.imputed(sample, draws), ImputedRecords.of(sample, draws))
+    if fitted.models:
+        estimands = {each.key: each for own in wanted.values() for each in own.restricted()}
+        estimator = replace(estimator, fitted=fitted)
+        estimator = replace(estimator, forms={k: estimator.form(e) for k, e in estimands.items()})
+    scenarios = {}
     for name, variable in sample.variables.items():
-        wanted[name] = WantedFigures.of(sample, variable, breakdowns[name])
-        own = scenarios[name] = scenarios_of(sample, variable, draws.deltas)
+        own = scenarios[name] = scenarios_of(sample, variable, fitted.deltas[name], draws.deltas)
         for custom in variable.settings.custom:
             if figure := custom.calibrate:
                 direction = own[custom.name]
@@ -128,9 +132,10 @@ def estimate_scenario(scenario: str, imputed: ImputedSample) -> Tables:
             fixed = wanted.fixed_parts(estimator)
         if scenario in settings.scenario_names:
             parts.append(estimates_table(estimator, wanted, fixed, scenario))
-            if settings.compare:
+            if settings.compare and estimator.gives_groups(name):
                 parts.append(contrasts_table(estimator, wanted, scenario))
-        for asked in settings.association if scenario != "raked" else ():
+        related = scenario != "raked" and all(map(estimator.gives_groups, sample.variables))
+        for asked in settings.association if related else ():
             table, dropped = association_table(estimator, variable, asked, scenario)
             parts, said = [*parts, table], said + dropped
         if scenario == "raked" and scenario in settings.export:
@@ -144,13 +149,16 @@ def estimate_scenario(scenario: str, imputed: ImputedSample) -> Tables:
 def describe(imputed: ImputedSample) -> Tables:
     """The tables and notes that belong to no one scenario."""
     sample, draws = imputed.estimator.sample, imputed.draws
-    said = [note for variable in draws.variables.values() for note in variable.notes]
-    said += notes.about_the_cells(sample, draws.inferred)
+    said, fitted = list(notes.about_the_cells(sample, draws.inferred)), imputed.estimator.fitted
+    for name, model in fitted.models.items() if fitted else ():
+        said += notes.about_the_model(sample, name, model)
     parts = [description.composition_table(sample, draws)]
     if sample.non_participants.inferred:
         parts.append(description.repair_table(sample, draws))
     for name, variable in sample.variables.items():
         said += notes.about_the_variable(sample, variable, imputed.wanted[name].domain_sizes())
+        if not sample.response_shown and _has_shifted_groups(variable, imputed.scenarios[name]):
+            said.append(notes.NO_SHIFTED_GROUPS(name))
         parts += [
             description.scenarios_table(variable.settings),
             description.shifts_table(sample, variable, imputed.scenarios[name]),
@@ -159,6 +167,12 @@ def describe(imputed: ImputedSample) -> Tables:
         if variable.settings.tipping:
             parts.append(tipping_tables(imputed.estimator, variable))
     return merge([*parts, notes_table("correct", dict.fromkeys(said))])
+
+
+def _has_shifted_groups(variable: CorrectedVariable, scenarios: Mapping[str, Scenario]) -> bool:
+    settings = variable.settings
+    asked = any(settings.by) or settings.compare or settings.association or settings.group
+    return bool(asked) and any(scenario.shifted for scenario in scenarios.values())
 
 
 METHOD = Method(tables=TABLES, plan=plan, report=report, for_release=for_release, summary=summary)

@@ -1,98 +1,145 @@
-"""The imputation models: their data, their predictors, and their fit to each resample.
+"""The one model: a mean for every pattern of predictors, fitted once to the participants.
 
-Each is a weighted generalised linear model with a ridge penalty, fitted within one stratum.
-Coefficients are not drawn, since the resample already carries their uncertainty.
+It is a weighted generalised linear model within each stratum, on the main effects of the cell
+variables, all their pairs, and the cells themselves. Normal priors shrink the thinner terms.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import special
 
+from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.stats import fits
-from fullsample.stats.design import summing
 from fullsample.stats.domain_variance import renumber
 from fullsample.stats.factors import MISSING, Factor
+from fullsample.stats.flexible import flexible_columns
+from fullsample.stats.multilevel import ShrunkTerms, Smoother, fit_shrunk
 from fullsample.stats.terms import Variables, model_matrix
-from fullsample.stats.types import Flags, Floats, Ints
+from fullsample.stats.types import Floats, Ints
 
+Link = Literal["identity", "log", "logit"]
 
-class RidgePenalty(NamedTuple):
-    """The precisions of normal priors on the coefficients. The intercept's is `main` / 100."""
-
-    main: float
-    interaction: float
-
-
-PENALTIES: dict[fits.Family, RidgePenalty] = {
-    fits.logistic: RidgePenalty(1 / 2.5**2, 1.0),
-    fits.log_link: RidgePenalty(0.1, 40.0),
-    fits.linear: RidgePenalty(0.1, 10.0),
-}
+INTERCEPT_SD, MAIN_SD, PAIR_SD, CELL_SD = 10.0, 2.0, 0.3, 0.15
+"""The priors' standard deviations, on the scale of the link."""
+MOST_COLUMNS = 40
+"""A cell variable with more levels, such as an area, is in no pair. Its cells carry those."""
 WIDEST_PAIR = 200
-"""Columns. Two demographics that would need more do not interact."""
-PAIR_SCALE = 0.35
-"""The prior's spread for two demographics' interaction, against that for an outcome's."""
-FURTHEST = 2.0
-"""The factor by which a predicted amount may lie beyond all the donors'."""
-CERTAIN = 30.0
-"""The log odds in a stratum where everybody gave the same answer."""
+"""Columns. Two cell variables that would need more are not paired either."""
+MOST_LEVERAGE = 0.9
 
 
-@dataclass(frozen=True)
-class Resamples:
-    """How often each row was drawn in each imputation, laid out both ways for speed."""
+class StratumTerms(NamedTuple):
+    patterns: Ints
+    terms: ShrunkTerms
 
-    times: Floats
-    """Imputations by rows."""
-    transposed: Floats
 
-    @classmethod
-    def of(cls, times: Floats) -> Self:
-        return cls(times, np.ascontiguousarray(times.T))
+@dataclass(frozen=True, repr=False)
+class Predictors:
+    """People with the same predictors form a pattern. Where only cells predict, it is the cell."""
+
+    participant: Ints
+    """By participant's row: its pattern."""
+    absent: Ints
+    """By profile of non-participants, or by record where other answers predict: its pattern."""
+    cell: Ints
+    """By pattern."""
+    strata: Sequence[StratumTerms]
 
     def __len__(self) -> int:
-        return len(self.times)
-
-    def totals(self, group: Ints, groups: int, values: Floats) -> Floats:
-        """Imputations by groups: the sum of the resampled rows' values."""
-        return np.asarray(summing(group, groups, values) @ self.transposed).T
-
-    def covering(self, group: Ints, groups: int, rows: Flags) -> Self:
-        """Where a resample missed all of a group's `rows`, the sample's own rows stand in."""
-        missed = self.totals(group, groups, rows * 1.0) == 0
-        return self.of(self.times + (missed[:, group] & rows)) if missed.any() else self
-
-
-@dataclass(frozen=True)
-class ImputationData:
-    """One variable's answers in one batch of resamples, and the values that are wanted.
-
-    People with the same predictors form a pattern. Where only cells predict, it is the cell.
-    """
-
-    y: Floats
-    """By participant's row, as are the next three: the answer, or zero."""
-    answered: Flags
-    weight: Floats
-    pattern: Ints
-    stratum: Ints
-    """By pattern: the imputation stratum, which has models of its own."""
-    resamples: Resamples
-    recipients: Ints
-    """For each value wanted, its slot: imputation * patterns + pattern."""
+        return len(self.cell)
 
     def totals(self, values: Floats) -> Floats:
-        """Imputations by patterns: the sum of the resampled rows' values."""
-        return self.resamples.totals(self.pattern, len(self.stratum), values)
+        """The participants' values, summed in each pattern."""
+        return np.bincount(self.participant, values, len(self)).astype(float)
 
-    def covering(self, rows: Flags) -> Self:
-        """With some of these rows in every stratum of every resample."""
-        strata = self.stratum[self.pattern], self.stratum.max() + 1
-        return replace(self, resamples=self.resamples.covering(*strata, rows))
+
+def cell_terms(grid: Grid) -> list[StratumTerms]:
+    """Each stratum's terms, with the cells as the patterns."""
+    found, columns = [], grid.demographics + grid.outcomes
+    for cells in grid.strata.rows:
+        codes = sorted((renumber(grid[c].codes[cells])[1] for c in columns), key=np.max)
+        area = codes.pop() if codes and codes[-1].max() >= MOST_COLUMNS else None
+        contrasts = [_contrasts(each.max() + 1)[each] for each in codes]
+        pairs = [
+            _products(a, b)
+            for a, b in combinations(contrasts, 2)
+            if a.shape[1] * b.shape[1] <= WIDEST_PAIR and b.shape[1] < MOST_COLUMNS
+        ]
+        x = [np.full((len(cells), 1), INTERCEPT_SD)]
+        x += [MAIN_SD * each for each in contrasts] + [PAIR_SD * each for each in pairs]
+        found.append(StratumTerms(cells, ShrunkTerms(np.hstack(x), CELL_SD, area, MAIN_SD)))
+    return found
+
+
+def _contrasts(levels: int) -> Floats:
+    """Helmert's orthonormal contrasts: with them the prior treats every level alike."""
+    level, step = np.arange(levels)[:, None], np.arange(1, levels)
+    return np.asarray(((level < step) - step * (level == step)) / np.sqrt(step * (step + 1)))
+
+
+def predictors_of(
+    sample: InvitedSample,
+    variable: CorrectedVariable,
+    by_cell: Sequence[StratumTerms],
+    others: Mapping[str, Floats],
+    profile: Ints | slice = slice(None),
+) -> Predictors:
+    """The `cell_terms`, with any covariates and `others`: answers already imputed, for the
+    participants' rows and then for non-participants of each `profile`."""
+    rows, profiles = len(sample.cell), sample.non_participants
+    cell = np.concatenate([sample.cell, profiles.cell[profile]])
+    values = {n: np.r_[v, profiles.covariates[n][profile]] for n, v in sample.covariates.items()}
+    if not (values := values | dict(others)):
+        return Predictors(cell[:rows], cell[rows:], np.arange(len(sample.grid)), by_cell)
+    pattern, example = patterns(cell, list(values.values()))
+    cell, values = cell[example], {name: each[example] for name, each in values.items()}
+    x = np.hstack(list(_personal_columns(sample, variable, cell, values)))
+    strata, stratum = [], sample.grid.strata.index[cell]
+    for number, (cells, terms) in enumerate(by_cell):
+        here = np.flatnonzero(stratum == number)
+        own = np.searchsorted(cells, cell[here])
+        strata.append(
+            StratumTerms(here, ShrunkTerms(terms.x, CELL_SD, terms.area, MAIN_SD, own, x[here]))
+        )
+    return Predictors(pattern[:rows], pattern[rows:], cell, strata)
+
+
+def _personal_columns(
+    sample: InvitedSample, variable: CorrectedVariable, cell: Ints, values: Mapping[str, Floats]
+) -> Iterator[Floats]:
+    """As main effects: covariates, other answers, and the products that the variable's associations
+    name. As pairs: each of those by each outcome, and an association's by each demographic."""
+    grid, associations = sample.grid, variable.settings.association
+    known = model_variables(sample, cell, values)
+    related = {name for association in associations for name in association.columns}
+
+    def columns(term: Sequence[str]) -> Floats:
+        return _z_scores(np.ascontiguousarray(model_matrix(known, [term], len(cell)).x))
+
+    def paired(names: Sequence[str], block: Floats) -> Iterator[Floats]:
+        for factor in (grid[name] for name in names if len(grid[name].levels) <= MOST_COLUMNS):
+            yield PAIR_SD * _products(_contrasts(len(factor.levels))[factor.codes[cell]], block)
+
+    for name, x in values.items():
+        own = block = columns([name])
+        if name in sample.covariates:
+            straight = name in related or variable.settings.kind == "continuous"
+            seen = sample.covariates[name][variable.answered]
+            block = flexible_columns(x, seen, straight=straight)
+        elif sample.variables[name].settings.kind == "amount":
+            shape = np.column_stack([x > 0, np.log1p(x / (x.mean() / 4 or 1))])
+            block = np.hstack([own, _z_scores(shape)])
+        yield MAIN_SD * block
+        yield from paired(grid.outcomes, block)
+        if name in related:  # its slope may differ among the groups that respond less
+            yield from paired(grid.demographics, own)
+    for association in associations:
+        products = (t for t in association.products if len(t) > 1 and set(t) <= set(known))
+        yield from (MAIN_SD * columns(term) for term in products)
 
 
 def patterns(cell: Ints, columns: Sequence[Floats]) -> tuple[Ints, Ints]:
@@ -104,58 +151,6 @@ def patterns(cell: Ints, columns: Sequence[Floats]) -> tuple[Ints, Ints]:
     example = np.empty(len(distinct), np.intp)
     example[pattern] = np.arange(len(pattern))
     return pattern, example
-
-
-@dataclass(frozen=True)
-class Predictors:
-    x: Floats
-    """Patterns by regressors. The first is the intercept."""
-    shrunk: Flags
-    """The interactions that the data are too thin to fit freely."""
-
-    def penalty(self, family: fits.Family) -> Floats:
-        main, interaction = PENALTIES[family]
-        return np.append(main / 100, np.where(self.shrunk[1:], interaction, main))
-
-
-def imputation_predictors(
-    sample: InvitedSample, variable: CorrectedVariable, cell: Ints, others: Mapping[str, Floats]
-) -> Predictors:
-    """The columns of a variable's imputation models, for patterns in these cells.
-
-    Free: the main effects, the `others` (covariates and answers), and the products that the
-    variable's associations name. Shrunk: each outcome by each demographic, by each other outcome
-    and by each of the `others`.
-    """
-    grid, associations = sample.grid, variable.settings.association
-    events = [grid.events(outcome) for outcome in grid.outcomes]
-    demographics = [grid[column].indicators() for column in grid.demographics]
-    pairs = [(event, levels) for event in events for levels in demographics]
-    shrunk = [_products(a, b)[cell] for a, b in [*pairs, *combinations(events, 2)]]
-    if variable.settings.discrete:  # for the other kinds, donors of the same cell carry these
-        for a, b in combinations(demographics, 2):
-            if a.shape[1] * b.shape[1] <= WIDEST_PAIR:
-                shrunk.append(PAIR_SCALE * _products(a, b)[cell])
-    free = [grid.main_effects[cell]]
-    known = model_variables(sample, cell, others)
-
-    def columns(term: Sequence[str]) -> Floats:
-        return _z_scores(np.ascontiguousarray(model_matrix(known, [term], len(cell)).x))
-
-    related = {name for association in associations for name in association.columns}
-    for name, values in others.items():
-        own = block = columns([name])
-        if name in sample.variables and sample.variables[name].settings.kind == "amount":
-            shape = np.column_stack([values > 0, np.log1p(values / (values.mean() / 4 or 1))])
-            block = np.hstack([own, _z_scores(shape)])
-        free.append(block)
-        shrunk += [_products(event[cell], block) for event in events]
-        if name in related:  # its slope may differ among the groups that respond less
-            shrunk += [_products(levels[cell], own) for levels in demographics]
-    for association in associations:
-        free += [columns(t) for t in association.products if len(t) > 1 and set(t) <= set(known)]
-    x = np.hstack([*free, *shrunk])
-    return Predictors(x, np.arange(x.shape[1]) >= sum(block.shape[1] for block in free))
 
 
 def model_variables(sample: InvitedSample, cell: Ints, values: Mapping[str, Floats]) -> Variables:
@@ -178,64 +173,106 @@ def _z_scores(x: Floats) -> Floats:
     return np.asarray((x - x.mean(axis=0)) / np.where(spread > 0, spread, 1))
 
 
-def predict(
-    family: fits.Family,
-    data: ImputationData,
-    predictors: Predictors,
-    y: Floats | Flags,
-    rows: Flags,
-) -> Floats:
-    """The linear predictor of y among `rows`, imputations by patterns, up to a stratum's constant
-    for the families whose predictions are only compared with each other."""
-    weight = data.weight * rows
-    mass, total = data.totals(weight), data.totals(weight * y)
-    eta = np.zeros(mass.shape)
-    for stratum in range(data.stratum.max() + 1):
-        here = data.stratum == stratum
-        observed = y[rows & here[data.pattern]] * 1.0
-        used = here & mass.any(axis=0)
-        if not used.any() or observed.min() == observed.max():
-            if family is fits.logistic and len(observed):
-                eta[:, here] = CERTAIN if observed[0] else -CERTAIN
-            continue
-        columns = predictors.x[used].any(axis=0)
-        x, ridge = predictors.x[used][:, columns], predictors.penalty(family)[columns]
-        coefficients = _fit(family, x, ridge, mass[:, used], total[:, used], observed)
-        eta[:, here] = coefficients @ predictors.x[here][:, columns].T
-        if family is fits.log_link:
-            eta[:, here] = _near_the_donors(eta[:, here], mass[:, here] > 0)
-    return eta
+class StratumFit(NamedTuple):
+    patterns: Ints
+    smoother: Smoother
+    unit: float
+    """What the answers were divided by."""
 
 
-def _fit(
-    family: fits.Family, x: Floats, ridge: Floats, mass: Floats, total: Floats, observed: Floats
-) -> Floats:
-    """One stratum's coefficients in each resample, from its patterns' sums of w and of w y.
+@dataclass(frozen=True, repr=False)
+class FittedMean:
+    """The model's mean m of one value y, and how that mean depends on each participant."""
 
-    y is first put on a scale where the penalties mean the same whatever its units.
+    predictors: Predictors
+    link: Link
+    y: Floats
+    """By row, as are the next two. All three are zero for those who were not fitted."""
+    weight: Floats
+    inflation: Floats
+    """1 / (1 - h), for leverage h: a residual is too small by as much as it pulled the fit."""
+    mean: Floats
+    """By pattern, as are the next two."""
+    slope: Floats
+    """m', the mean's derivative by the linear predictor."""
+    leverage: Floats
+    """m' H_pp: the leverage of a person of weight 1."""
+    strata: Sequence[StratumFit]
+    """Those in which the answers differ."""
+
+    @property
+    def residual(self) -> Floats:
+        """By row: e = (y - m) / (1 - h)."""
+        return np.asarray((self.y - self.mean[self.predictors.participant]) * self.inflation)
+
+    def moved_by(self, totals: Floats) -> Floats:
+        """m' H t: how the means move when the patterns' totals of w y move by each column of t."""
+        found = np.zeros(totals.shape)
+        for here, smoother, _ in self.strata:
+            found[here] = self.slope[here, None] * smoother(totals[here])
+        return found
+
+    def influence(self, people: Floats) -> tuple[Floats, Floats]:
+        """For sums of m over `people`, patterns by sums: H b, where b = m' people, which is what a
+        unit of w y in each pattern adds to each sum. Also the variance that the priors leave in
+        each, since they pull the coefficients towards zero: penalty (b'H b - b'H W H b)."""
+        found, doubt = np.zeros(people.shape), np.zeros(people.shape[1])
+        for here, smoother, unit in self.strata:
+            b = self.slope[here, None] * people[here]
+            used = np.flatnonzero(b.any(axis=0))
+            b = b[:, used]
+            found[np.ix_(here, used)] = moved = smoother(b)
+            left = (b * moved).sum(axis=0) - smoother.weight @ moved**2
+            doubt[used] += unit**2 * smoother.penalty * np.maximum(left, 0)
+        return found, doubt
+
+
+def fit_mean(predictors: Predictors, link: Link, y: Floats, weight: Floats) -> FittedMean:
+    """Fit y among the rows that have a weight. No mean lies beyond its stratum's values of y.
+
+    So that the priors mean the same whatever the units, y is divided by its mean under a log link
+    and standardised under the identity. The penalty is then phi sum(w^2) / sum(w), where phi is
+    the variance of that y, or 1 for a share. A stratum with no row takes the mean of all.
     """
-    centre, unit = 0.0, 1.0
-    if family is fits.linear:
-        centre, unit = observed.mean(), observed.std()
-    elif family is fits.log_link:
-        unit = observed.mean()
+    y = np.where(weight > 0, y, 0)
+    mass, total = predictors.totals(weight), predictors.totals(weight * y)
+    mean = np.full(len(mass), total.sum() / (mass.sum() or 1))
+    slope, leverage, stratum = *np.zeros((2, len(mass))), np.empty(len(mass), np.intp)
+    for number, (here, _) in enumerate(predictors.strata):
+        stratum[here] = number
+    rows = np.flatnonzero(weight)
+    stratum = stratum[predictors.participant[rows]]
+    edges = np.cumsum(np.bincount(stratum, minlength=len(predictors.strata)))[:-1]
+    fits, members = [], np.split(rows[np.argsort(stratum, kind="stable")], edges)
+    for (here, terms), own in zip(predictors.strata, members, strict=True):
+        values, w = y[own], weight[own]
+        if not len(own) or np.ptp(values) == 0:
+            mean[here] = values[0] if len(own) else mean[here]
+            continue
+        average = w @ values / w.sum()
+        spread = np.sqrt(w @ (values - average) ** 2 / w.sum())
+        origin, unit, phi, centre = 0.0, 1.0, 1.0, 0.0
+        if link == "identity":
+            origin, unit = average, spread
+        elif link == "log":
+            unit, phi = average, (spread / average) ** 2
+        else:
+            centre = special.logit(average)
+        scaled = (total[here] - origin * mass[here]) / unit
+        at, smoother = fit_shrunk(link, terms, mass[here], scaled, phi * w @ w / w.sum(), centre)
+        mean[here] = np.clip(origin + unit * at.mean, values.min(), values.max())
+        slope[here], leverage[here] = at.slope, at.slope * smoother.diagonal()
+        fits.append(StratumFit(here, smoother, unit))
+    pull = np.minimum(weight * leverage[predictors.participant], MOST_LEVERAGE)
+    return FittedMean(
+        predictors, link, y, weight, (weight > 0) / (1 - pull), mean, slope, leverage, fits
+    )
 
-    def fit(mean: Floats, weight: Floats, start: fits.Fit | None) -> fits.Fit:
-        y = (mean - centre) / unit
-        # Newton's error is about the square of its last step, far below a resample's own noise.
-        return fits.fit(
-            family, x, y, weight, penalty=ridge, start=start, tolerance=0.1, exact=False
-        )
 
-    start = None
-    if len(mass) > 1:
-        start = fit(total.sum(axis=0) / mass.sum(axis=0), mass.mean(axis=0), None)
-    coefficients = fit(total / np.maximum(mass, 1e-300), mass, start).coefficients
-    return unit * coefficients if family is fits.linear else coefficients
-
-
-def _near_the_donors(eta: Floats, donors: Flags) -> Floats:
-    """A log link would carry an outlying predictor, such as a large income, to any answer."""
-    low = eta.min(axis=1, keepdims=True, where=donors, initial=np.inf)
-    high = eta.max(axis=1, keepdims=True, where=donors, initial=-np.inf)
-    return np.clip(eta, low - np.log(FURTHEST), high + np.log(FURTHEST))
+def known_mean(predictors: Predictors, by_cell: Floats, weight: Floats) -> FittedMean:
+    """For a cell variable, which is known for everybody and needs no fit."""
+    mean, nothing = by_cell[predictors.cell], np.zeros(len(predictors))
+    y = mean[predictors.participant] * (weight > 0)
+    return FittedMean(
+        predictors, "logit", y, weight, 1.0 * (weight > 0), mean, nothing, nothing, []
+    )

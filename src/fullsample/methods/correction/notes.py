@@ -7,17 +7,40 @@ import numpy as np
 from fullsample.core.domain import Domain
 from fullsample.core.notes import Note, NoteCode
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.methods.correction.scenarios import FEWEST_RESPONDENTS, harmed_groups, late_support
+from fullsample.methods.correction.deltas import FEWEST_RESPONDENTS, harmed_groups, late_support
+from fullsample.methods.correction.impute import AnswerModel, NumberModel
 from fullsample.stats.types import Floats
 
 FEW_PARTICIPANTS = 30
 """Below this a figure rests mostly on the model."""
 MOST_NAMED = 20
 """Domains in one note."""
+MATCHED = 0.01
+"""Weights match a margin when under this share of them would have to move."""
+TOP_SHARE = 0.2
+"""The share of a total beyond which the largest hundredth of the answers are said to carry it."""
 
-EQUAL_CHANCES = NoteCode(
-    "equal_chances",
-    "With no design weights, everybody invited is taken to have had equal chances.",
+NAME_THE_DESIGN = (
+    "A weight that makes up for non-response hides which groups responded less, so a shift would "
+    "land on the wrong people. Under [survey] name design_weight, or set equal_probability = true "
+    "if everybody had the same chance of being invited."
+)
+NO_SHIFTED_GROUPS = NoteCode(
+    "no_shifted_groups",
+    "Scenarios other than MAR are given for the whole population only. " + NAME_THE_DESIGN,
+    "warning",
+)
+NOTHING_TO_GO_ON = NoteCode(
+    "nothing_to_go_on",
+    "The weights already match the population on every cell variable, and there is no linked "
+    "outcome, so the correction has nothing to go on. That MAR agrees with the weighted figure "
+    "is no evidence that there is no bias. Add an outcome under [cells].",
+    "warning",
+)
+LONG_TAIL = NoteCode(
+    "long_tail",
+    "A few large answers carry much of the total, so the intervals of means and totals are too "
+    "short: a sample can miss such answers altogether. Quantiles and shares are safer.",
     "warning",
 )
 EMPTY_CELLS = NoteCode(
@@ -61,11 +84,9 @@ NO_HARMED_MEAN = NoteCode(
     "no_harmed_mean", "MNAR3 to MNAR5 leave {group} unshifted: no answers.", "warning"
 )
 ONLY_ZEROS = NoteCode(
-    "only_zeros", "Where no participant has an amount above zero, none is imputed."
+    "only_zeros", "Where no participant has an amount above zero, none is imputed under MAR."
 )
-NO_DONOR = NoteCode(
-    "no_donor", "In some imputations {group} had no donor, so donors with any {harm} were used."
-)
+NO_DONOR = NoteCode("no_donor", "{group} had no donor, so donors with any {harm} were used.")
 MARGIN_MERGED = NoteCode(
     "margin_merged", "For the raked weights, {empty} was merged with {joined}."
 )
@@ -97,9 +118,9 @@ SCENARIO_WITHHELD = NoteCode(
 def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
     """`inferred` is imputations by cells: the non-participants before the repair."""
     grid, name = sample.grid, sample.name
+    if _nothing_to_go_on(sample):
+        yield NOTHING_TO_GO_ON(name)
     if not sample.non_participants.inferred:
-        if np.ptp(sample.weight) == 0 < np.ptp(sample.published):
-            yield EQUAL_CHANCES(name)
         return
     if grid.population[sample.by_cell(sample.linked) == 0].sum() / grid.population.sum() > 0.1:
         yield EMPTY_CELLS(name)
@@ -114,6 +135,34 @@ def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
         yield PAPER_METHOD(name)
 
 
+def _nothing_to_go_on(sample: InvitedSample) -> bool:
+    grid = sample.grid
+    if sample.covariates or any(len(grid[outcome].levels) > 1 for outcome in grid.outcomes):
+        return False
+    weighted = sample.by_cell(sample.published * sample.listed)
+    gap = weighted / weighted.sum() - grid.population / grid.population.sum()
+    return all(np.abs(factor.totals(gap)).sum() / 2 < MATCHED for factor in grid.factors.values())
+
+
+def about_the_model(sample: InvitedSample, name: str, model: AnswerModel) -> Iterator[Note]:
+    if not isinstance(model, NumberModel):
+        return
+    grid = sample.grid
+    if model.positive and (model.fit.mean == 0).any():
+        yield ONLY_ZEROS(name)
+    for group in model.without_donors:
+        yield NO_DONOR(name, group=grid.harm_groups.domains[group], harm=grid.harm[0])
+
+
+def _few_carry_the_total(sample: InvitedSample, variable: CorrectedVariable) -> bool:
+    """Measured from the median for a continuous answer, which has no natural zero."""
+    rows = sample.listed & variable.answered
+    y = variable.values[rows]
+    origin = 0 if variable.settings.kind == "amount" else np.median(y)
+    parts = np.sort(sample.published[rows] * np.abs(y - origin))
+    return len(y) >= 50 and parts[-max(len(y) // 100, 1) :].sum() > TOP_SHARE * parts.sum()
+
+
 def about_the_variable(
     sample: InvitedSample, variable: CorrectedVariable, sizes: Sequence[tuple[Domain, float]]
 ) -> Iterator[Note]:
@@ -124,6 +173,8 @@ def about_the_variable(
     if thin := tuple(domain for domain, size in sizes if size < FEW_PARTICIPANTS):
         more = " and others" if thin[MOST_NAMED:] else ""
         yield THIN_DOMAINS(name, domains=thin[:MOST_NAMED], more=more)
+    if not variable.settings.discrete and _few_carry_the_total(sample, variable):
+        yield LONG_TAIL(name)
     groups, stratum = grid.harm_groups, grid.strata.index
     if "late" in sources:
         own, pooled = (

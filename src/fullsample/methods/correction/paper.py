@@ -1,17 +1,76 @@
 """The steps in which `method = "paper"` follows Gray et al. (2020) and the default does not."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 from scipy import special
 
+from fullsample.core.errors import InputError
 from fullsample.methods.correction.cells import Grid
-from fullsample.methods.correction.impute import LatentAnswers
-from fullsample.methods.correction.models import ImputationData
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.impute import LatentAnswers, recipient_slots
+from fullsample.methods.correction.models import patterns
 from fullsample.stats import fits
+from fullsample.stats.design import summing
 from fullsample.stats.groupings import Grouping
 from fullsample.stats.matching import donor_pools
-from fullsample.stats.types import Floats, Ints
+from fullsample.stats.types import Flags, Floats, Ints
 
 DONORS = 10
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """How often each row was drawn in each imputation, laid out both ways for speed."""
+
+    times: Floats
+    """Imputations by rows."""
+    transposed: Floats
+
+    @classmethod
+    def of(cls, times: Floats) -> Self:
+        return cls(times, np.ascontiguousarray(times.T))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def totals(self, group: Ints, groups: int, values: Floats) -> Floats:
+        """Imputations by groups: the sum of the resampled rows' values."""
+        return np.asarray(summing(group, groups, values) @ self.transposed).T
+
+    def covering(self, group: Ints, groups: int, rows: Flags) -> Self:
+        """Where a resample missed all of a group's `rows`, the sample's own rows stand in."""
+        missed = self.totals(group, groups, rows * 1.0) == 0
+        return self.of(self.times + (missed[:, group] & rows)) if missed.any() else self
+
+
+@dataclass(frozen=True)
+class ImputationData:
+    """One variable's answers in one batch of resamples, and the values that are wanted.
+
+    People with the same predictors form a pattern. Where only cells predict, it is the cell.
+    """
+
+    y: Floats
+    """By participant's row, as are the next three: the answer, or zero."""
+    answered: Flags
+    weight: Floats
+    pattern: Ints
+    stratum: Ints
+    """By pattern: the imputation stratum, which has models of its own."""
+    resamples: Resamples
+    recipients: Ints
+    """For each value wanted, its slot: imputation * patterns + pattern."""
+
+    def totals(self, values: Floats) -> Floats:
+        """Imputations by patterns: the sum of the resampled rows' values."""
+        return self.resamples.totals(self.pattern, len(self.stratum), values)
+
+    def covering(self, rows: Flags) -> Self:
+        """With some of these rows in every stratum of every resample."""
+        strata = self.stratum[self.pattern], self.stratum.max() + 1
+        return replace(self, resamples=self.resamples.covering(*strata, rows))
 
 
 def round_and_borrow(inferred: Floats, grid: Grid, rng: np.random.Generator) -> Ints:
@@ -57,6 +116,33 @@ def strata_and_predictors(grid: Grid) -> tuple[Grouping, Floats]:
     split = grid.demographics[-1:] if len(grid.demographics) > 1 else ()
     columns = [c for c in grid.demographics + grid.outcomes if c not in split]
     return grid.grouping(grid.within + split), grid.model_columns(columns, "first")
+
+
+def published_data(
+    sample: InvitedSample, variable: CorrectedVariable, times: Floats, counts: Ints
+) -> tuple[ImputationData, Floats]:
+    """What `impute_as_published` needs, for the non-participants that `counts` calls for and then
+    the participants who did not answer. The weight is a predictor, and is 1 for the former."""
+    rows, profiles, answered = len(sample.cell), sample.non_participants, variable.answered
+    cell, weight = np.r_[sample.cell, profiles.cell], np.r_[sample.weight, profiles.weight]
+    pattern, example = patterns(cell, [weight])
+    strata, by_cell = strata_and_predictors(sample.grid)
+    donors = np.bincount(strata.index[sample.cell], variable.values > 0, len(strata))
+    if (donors < DONORS).any():
+        raise InputError(
+            f"'{variable.name}': method = \"paper\" needs {DONORS} amounts above zero in "
+            f"{strata.domains[donors.argmin()].name}. Use the recommended method."
+        )
+    data = ImputationData(
+        y=np.where(answered, variable.values, 0),
+        answered=answered,
+        weight=sample.weight,
+        pattern=pattern[:rows],
+        stratum=strata.index[cell[example]],
+        resamples=Resamples.of(times),
+        recipients=recipient_slots(pattern[rows:], counts, pattern[:rows][~answered], len(example)),
+    )
+    return data, np.column_stack([by_cell[cell[example]], weight[example]])
 
 
 def impute_as_published(

@@ -1,5 +1,11 @@
-"""Weights raked to the population's margins: the cross-check on imputation."""
+"""Weights raked to the population's margins: the cross-check on imputation.
 
+The margins of each demographic and of the joint outcomes are met exactly. Those of every pair of
+cell variables, and the cells themselves, are approached as far as their participants allow, by
+ridge calibration (Rao and Singh, 1997) with the priors of the model in `models`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,65 +14,66 @@ from fullsample.core.domain import Domain
 from fullsample.core.notes import Note
 from fullsample.methods.correction import notes
 from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.closed_form import MOST_ENTRIES
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.models import MOST_LEVERAGE, cell_terms
 from fullsample.methods.correction.totals import Participants, RatioTotals
-from fullsample.stats import fits
 from fullsample.stats.calibration import RakingMargin, rake
-from fullsample.stats.design import summing
 from fullsample.stats.domain_variance import DomainVariance, RowValues
 from fullsample.stats.groupings import Grouping
-from fullsample.stats.types import Floats
+from fullsample.stats.linearised import PatternTotals
+from fullsample.stats.multilevel import Smoother, fit_shrunk
+from fullsample.stats.types import Floats, Ints
 
 
 @dataclass(frozen=True, repr=False)
 class RakedParticipants(Participants):
     """A calibrated total's variance is that of the residuals from a weighted regression on the
-    margins X (Deville and Särndal, 1992):
+    margins (Deville and Särndal, 1992). Here the regression is a ridge, and each residual is
+    divided by one less its leverage."""
 
-    V(z - X b) = V(z) - 2 Cov(z, X) b + b' V(X) b
-    """
-
-    x: Floats
-    """Cells by margins."""
-    inverse: Floats
-    """Of X'WX."""
-    x_variance: Floats
-    """V(X)."""
-    x_covariance: Floats
-    """Rows by margins: z @ x_covariance is Cov(z, X), for a weighted z."""
+    smoothers: Sequence[tuple[Ints, Smoother]]
+    """For each stratum: its cells, and that regression."""
+    inflation: Floats
+    """By row: 1 / (1 - leverage)."""
 
     def totals(
         self, numerator: RowValues, denominator: RowValues, variance: DomainVariance
     ) -> RatioTotals:
-        plain, sample = super().totals(numerator, denominator, variance), self.sample
-        domain = np.zeros(len(sample.grid), np.intp)
-        domain[sample.cell] = variance.domain
-
-        def regressed(values: RowValues) -> tuple[Floats, Floats]:
-            """Domains by margins: b, and Cov(z, X)."""
-            z = values.fixed * self.weight.fixed
-            slopes = summing(domain, variance.domains, sample.by_cell(z)) @ self.x @ self.inverse
-            return slopes, summing(variance.domain, variance.domains, z) @ self.x_covariance
-
-        def explained(u: tuple[Floats, Floats], v: tuple[Floats, Floats]) -> Floats:
-            """The part of Cov(u, v) that the margins account for."""
-            (b_u, cov_u), (b_v, cov_v) = u, v
-            both = np.vecdot(b_u, cov_v - b_v @ self.x_variance) + np.vecdot(cov_u, b_v)
-            return np.asarray(both[:, None])
-
-        y, x = regressed(numerator), regressed(denominator)
-        return plain._replace(
-            numerator_variance=plain.numerator_variance - explained(y, y),
-            covariance=plain.covariance - explained(y, x),
-            denominator_variance=plain.denominator_variance - explained(x, x),
+        """All of the ratio's variance is given as its numerator's."""
+        sample, weight, cells = self.sample, self.weight.fixed, len(self.sample.grid)
+        y, x = (variance.sums(z._replace(fixed=z.fixed * weight)) for z in (numerator, denominator))
+        ratio = (y / np.where(x > 0, x, 1))[variance.domain, 0]
+        z = weight * (numerator.fixed - ratio * denominator.fixed)
+        residuals = PatternTotals(
+            sample.design, sample.cell, cells, z * self.inflation, weight * self.inflation
         )
+        domain, by_cell = np.zeros(cells, np.intp), sample.by_cell(z)[:, None]
+        domain[sample.cell] = variance.domain
+        found, width = (
+            [],
+            MOST_ENTRIES // max(cells, len(sample.design.stratum) * residuals.clustered) + 1,
+        )
+        for first in range(0, variance.domains, width):
+            inside = 1.0 * np.equal.outer(
+                domain, np.arange(variance.domains)[first : first + width]
+            )
+            fitted = np.zeros(inside.shape)
+            for here, smoother in self.smoothers:
+                fitted[here] = smoother(inside[here] * by_cell[here])
+            found.append(residuals.variance(inside, -fitted))
+            if sample.grid.sampled:  # the margins have a sampling error of their own
+                found[-1] += (
+                    sample.non_participants.typical_weight * sample.by_cell(weight) @ fitted**2
+                )
+        return RatioTotals(y, x, np.concatenate(found)[:, None], 0 * x, 0 * x)
 
 
 def raked_participants(
     sample: InvitedSample, variable: CorrectedVariable
 ) -> tuple[RakedParticipants, list[Note]]:
-    """Rake those who answered to each demographic and to the joint outcomes, within `within`."""
-    grid, design = sample.grid, sample.design
+    """Rake those who answered, within `within`: softly to everything, then to the exact margins."""
+    grid = sample.grid
     weight = sample.published * (sample.linked & variable.answered)
     held = sample.by_cell(weight)
     tables = [(column,) for column in grid.demographics] + [grid.outcomes]
@@ -77,30 +84,42 @@ def raked_participants(
         for empty, joined in merged
     ]
     people = grid.population * sample.invited / grid.population.sum()
-    start = held[None] * sample.invited / max(held.sum(), 1e-300)
+    start = held * sample.invited / max(held.sum(), 1e-300)
+    start, strata = softly_raked(start, people, weight, sample)
     targets = [RakingMargin(member, people[None] @ member) for member, _ in margins]
-    [raked], [residual] = rake(start, targets, tolerance=1e-6)
+    [raked], [residual] = rake(start[None], targets, tolerance=1e-6)
     weight = weight * (raked / np.where(held > 0, held, 1))[sample.cell]
 
-    x = np.hstack([member for member, _ in margins])
-    x = x[:, fits.independent(fits.cross_products(x, raked))]
-    if np.count_nonzero(weight) < 3 * x.shape[1]:  # the residuals would hide most of the error
+    exact = sum(member.shape[1] - len(grid.strata) for member, _ in margins) + len(grid.strata)
+    if np.count_nonzero(weight) < 3 * exact:  # the residuals would hide most of the error
         weight, said = 0 * weight, [notes.TOO_FEW_TO_RAKE(variable.name)]
     elif residual > 0.5:
         said.append(notes.MARGINS_NOT_MET(variable.name))
-    root = design.root(design.totals(x[sample.cell], weight))
-    by_cluster = root * np.sqrt(design.scale * design.inflation())[design.stratum, None]
-    x_variance = root.T @ root
-    if grid.sampled:  # the margins have a sampling error of their own
-        x_variance += fits.cross_products(x, people * sample.non_participants.typical_weight)
-    found = RakedParticipants(
-        **vars(Participants.observed(sample, weight)),
-        x=x,
-        inverse=np.linalg.inv(fits.cross_products(x, raked)),
-        x_variance=x_variance,
-        x_covariance=by_cluster[design.psu],
-    )
-    return found, said
+    smoothers = [(here, Smoother(own.terms, raked[here], own.penalty)) for here, own in strata]
+    leverage = np.zeros(len(grid))
+    for here, smoother in smoothers:
+        leverage[here] = smoother.diagonal()
+    inflation = 1 / (1 - np.minimum(weight * leverage[sample.cell], MOST_LEVERAGE))
+    observed = vars(Participants.observed(sample, weight))
+    return RakedParticipants(**observed, smoothers=smoothers, inflation=inflation), said
+
+
+def softly_raked(
+    held: Floats, people: Floats, weight: Floats, sample: InvitedSample
+) -> tuple[Floats, list[tuple[Ints, Smoother]]]:
+    """The cells' weights W exp(X b) at which each margin misses its `people` by penalty * b.
+
+    The penalty is a stratum's sum(w^2) / sum(w), once its weights add up to its people.
+    """
+    found, strata, totals = held.copy(), [], [sample.by_cell(weight**power) for power in (1, 2)]
+    for here, terms in cell_terms(sample.grid):
+        total, squares = (each[here].sum() for each in totals)
+        penalty = people[here].sum() * squares / total**2
+        centre = np.log(people[here].sum() / held[here].sum())
+        at, smoother = fit_shrunk("log", terms, held[here], people[here], penalty, centre)
+        found[here] *= at.mean
+        strata.append((here, smoother))
+    return found, strata
 
 
 def _margin(

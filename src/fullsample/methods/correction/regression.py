@@ -3,6 +3,7 @@
 Each fit's variance is the design-based sandwich of Binder (1983).
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from fullsample.methods.correction.settings import Association
 from fullsample.methods.correction.tables import ASSOCIATIONS
 from fullsample.stats import fits
 from fullsample.stats.intervals import interval
-from fullsample.stats.pooling import DesignAdjustment, VariancePair, design_adjustment, pool
+from fullsample.stats.pooling import pool
 from fullsample.stats.regression import covariance, residual_df
 from fullsample.stats.terms import Regressor, model_matrix
 from fullsample.stats.types import Flags, Floats, Ints
@@ -71,9 +72,12 @@ def association_table(
         estimates.append(start)
         variances.append(np.diag(covariance(data.design, found, x, data.variance_weight * rows)))
 
-    adjustment = _adjustment(sample, family, observed, start) if estimator.adjuster else None
     df = max(residual_df(sample.design.df(observed.rows), len(kept)), 0)
-    pooled = pool(np.transpose(estimates), np.transpose(variances), df, adjustment=adjustment)
+    pooled = pool(np.transpose(estimates), np.transpose(variances), df)
+    if estimator.fitted:
+        pooled = replace(
+            pooled, se=pooled.se * np.sqrt(design_factor(sample, family, observed, start))
+        )
     lower, upper = interval(pooled.estimate, pooled.se, pooled.df)
     constant = {
         "variable": name,
@@ -126,17 +130,19 @@ def _fit(
     return found if found.converged else None
 
 
-def _adjustment(
+def design_factor(
     sample: InvitedSample, family: fits.Family, observed: _RegressionData, start: Floats | None
-) -> DesignAdjustment | None:
-    """The adjustment of Rubin's variance, with each complete participant's influence on the
-    coefficients in place of an answer. The cells are taken to explain none of it."""
+) -> Floats | float:
+    """By coefficient, the true variance over Rubin's: D / (D - 2 L (1 - L) (D - R)).
+
+    D is its design variance among the participants, and R the same for a simple random sample.
+    Non-participants are analysed as such a sample, so Rubin's rules miss that part of D - R.
+    """
     weight = sample.weight * observed.rows
     if (found := _fit(family, observed.x, observed.y, weight, start)) is None:
-        return None
+        return 1.0
     influence = found.residual[:, None] * observed.x @ np.linalg.inv(found.information)
-    both = VariancePair(
-        design=sample.design.variance(weight[:, None] * influence),
-        simple=sample.non_participants.typical_weight * weight @ influence**2,
-    )
-    return design_adjustment(np.array(1 - sample.response), both, both, 0 * both.design)
+    design = sample.design.variance(weight[:, None] * influence)
+    simple = sample.non_participants.typical_weight * weight @ influence**2
+    rubin = design - 2 * sample.response * (1 - sample.response) * (design - simple)
+    return np.asarray(np.divide(design, rubin, out=np.ones_like(design), where=design > 0))

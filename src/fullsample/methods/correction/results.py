@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,13 @@ from fullsample.methods.correction import derived
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.estimands import Breakdown, Estimand, estimands_of, only
 from fullsample.methods.correction.estimate import Estimator, FixedPart
+from fullsample.methods.correction.limits import limits_of
 from fullsample.methods.correction.tables import CONTRASTS, ESTIMATES
 from fullsample.methods.correction.totals import Participants
 from fullsample.stats.groupings import Grouping
-from fullsample.stats.intervals import interval
+from fullsample.stats.intervals import difference_limits, interval
 from fullsample.stats.pooling import Pooled
-from fullsample.stats.types import Flags, Floats
+from fullsample.stats.types import Floats
 from fullsample.stats.weights import dominance_by_group
 
 FixedParts = Mapping[tuple[Statistic, int], FixedPart]
@@ -33,6 +35,8 @@ class RealSupport(NamedTuple):
     """Those with the trait, or with an amount above zero."""
     dominance: Floats
     """The two largest participants' share of an amount's weighted total."""
+    effective: Floats
+    """Kish's effective number of participants. It is in no table."""
 
 
 def real_support(sample: InvitedSample, estimand: Estimand, cells: Grouping) -> RealSupport:
@@ -45,7 +49,12 @@ def real_support(sample: InvitedSample, estimand: Estimand, cells: Grouping) -> 
         events = np.bincount(domain, numerator > 0, domains) * 1.0
     if amount and not estimand.share:
         dominance = dominance_by_group(numerator * sample.weight, domain, domains)
-    return RealSupport(np.bincount(domain, denominator, domains) * 1.0, events, dominance)
+    weight = denominator * sample.weight
+    total, squares = (np.bincount(domain, weight**power, domains) for power in (1, 2))
+    effective = total**2 / np.where(squares > 0, squares, 1)
+    return RealSupport(
+        np.bincount(domain, denominator, domains) * 1.0, events, dominance, effective
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +78,9 @@ class WantedFigures:
             for place, each in enumerate(breakdowns)
         }
         return cls(variable, estimands, breakdowns, support)
+
+    def restricted(self) -> list[Estimand]:
+        return [each.restrict(plain) for each in self.breakdowns for plain in self.estimands]
 
     def domain_sizes(self) -> list[tuple[Domain, float]]:
         """Every domain, with the participants in it who answered."""
@@ -96,10 +108,18 @@ class _EstimateRows(NamedTuple):
     lower: Floats
     upper: Floats
 
+    def times(self, people: Floats) -> "_EstimateRows":
+        """A total is the known population of each domain, times the mean over all its people."""
+        names = "estimate", "se", "mc_error", "se_rubin"
+        pooled = replace(self.pooled, **{n: getattr(self.pooled, n) * people for n in names})
+        return self._replace(pooled=pooled, lower=self.lower * people, upper=self.upper * people)
+
 
 def estimates_table(
     estimator: Estimator, wanted: WantedFigures, fixed: FixedParts, scenario: str
 ) -> Tables:
+    if not estimator.gives_groups(wanted.variable.name):
+        wanted = replace(wanted, breakdowns=wanted.breakdowns[:1])
     blocks = [*_means(estimator, wanted, fixed), *_quantiles(estimator, wanted)]
     domains = [domain for block in blocks for domain in block.domains]
     numbers = [
@@ -111,7 +131,11 @@ def estimates_table(
         "statistic": [block.statistic for block in blocks for _ in block.domains],
         "scenario": [scenario] * len(domains),
         "domain": domains,
-        **{name: np.concatenate([each[name] for each in numbers]) for name in numbers[0]},
+        **{
+            name: np.concatenate([each[name] for each in numbers])
+            for name in numbers[0]
+            if name != "effective"
+        },
     }
     return ESTIMATES.from_columns(columns)
 
@@ -126,19 +150,34 @@ def _means(
         for place, breakdown in enumerate(wanted.breakdowns):
             estimand, cells = breakdown.restrict(plain), breakdown.cells
             imputed = estimator.imputed_part(estimand) if breakdown.condition else of_everybody
-            found = {mean: estimator.combine(fixed[mean, place], imputed)}
+            figure, support = (
+                estimator.finish(estimand, fixed[mean, place], imputed),
+                wanted.support[mean, place],
+            )
+
+            rows = partial(_with_limits, estimator, cells.domains, support)
+            yield rows(mean, estimand, figure)
             if settings.totals:
-                total = replace(mean, total=True)
-                found[total] = derived.population_totals(estimator, estimand, cells)
+                whole = replace(estimand, whole_denominator=True)
+                figure = estimator.figure(whole, cells) if breakdown.condition else figure
+                people = np.bincount(cells.index, estimator.sample.grid.population) * 1.0
+                yield rows(replace(mean, total=True), whole, figure).times(people)
             if settings.standardise and settings.standardise not in cells.domains[0].labels:
                 standard = derived.standard_population(estimator.sample.grid, settings)
-                standardised = replace(mean, standardised=True)
-                found[standardised] = derived.standardised(estimator, estimand, cells, standard)
-            for statistic, estimates in found.items():
-                pooled, share = estimates.pooled(), plain.share and not statistic.total
-                limits = interval(pooled.estimate, pooled.se, pooled.df, share)
-                support = wanted.support[mean, place]
-                yield _EstimateRows(statistic, cells.domains, support, pooled, *limits)
+                figure = derived.standardised(estimator, estimand, cells, standard)
+                yield rows(replace(mean, standardised=True), estimand, figure)
+
+
+def _with_limits(
+    estimator: Estimator,
+    domains: list[Domain],
+    support: RealSupport,
+    statistic: Statistic,
+    estimand: Estimand,
+    figure: Pooled,
+) -> _EstimateRows:
+    limits = limits_of(estimator, estimand, figure, support.effective)
+    return _EstimateRows(statistic, domains, support, figure, *limits)
 
 
 def _quantiles(estimator: Estimator, wanted: WantedFigures) -> Iterator[_EstimateRows]:
@@ -148,7 +187,7 @@ def _quantiles(estimator: Estimator, wanted: WantedFigures) -> Iterator[_Estimat
         people = wanted.support[MEAN, place].participants
         for p in probabilities:
             # A quantile is somebody's answer, so it rests on those beyond it, on the thinner side.
-            support = RealSupport(people, np.floor(people * min(p, 1 - p)), people * np.nan)
+            support = RealSupport(people, np.floor(people * min(p, 1 - p)), people * np.nan, people)
             figures = derived.quantile(estimator, name, breakdown, answers, p)
             statistic = Statistic("quantile", probability=p)
             yield _EstimateRows(statistic, breakdown.cells.domains, support, *figures)
@@ -165,38 +204,43 @@ def contrasts_table(estimator: Estimator, wanted: WantedFigures, scenario: str) 
             standards[True] = derived.standard_population(grid, settings)
         for plain in wanted.estimands:
             estimand = replace(plain, by_outcome=grid.needs_link([*pair.where, *pair.reference]))
-            support = _weaker_support(sample, estimand, sides)
+            supports = np.array([real_support(sample, estimand, only(c)) for c in sides])[:, :, 0].T
+            support = RealSupport(*supports)
             for standardised, standard in standards.items():
                 statistic = replace(plain.statistic, standardised=standardised)
-                found = derived.contrasts(estimator, estimand, *sides, standard)
-                for contrast, estimates in found.items():
-                    figures = _contrast_figures(estimates.pooled(), logged=contrast == "ratio")
+                found = derived.compared(estimator, estimand, sides, standard)
+                limits = limits_of(estimator, estimand, found.figures, support.effective)
+                for contrast, figures in _contrast_figures(found, *limits).items():
                     labels = {"statistic": statistic, "contrast": contrast, **names}
-                    rows.append(labels | figures | support)
+                    rows.append(labels | figures | _weaker_support(support, estimand))
     return CONTRASTS.from_rows(rows, variable=settings.variable, scenario=scenario)
 
 
-def _contrast_figures(pooled: Pooled, *, logged: bool) -> dict[str, float]:
-    """A ratio was pooled as its log. Its errors come back by the delta method."""
-    figures = np.array([pooled.estimate, *interval(pooled.estimate, pooled.se, pooled.df)])[:, 0]
-    estimate, lower, upper = np.exp(figures) if logged else figures
-    scale = estimate if logged else 1
-    return {
-        "estimate": estimate,
-        "se": pooled.se[0] * scale,
-        "lower": lower,
-        "upper": upper,
-        "df": pooled.df[0],
-        "mc_error": pooled.mc_error[0] * scale,
-    }
+def _contrast_figures(
+    sides: derived.ComparedSides, lower: Floats, upper: Floats
+) -> dict[str, dict[str, float]]:
+    """The difference, and the ratio as the difference of the logs. Limits are recovered from the
+    two sides' own; where one of those has no log, the ratio's are by the delta method."""
+    figures, rho = sides.figures, sides.correlation
+    plain = np.column_stack([figures.estimate, lower, upper])
+    logs, found = np.log(np.where(plain > 0, plain, np.nan)), {}
+    scales = {"difference": (plain, figures.se), "ratio": (logs, figures.se / np.exp(logs[:, 0]))}
+    for (name, ((a, b), errors)), mc_error in zip(scales.items(), sides.mc_errors, strict=True):
+        se = np.sqrt(np.maximum(errors @ errors - 2 * rho * errors.prod(), 0))
+        ends = np.array([a[0] - b[0], *difference_limits(a, b, rho)])
+        if name == "ratio":
+            if np.isnan(ends[1:]).any() and not np.isnan(plain).any():
+                ends[1:] = interval(ends[0], se, sides.df)
+            ends = np.exp(np.minimum(ends, 700))
+            se, mc_error = se * ends[0], mc_error * ends[0]
+        found[name] = dict(zip(("estimate", "lower", "upper"), ends, strict=True))
+        found[name] |= {"se": se, "df": sides.df, "mc_error": mc_error}
+    return found
 
 
-def _weaker_support(
-    sample: InvitedSample, estimand: Estimand, sides: tuple[Flags, Flags]
-) -> dict[str, Any]:
+def _weaker_support(sides: RealSupport, estimand: Estimand) -> dict[str, Any]:
     """The smaller group; for a share, the rarest of the trait and its absence in either."""
-    supports = [real_support(sample, estimand, only(cells)) for cells in sides]
-    people, events, dominance = np.array(supports)[:, :, 0].T
+    people, events, dominance, _ = sides
     rarest = (np.minimum(events, people - events) if estimand.share else events).min()
     return {
         "participants": int(people.min()),

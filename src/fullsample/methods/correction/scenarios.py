@@ -3,51 +3,86 @@ MAR. A delta, which the wave file calls a shift, is estimated from participants 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import SettingsError
-from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.methods.correction.models import Resamples
+from fullsample.methods.correction.deltas import EstimatedDelta
 from fullsample.methods.correction.settings import MNAR, Correct, Custom, Shift
 from fullsample.readers.answers import known_label
-from fullsample.stats import fits
 from fullsample.stats.streams import stream
-from fullsample.stats.types import Flags, Floats, Ints
+from fullsample.stats.types import Floats
 
-FEWEST_RESPONDENTS = 5
-"""The early respondents, and the late ones, that a difference between them needs."""
+
+class DeltaError(NamedTuple):
+    """The sampling error of estimated deltas, one for each component and group of harm."""
+
+    covariance: Floats
+    with_rows: Floats
+    """Rows by deltas: z @ with_rows is their design covariance with the total of z."""
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
     delta: Floats | None = None
-    """Components by cells by imputations: what is added to non-participants' answers."""
+    """Components by cells: what is added to non-participants' answers."""
+    deviation: Floats | None = None
+    """Components by cells by imputations: how far each imputation's delta is from that."""
+    delta_se: Floats | None = None
+    """Components by cells: the delta's standard error, or its prior's standard deviation, signed
+    by the way that the component moves."""
+    error: DeltaError | None = None
+    """Where the delta is estimated: its error, before the `multiple`."""
+    multiple: float = 1.0
     all_positive: bool = False
     """Every non-participant has an amount above zero."""
-    draw: str = "MAR"
-    """The draw that it starts from: its own only under a selection model."""
+    log_odds_ratio: float | None = None
+    """Of taking part, for each unit of a number, under a selection model."""
     columns: tuple[str, ...] = ()
     """The cell variables on which the delta depends."""
-    delta_se: Floats | None = None
-    """Components by cells: the delta's standard error, or its prior's standard deviation."""
+
+    @property
+    def draw(self) -> str:
+        """The draw that it starts from: its own only under a selection model."""
+        return "MAR" if self.log_odds_ratio is None else self.name
+
+    @property
+    def drawn_delta(self) -> Floats | None:
+        """Components by cells by imputations."""
+        if self.delta is None or self.deviation is None:
+            return None
+        return self.delta[..., None] + self.deviation
+
+    @property
+    def shifted(self) -> bool:
+        """Whether it departs from MAR."""
+        return self.delta is not None or self.all_positive or self.log_odds_ratio is not None
 
     def times(self, multiple: float) -> "Scenario":
-        assert self.delta is not None and self.delta_se is not None
-        return replace(self, delta=self.delta * multiple, delta_se=self.delta_se * abs(multiple))
+        assert self.delta is not None and self.deviation is not None and self.delta_se is not None
+        return replace(
+            self,
+            delta=self.delta * multiple,
+            deviation=self.deviation * multiple,
+            delta_se=self.delta_se * multiple,
+            multiple=self.multiple * multiple,
+        )
 
 
 def scenarios_of(
-    sample: InvitedSample, variable: CorrectedVariable, resampled: Mapping[tuple[str, str], Floats]
+    sample: InvitedSample,
+    variable: CorrectedVariable,
+    deltas: Mapping[str, EstimatedDelta],
+    resampled: Mapping[tuple[str, str], Floats],
 ) -> dict[str, Scenario]:
-    """All but the two baselines, given the `estimated_deltas` of the resamples by variable and
-    source. One that is to be calibrated holds only its direction."""
-    whole = estimated_deltas(sample, variable, Resamples.of(sample.linked[None] * 1.0))
-    units = {key: _estimated(sample, whole[key], resampled[variable.name, key]) for key in whole}
+    """All but the two baselines, given the `estimated_deltas` and how the resamples moved them. One
+    that is to be calibrated holds only its direction."""
+    units = {k: _estimated(sample, each, resampled[variable.name, k]) for k, each in deltas.items()}
     found = {"MAR": Scenario("MAR")}
     for name in variable.settings.built_in[1:]:
         source, multiple, all_positive = MNAR[name]
@@ -55,111 +90,22 @@ def scenarios_of(
     return found | {c.name: _custom(sample, variable, c) for c in variable.settings.custom}
 
 
-def estimated_deltas(
-    sample: InvitedSample, variable: CorrectedVariable, resamples: Resamples
-) -> dict[str, Floats]:
-    """Those of "late" and "harmed" that the variable's scenarios use, after Gray et al. (2020).
-
-    Each is components by `Grid.harm_groups` by resamples, and NaN where it is unknown.
-    """
-    sources = {"late": late_difference, "harmed": harmed_mean}
-    return {key: sources[key](sample, variable, resamples) for key in variable.settings.sources}
-
-
-def late_difference(
-    sample: InvitedSample, variable: CorrectedVariable, resamples: Resamples
-) -> Floats:
-    """The coefficient of responding late, in a weighted regression on that and the demographics.
-
-    It is linear, or for a discrete answer logistic, of each level against the first. A group too
-    thin for a coefficient of its own takes that of its whole stratum.
-    """
-    grid = sample.grid
-    group, stratum = grid.harm_groups.index, grid.strata.index
-    own, pooled = (
-        late_support(sample, variable, each) >= FEWEST_RESPONDENTS for each in (group, stratum)
+def _estimated(sample: InvitedSample, delta: EstimatedDelta, moved: Floats) -> Scenario:
+    """In imputation m, the delta moves by d_m - mean(d). The paper's method holds it fixed."""
+    grid, design, group = sample.grid, sample.design, sample.grid.harm_groups.index
+    root = design.root(design.totals(delta.influence.reshape(delta.value.size, -1).T))
+    error = DeltaError(root.T @ root, design.covariance_by_row(root))
+    deviation = (moved - moved.mean(axis=-1, keepdims=True)) * (sample.settings.method != "paper")
+    se = np.sqrt(np.diag(error.covariance)).reshape(delta.value.shape)
+    by_cell = (each[:, group] for each in (delta.value, deviation, se))
+    return Scenario(
+        "", next(by_cell), next(by_cell), next(by_cell), error, columns=grid.within + grid.harm
     )
-    pattern = 2 * sample.cell + (variable.late == 1)
-    cells = grid.model_columns(grid.demographics, "none")
-    x = np.column_stack([np.repeat(cells, 2, axis=0), np.tile([0, 1], len(grid))])
-    discrete, answered = variable.settings.discrete, _informs_late_difference(variable)
-    family, penalty = (fits.logistic, 1 / 2.5**2) if discrete else (fits.linear, 1e-6)
-    ridge = np.full(x.shape[1], penalty)
-
-    deltas = np.full((variable.components, len(own), len(resamples)), np.nan)
-    for level in range(variable.components):
-        y, rows = np.nan_to_num(variable.values), answered
-        if discrete:
-            y, rows = 1.0 * (y == level + 1), rows & np.isin(y, (0, level + 1))
-        weight = sample.weight * rows
-        mass, total = (resamples.totals(pattern, len(x), v) for v in (weight, weight * y))
-        for each in range(len(own)):
-            home = stratum[group == each][0]
-            if not own[each] and not pooled[home]:
-                continue
-            here = np.repeat(group == each if own[each] else stratum == home, 2)
-            w, mean = mass[:, here], total[:, here] / np.maximum(mass[:, here], 1e-300)
-            found = fits.fit(family, x[here], mean, w, penalty=ridge, tolerance=1e-3, exact=False)
-            early_and_late = w[:, ::2].any(axis=1) & w[:, 1::2].any(axis=1)
-            deltas[level, each] = np.where(early_and_late, found.coefficients[:, -1], np.nan)
-    return deltas
-
-
-def _informs_late_difference(variable: CorrectedVariable) -> Flags:
-    """The rows with an answer and a number of calls: for an amount, only those above zero."""
-    assert variable.late is not None
-    rows = ~np.isnan(variable.values) & ~np.isnan(variable.late)
-    return rows & (variable.values > 0) if variable.settings.kind == "amount" else rows
-
-
-def late_support(
-    sample: InvitedSample, variable: CorrectedVariable, group: Ints, *, by_level: bool = False
-) -> Ints:
-    """By group of cells: the fewer of its early and its late respondents, or the fewest of
-    either at any level of the answer."""
-    rows, groups = _informs_late_difference(variable) & sample.linked, group.max() + 1
-    levels = len(variable.levels) if by_level and variable.levels else 1
-    level = variable.values[rows].astype(np.intp) if levels > 1 else 0
-    key = (group[sample.cell[rows]] * levels + level) * 2 + np.asarray(variable.late == 1)[rows]
-    return np.asarray(
-        np.bincount(key, minlength=groups * levels * 2).reshape(groups, -1).min(axis=1)
-    )
-
-
-def harmed_groups(grid: Grid) -> Flags:
-    """Which of `Grid.harm_groups` had the harm."""
-    return np.bincount(grid.harm_groups.index, grid.has_event(grid.outcomes[0])) > 0
-
-
-def harmed_mean(sample: InvitedSample, variable: CorrectedVariable, resamples: Resamples) -> Floats:
-    """The weighted mean of harmed participants: zero for the unharmed, NaN if there are none."""
-    groups, weight = sample.grid.harm_groups, sample.weight * variable.answered
-    mass, total = (
-        resamples.totals(groups.index[sample.cell], len(groups), values)
-        for values in (weight, weight * np.nan_to_num(variable.values))
-    )
-    mean = total / np.where(mass > 0, mass, np.nan)
-    return np.where(harmed_groups(sample.grid), mean, 0).T[None]
-
-
-def _estimated(sample: InvitedSample, whole: Floats, resampled: Floats) -> Scenario:
-    """In imputation m, the whole sample's delta plus d_m - mean(d), d_m being resample m's.
-
-    The paper's method holds it fixed. A delta that is unknown is zero.
-    """
-    known = ~np.isnan(resampled)
-    values = np.where(known, resampled, 0)
-    centre = values.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
-    deviation = np.where(known & ~np.isnan(whole), values - centre, 0)
-    delta = np.nan_to_num(whole) + deviation * (sample.settings.method != "paper")
-    grid, group = sample.grid, sample.grid.harm_groups.index
-    se = deviation.std(axis=-1, ddof=1)[:, group]
-    return Scenario("", delta[:, group], columns=grid.within + grid.harm, delta_se=se)
 
 
 def _custom(sample: InvitedSample, variable: CorrectedVariable, custom: Custom) -> Scenario:
     if custom.odds_ratio and not variable.settings.discrete:
-        return Scenario(custom.name, draw=custom.name)
+        return Scenario(custom.name, log_odds_ratio=float(np.log(custom.odds_ratio)))
     shifts = custom.shifts
     if custom.odds_ratio:  # tilting a yes-or-no answer moves its log odds
         shifts = (Shift(delta=-np.log(custom.odds_ratio)),)
@@ -188,8 +134,7 @@ def stated(
     normal = special.ndtri((np.arange(imputations) + 0.5) / imputations)
     normal = stream(sample.seed, "prior", variable.name).permutation(normal / normal.std(ddof=1))
     columns = tuple(c for c in grid.factors if any(c in shift.where for shift in shifts))
-    drawn = delta[..., None] + sd[..., None] * normal
-    return Scenario(name, drawn, columns=columns, delta_se=np.abs(sd))
+    return Scenario(name, delta, sd[..., None] * normal, sd, columns=columns)
 
 
 def check_labels(sample: InvitedSample, variable: CorrectedVariable) -> None:

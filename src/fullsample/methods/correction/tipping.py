@@ -11,10 +11,11 @@ from fullsample.core.tables import Tables, merge
 from fullsample.methods.correction.data import CorrectedVariable
 from fullsample.methods.correction.estimands import Estimand, estimands_of, only
 from fullsample.methods.correction.estimate import Estimator
+from fullsample.methods.correction.limits import limits_of
+from fullsample.methods.correction.results import real_support
 from fullsample.methods.correction.scenarios import Scenario, stated
 from fullsample.methods.correction.settings import Calibration
 from fullsample.methods.correction.tables import TIPPING, TIPPING_CURVE
-from fullsample.stats.intervals import interval
 from fullsample.stats.types import Flags
 
 LIMITS = ("estimate", "lower", "upper")
@@ -23,14 +24,15 @@ Curve = Callable[[float], tuple[float, float, float]]
 
 
 def _curve(estimator: Estimator, estimand: Estimand, cells: Flags, direction: Scenario) -> Curve:
-    """The estimate and its limits at any multiple of the direction, all on the same draw."""
+    """The estimate and its limits at any multiple of the direction."""
     [fixed] = estimator.fixed_parts([estimand], only(cells))
+    people = real_support(estimator.sample, estimand, only(cells)).effective
 
     @cache
     def at(multiple: float) -> tuple[float, float, float]:
         shifted = replace(estimator, scenarios={estimand.variable: direction.times(multiple)})
-        found = shifted.combine(fixed, shifted.imputed_part(estimand)).pooled()
-        lower, upper = interval(found.estimate, found.se, found.df, estimand.share)
+        found = shifted.finish(estimand, fixed, shifted.imputed_part(estimand))
+        lower, upper = limits_of(shifted, estimand, found, people)
         return found.estimate[0], lower[0], upper[0]
 
     return at
@@ -40,7 +42,7 @@ def _step(variable: CorrectedVariable, direction: Scenario) -> float:
     """A multiple that moves people by about one standard deviation, or one on the log odds."""
     assert direction.delta is not None
     unit = 1 if variable.settings.discrete else np.nanstd(variable.values) or 1
-    return float(unit / (np.abs(direction.delta.mean(axis=-1)).max() or 1))
+    return float(unit / (np.abs(direction.delta).max() or 1))
 
 
 def _crossing(curve: Curve, which: int, target: float, step: float) -> float | None:

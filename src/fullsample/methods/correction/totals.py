@@ -191,8 +191,8 @@ class ImputedRecords:
     def answers(self, name: str, scenario: Scenario) -> Floats:
         """Each record's answer to one variable, with the scenario's delta added."""
         latent, delta = self.draws.variables[name].non_participants[scenario.draw], None
-        if scenario.delta is not None:
-            delta = self._by_record(scenario.delta.astype(latent.value.dtype))
+        if (drawn := scenario.drawn_delta) is not None:
+            delta = self._by_record(drawn.astype(latent.value.dtype))
         discrete = self.sample.variables[name].settings.discrete
         return latent.answers(discrete=discrete, delta=delta, all_positive=scenario.all_positive)
 
@@ -240,8 +240,8 @@ class ImputedRecords:
         if moved is None or estimand.share or estimand.condition or scenario.draw != "MAR":
             return None
         _, values, squares = moved
-        if scenario.delta is not None:
-            delta = scenario.delta[0][self.sample.non_participants.cell]
+        if (drawn := scenario.drawn_delta) is not None:
+            delta = drawn[0][self.sample.non_participants.cell]
             _, values, squares = moved.linear(1, delta)
             latent = self.draws.variables[estimand.variable].non_participants["MAR"]
             if latent.positive is not None and (delta < 0).any():

@@ -1,0 +1,114 @@
+"""The deltas that are estimated from participants, after Gray et al. (2020)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.models import MOST_LEVERAGE
+from fullsample.stats import fits
+from fullsample.stats.domain_variance import renumber
+from fullsample.stats.types import Flags, Floats, Ints
+
+FEWEST_RESPONDENTS = 5
+"""The early respondents, and the late ones, that a difference between them needs."""
+
+
+class EstimatedDelta(NamedTuple):
+    """One for each component and each of `Grid.harm_groups`. A delta that is unknown is zero."""
+
+    value: Floats
+    """Components by groups."""
+    influence: Floats
+    """Components by groups by rows: what each participant adds to its error."""
+
+
+def estimated_deltas(
+    sample: InvitedSample, variable: CorrectedVariable
+) -> dict[str, EstimatedDelta]:
+    """Those of "late" and "harmed" that the variable's scenarios use."""
+    sources = {"late": late_difference, "harmed": harmed_mean}
+    return {key: sources[key](sample, variable) for key in sorted(variable.settings.sources)}
+
+
+def late_difference(sample: InvitedSample, variable: CorrectedVariable) -> EstimatedDelta:
+    """The coefficient of responding late, in a weighted regression on that and the demographics.
+
+    It is linear, or for a discrete answer logistic, of each level against the first. A group too
+    thin for a coefficient of its own takes that of its whole stratum.
+    """
+    grid = sample.grid
+    group, stratum = grid.harm_groups.index, grid.strata.index
+    own, pooled = (
+        late_support(sample, variable, each) >= FEWEST_RESPONDENTS for each in (group, stratum)
+    )
+    cells = grid.model_columns(grid.demographics, "none")
+    discrete, informing = variable.settings.discrete, _informs_late_difference(variable)
+    family, penalty = (fits.logistic, 1 / 2.5**2) if discrete else (fits.linear, 1e-6)
+    shape = variable.components, len(own)
+    found = EstimatedDelta(np.zeros(shape), np.zeros((*shape, len(sample.cell))))
+    for level, each in np.ndindex(shape):
+        home = stratum[group == each][0]
+        here = (group == each if own[each] else stratum == home)[sample.cell] & informing
+        if discrete:
+            here &= np.isin(variable.values, (0, level + 1))
+        rows = np.flatnonzero(here & sample.linked)
+        y, weight = variable.values[rows], sample.weight[rows]
+        y = 1.0 * (y > 0) if discrete else y
+        late = np.asarray(variable.late)[rows] == 1
+        if not (own[each] or pooled[home]) or late.all() or not late.any():
+            continue
+        distinct, pattern = renumber(2 * sample.cell[rows] + late)
+        x, mass = (
+            np.column_stack([cells[distinct // 2], distinct % 2]),
+            np.bincount(pattern, weight),
+        )
+        mean = np.bincount(pattern, weight * y) / mass
+        fit = fits.fit(family, x, mean, mass * 1.0, penalty=penalty, tolerance=1e-6)
+        _, residual, slope = family(fit.eta[pattern], y)
+        solved = np.linalg.solve(fit.information, x.T)
+        leverage = np.minimum(weight * slope * np.vecdot(x, solved.T)[pattern], MOST_LEVERAGE)
+        found.value[level, each] = fit.coefficients[-1]
+        found.influence[level, each, rows] = (
+            solved[-1, pattern] * weight * residual / (1 - leverage)
+        )
+    return found
+
+
+def _informs_late_difference(variable: CorrectedVariable) -> Flags:
+    """The rows with an answer and a number of calls: for an amount, only those above zero."""
+    assert variable.late is not None
+    rows = ~np.isnan(variable.values) & ~np.isnan(variable.late)
+    return rows & (variable.values > 0) if variable.settings.kind == "amount" else rows
+
+
+def late_support(
+    sample: InvitedSample, variable: CorrectedVariable, group: Ints, *, by_level: bool = False
+) -> Ints:
+    """By group of cells: the fewer of its early and its late respondents, or the fewest of
+    either at any level of the answer."""
+    rows, groups = _informs_late_difference(variable) & sample.linked, group.max() + 1
+    levels = len(variable.levels) if by_level and variable.levels else 1
+    level = variable.values[rows].astype(np.intp) if levels > 1 else 0
+    key = (group[sample.cell[rows]] * levels + level) * 2 + np.asarray(variable.late == 1)[rows]
+    return np.asarray(
+        np.bincount(key, minlength=groups * levels * 2).reshape(groups, -1).min(axis=1)
+    )
+
+
+def harmed_groups(grid: Grid) -> Flags:
+    """Which of `Grid.harm_groups` had the harm."""
+    return np.bincount(grid.harm_groups.index, grid.has_event(grid.outcomes[0])) > 0
+
+
+def harmed_mean(sample: InvitedSample, variable: CorrectedVariable) -> EstimatedDelta:
+    """The weighted mean of harmed participants, and zero for the unharmed."""
+    groups, y = sample.grid.harm_groups, np.nan_to_num(variable.values)
+    group = groups.index[sample.cell]
+    weight = sample.weight * (variable.answered & sample.linked & harmed_groups(sample.grid)[group])
+    share = weight / np.maximum(np.bincount(group, weight), 1e-300)[group]
+    mean, influence = np.bincount(group, share * y, len(groups)), np.zeros((len(groups), len(y)))
+    inflated = share / (1 - np.minimum(share, MOST_LEVERAGE))
+    influence[group, np.arange(len(y))] = inflated * (y - mean[group])
+    return EstimatedDelta(mean[None] * 1.0, influence[None])

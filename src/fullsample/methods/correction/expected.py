@@ -1,0 +1,202 @@
+"""What endless imputations would give: each cell's total of an estimand, under any scenario.
+
+    total = sum of w y over those who answered + (skipped + absent people) * their expected y
+
+`closed_form` turns these totals into figures.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fullsample.methods.correction.data import InvitedSample
+from fullsample.methods.correction.draws import FittedSample
+from fullsample.methods.correction.estimands import Estimand
+from fullsample.methods.correction.impute import TINY, AnswerModel, LevelModel, NumberModel
+from fullsample.methods.correction.models import FittedMean, fit_mean
+from fullsample.methods.correction.scenarios import Scenario
+from fullsample.stats.types import Floats
+
+ANCHOR = os.environ.get("ANCHOR") == "1"
+
+NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+NODE_SHARES = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+"""Gauss and Hermite's quadrature, by which a figure is averaged over a delta's normal prior."""
+
+
+class ScenarioTotals(NamedTuple):
+    """What a scenario changes."""
+
+    scenario: Scenario
+    effect: Floats
+    """By pattern: how far it moves an absent person's expected value."""
+    by_node: Floats
+    """Cells by `NODES`: how far it moves their totals. One column unless the delta has a prior."""
+    slopes: Floats | None
+    """Components by cells, where the delta is estimated: the totals' derivatives by it."""
+    residual: Floats
+    """By row: e, in part as it would be had the participant been absent."""
+
+
+@dataclass(frozen=True, repr=False)
+class ExpectedTotals:
+    sample: InvitedSample
+    estimand: Estimand
+    model: AnswerModel
+    fit: FittedMean
+    """The model's fit to the estimand's own values. It gives residuals and influences."""
+    mean: Floats
+    """By pattern, as are the next two: the expected value under MAR."""
+    absent: Floats
+    """The weight of the non-participants. An inferred weight can be negative."""
+    skipped: Floats
+    """The weight of the participants who did not answer."""
+    condition: "ExpectedTotals | None"
+    """For a figure among people with certain answers: the count of those people."""
+
+    @classmethod
+    def of(cls, fitted: FittedSample, estimand: Estimand) -> Self:
+        sample, model = fitted.sample, fitted.models[estimand.variable]
+        predictors, variable = model.predictors, sample.variables[estimand.variable]
+        weight, condition = sample.weight * sample.presence, None
+        absent = np.bincount(predictors.absent, _absent_weight(sample), len(predictors)) * 1.0
+        skipped = np.zeros(len(predictors))
+        if estimand.condition:
+            *earlier, (name, level) = estimand.condition
+            counted = Estimand(name, share=True, level=level, condition=tuple(earlier))
+            condition = cls.of(fitted, counted)
+            weight = condition.fit.weight * condition.fit.y
+            absent, skipped = condition.absent * condition.mean, condition.skipped * condition.mean
+        skipped = skipped + predictors.totals(weight * ~variable.answered)
+
+        above = None if estimand.above is None else estimand.above[sample.cell]
+        y, weight = estimand.numerator(variable.values, above), weight * variable.answered
+        if isinstance(model, LevelModel) and not condition:
+            level = 1 if estimand.level is None else estimand.level
+            if len(model.fits) > 1 or level:
+                fit = model.fits[level if len(model.fits) > 1 else 0]
+                return cls(
+                    sample, estimand, model, fit, model.chances()[level], absent, skipped, None
+                )
+        if isinstance(model, NumberModel) and not (condition or estimand.share):
+            fit = model.fit
+        else:
+            link = "logit" if estimand.share or isinstance(model, LevelModel) else model.fit.link
+            fit = fit_mean(predictors, link, y, weight)
+        self = cls(sample, estimand, model, fit, fit.mean, absent, skipped, condition)
+        if estimand.above is None or condition or ANCHOR:
+            return self
+        return replace(self, mean=self._drawn_mean(Scenario("MAR"), self._no_delta))
+
+    def by_cell(self, by_pattern: Floats) -> Floats:
+        return np.bincount(self.fit.predictors.cell, by_pattern, len(self.sample.grid)) * 1.0
+
+    @property
+    def people(self) -> Floats:
+        """By cell: the weight of everybody who counts."""
+        return self.sample.by_cell(self.fit.weight) + self.by_cell(self.absent + self.skipped)
+
+    @property
+    def totals(self) -> Floats:
+        """By cell, under MAR."""
+        imputed = self.by_cell((self.absent + self.skipped) * self.mean)
+        bias = self.ratio_bias(self.fit)
+        if isinstance(self.model, LevelModel) and len(self.model.fits) > 1 and not self.condition:
+            # The levels' corrections must add up to nothing, so that their shares add up to one.
+            share = self.by_cell(self.mean) / np.maximum(self.by_cell(np.ones(len(self.mean))), 1)
+            bias = bias - share * sum(map(self.ratio_bias, self.model.fits))
+        return np.asarray(self.sample.by_cell(self.fit.weight * self.fit.y) + imputed + bias)
+
+    def ratio_bias(self, fit: FittedMean) -> Floats:
+        """By cell, what undoes the lean of each small cell's weighted mean towards its unweighted
+        one. It is the change in the totals when each participant's w y moves by
+
+            w e (h - the weighted mean of h in their cell)
+
+        for leverage h. With equal weights in each cell it is zero.
+        """
+        sample, weight, pattern = self.sample, fit.weight, fit.predictors.participant
+        usual = sample.by_cell(weight**2) / np.maximum(sample.by_cell(weight), TINY)
+        excess = np.clip(fit.leverage[pattern] * (weight - usual[sample.cell]), -1, 1)
+        moved = fit.predictors.totals(weight * fit.residual * excess)
+        imputed = (self.absent + self.skipped) * fit.moved_by(moved[:, None])[:, 0]
+        return self.by_cell(imputed + moved * sample.non_participants.inferred)
+
+    def under(self, scenario: Scenario) -> ScenarioTotals:
+        delta = self._no_delta if scenario.delta is None else scenario.delta
+        unshifted = self._drawn_mean(Scenario("MAR"), self._no_delta)
+
+        def effect(step: Floats | float) -> Floats:
+            return self._drawn_mean(scenario, delta + step) - unshifted
+
+        def total(step: Floats | float) -> Floats:
+            return self.by_cell(self.absent * effect(step))
+
+        se, slopes, moved = scenario.delta_se, None, effect(0)
+        by_node = [self.by_cell(self.absent * moved)]
+        if se is not None and scenario.error:
+            steps = se * np.eye(len(se))[..., None]
+            rise = np.array([total(step) - total(-step) for step in steps])
+            slopes = rise / np.where(se != 0, 2 * se, 1)
+        elif se is not None and se.any():
+            by_node = [total(node * se) for node in NODES]
+        residual = self._residual(scenario, delta, self.fit.mean + moved)
+        return ScenarioTotals(scenario, moved, np.transpose(by_node), slopes, residual)
+
+    @property
+    def _no_delta(self) -> Floats:
+        components = self.sample.variables[self.estimand.variable].components
+        return np.zeros((components, len(self.sample.grid)))
+
+    def _drawn_mean(self, scenario: Scenario, delta: Floats) -> Floats:
+        """By pattern, the mean of the estimand over the model's draws, once `delta` is added."""
+        estimand, cell = self.estimand, self.fit.predictors.cell
+        if isinstance(self.model, LevelModel):
+            level = 1 if estimand.level is None else estimand.level
+            return np.asarray(self.model.chances(delta[:, cell])[level])
+        chances, shift = self.model.chances, delta[0, cell]
+        if scenario.log_odds_ratio is not None:
+            chances, _ = chances.tilted(scenario.log_odds_ratio)
+        amount = chances.positive is not None
+        drawn = 1.0 if chances.positive is None or scenario.all_positive else chances.positive
+        if estimand.above is not None:
+            limit = estimand.above[cell]
+            share = drawn * chances.drawn_above(limit - shift)[0]
+            return np.where(amount & (limit < 0), 1, np.clip(share, 0, 1))
+        if amount and (shift < 0).any():  # an amount stops at zero
+            share, total = chances.drawn_above(-shift)
+            return np.asarray(drawn * (total + shift * share))
+        return np.asarray(drawn * (chances.mean_drawn() + shift))
+
+    def _residual(self, scenario: Scenario, delta: Floats, mean: Floats) -> Floats:
+        """e + q (e' - e), where q is the absent share of the cell, and e' the residual of the
+        participant's answer as the scenario would have it, about the scenario's `mean`."""
+        sample, fit, pattern = self.sample, self.fit, self.fit.predictors.participant
+        if isinstance(self.model, LevelModel):
+            spread = np.maximum(mean * (1 - mean), 0) / np.maximum(fit.mean * (1 - fit.mean), 1e-12)
+            shifted = fit.residual * spread[pattern]
+        else:
+            chances, y, above = self.model.chances, self.model.fit.y, self.estimand.above
+            moved, times = y + delta[0, sample.cell], fit.inflation
+            if chances.positive is not None:
+                moved = np.maximum(moved, 0) * (y > 0)
+                if scenario.all_positive:
+                    times = times * (y > 0) / np.maximum(chances.positive, 1e-3)[pattern]
+            if (g := scenario.log_odds_ratio) is not None:
+                tilt = np.minimum(-g * y - chances.tilted(g)[1][pattern], np.log(len(y)))
+                times = times * np.exp(tilt)
+            value = self.estimand.numerator(moved, None if above is None else above[sample.cell])
+            shifted = (value - mean[pattern]) * times
+        absent = np.clip(self.by_cell(self.absent) / np.maximum(self.people, TINY), 0, 1)
+        return np.asarray(fit.residual + absent[sample.cell] * (shifted - fit.residual))
+
+
+def _absent_weight(sample: InvitedSample) -> Floats:
+    """By profile: a register's own, or the paper's equation 1, N P - W, with no repair."""
+    profiles, population = sample.non_participants, sample.grid.population
+    if profiles.count is not None:
+        return profiles.count * profiles.weight
+    taking_part = sample.by_cell(sample.weight * sample.presence)
+    return np.asarray(sample.invited * population / population.sum() - taking_part)
