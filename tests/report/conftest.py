@@ -44,6 +44,7 @@ def awkward(tmp_path_factory):
         {"variable": "smokes", "kind": "binary", "yes": ["Daily"]},
         event_graph=[graph],
     )
+    given["survey"]["design_weight"] = "weight"
     store = Store(folder / "results")
     version = store_version(store, given)
     release(store, version, folder / "out", Policy(), SignOff("[Ann](<script>)"))

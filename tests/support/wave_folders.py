@@ -18,6 +18,7 @@ seed = {seed}
 file = "respondents.csv"
 id = "id"
 weight = "weight"
+design_weight = "design_weight"
 response_rate = {sample.response_rate}
 consent_rate = {sample.consent_rate}
 
@@ -53,7 +54,8 @@ def write_wave(
     universe = _universe(200_000)
     sample = universe.draw(invited, np.random.default_rng(seed))
     folder.mkdir(parents=True, exist_ok=True)
-    columns = ["id", *universe.demographics, *universe.outcomes, "weight", "calls", "units"]
+    columns = ["id", *universe.demographics, *universe.outcomes, "weight", "design_weight"]
+    columns += ["calls", "units"]
     sample.participants.select(columns).write_csv(folder / "respondents.csv")
     universe.cells.write_csv(folder / "population_cells.csv")
     text = _WAVE.format(

@@ -108,6 +108,12 @@ class _EstimateRows(NamedTuple):
     lower: Floats
     upper: Floats
 
+    def emptied(self) -> "_EstimateRows":
+        """With no figure."""
+        nothing = self.lower * np.nan
+        pooled = Pooled(**dict.fromkeys(vars(self.pooled), nothing))
+        return self._replace(pooled=pooled, lower=nothing, upper=nothing)
+
     def times(self, people: Floats) -> "_EstimateRows":
         """A total is the known population of each domain, times the mean over all its people."""
         names = "estimate", "se", "mc_error", "se_rubin"
@@ -118,9 +124,9 @@ class _EstimateRows(NamedTuple):
 def estimates_table(
     estimator: Estimator, wanted: WantedFigures, fixed: FixedParts, scenario: str
 ) -> Tables:
-    if not estimator.gives_groups(wanted.variable.name):
-        wanted = replace(wanted, breakdowns=wanted.breakdowns[:1])
     blocks = [*_means(estimator, wanted, fixed), *_quantiles(estimator, wanted)]
+    if not estimator.gives_groups(wanted.variable.name):
+        blocks = [block.emptied() if block.domains[0].levels else block for block in blocks]
     domains = [domain for block in blocks for domain in block.domains]
     numbers = [
         vars(block.pooled) | {"lower": block.lower, "upper": block.upper} | block.support._asdict()

@@ -52,6 +52,7 @@ def make_demo(people: int = 150_000, invited: int = PAPER_INVITED, seed: int = 2
     ).with_columns(
         calls=1 + rng.poisson(2.3 * np.minimum(reluctance, 100) ** 0.4),
         weight=_weights(everyone, eligible, responded, 1 / chance[responded]),
+        design_weight=np.round(chance.mean() / chance[responded], 4),
         consented=np.where(rng.random(len(responded)) < universe.consent, "yes", "no"),
     )
     identifiers = respondents.select("respondent_id").hstack(as_given(rng, respondents, everyone))

@@ -53,7 +53,7 @@ class ScenarioResults:
     def span(self) -> str:
         """The range across scenarios."""
         values = [row["estimate"] for row in self.assumed if known(row["estimate"])]
-        if len(self.assumed) == 1:
+        if len(self.assumed) == 1 or len(values) == 1:
             return "Not explored"
         if not values:
             return shown(self.corrected, "estimate")
