@@ -1,5 +1,6 @@
 """A value means what its writer meant, in every format, loaded or streamed."""
 
+import zipfile
 from datetime import date, datetime
 
 import numpy as np
@@ -209,7 +210,20 @@ def test_a_wrong_encoding_is_not_damage(saved, refusal, form):
     path.write_bytes(path.read_bytes().replace(b"caf~", b"caf\xe9"))
     message = refusal(loaded, path, "label")
     assert "encoding =" in message and "damaged" not in message
-    assert loaded(path, "label", encoding="latin1") == ["café au lait"]
+    for name in ("latin1", "latin_1", "windows-1252"):
+        assert loaded(path, "label", encoding=name) == ["café au lait"]
+
+
+def test_only_damage_is_called_damage(saved, save, refusal, tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as file:
+        file.writestr("a.csv", "x\n1\n")
+    for path in (archive, save("x\n1\n", "a.dta"), save("**COMPRESSED** " * 9, "a.xpt")):
+        assert "damaged" not in refusal(loaded, path, "number")
+    for form in ("sav", "dta", "parquet", "xlsx"):
+        path = saved(form, np.arange(500) / 7)
+        path.write_bytes(path.read_bytes()[:-900])
+        assert "cut short or damaged" in refusal(loaded, path, "number")
+        assert "cut short or damaged" in refusal(streamed, path, "ids")
 
 
 def test_an_empty_column_may_have_missing_codes(saved):

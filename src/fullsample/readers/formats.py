@@ -18,21 +18,38 @@ from fullsample.readers.text import read_text
 Format = Literal["text", "workbook", "Parquet", "SPSS, Stata or SAS"]
 
 
+_SIGNATURES = {
+    ".sav": rb"\$FL[23]|\x5b\xc6\xd3",
+    ".zsav": rb"\$FL[23]",
+    ".por": rb"",
+    ".dta": rb"<stata_dta>|[\x66-\x73][\x00-\x02]",
+    ".sas7bdat": rb"\x00{12}",
+    ".xpt": rb"HEADER RECORD",
+    ".gz": rb"\x1f\x8b",
+}
+"""How a file of each ending starts."""
+
+
 def format_of(path: Path) -> Format:
     try:
         with path.open("rb") as file:
-            start = file.read(4)
+            start = file.read(16)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     if not start:
         raise InputError(f"{path.name} is empty. Export it again.")
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
-    if start == b"PAR1":
+    if start.startswith(b"PAR1"):
         return "Parquet"
-    if path.suffix.lower() in (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"):
-        return "SPSS, Stata or SAS"
-    return "text"
+    if start.startswith(b"**COMPRESSED**"):
+        raise InputError(f"{path.name} is from SAS's PROC CPORT. Save it as sas7bdat or XPORT.")
+    if not re.match(_SIGNATURES.get(suffix := path.suffix.lower(), b""), start):
+        raise InputError(
+            f"{path.name} cannot be read: it is not the {suffix} file that its name says. Give it "
+            "the ending of its own format."
+        )
+    return "SPSS, Stata or SAS" if suffix in _SIGNATURES.keys() - {".gz"} else "text"
 
 
 @contextmanager
@@ -50,9 +67,7 @@ def unquoted(name: str, form: str, caught: type[Exception] = Exception) -> Itera
         elif re.search("(?i)not supported|unsupported", str(error)):
             problem = "it uses a part of the format that is not supported. Save it as CSV."
         else:
-            problem = (
-                "it may be cut short, damaged, zipped or locked with a password. Export it again."
-            )
+            problem = "it is cut short or damaged. Export it again."
         raise InputError(
             f"{name} cannot be read as a {form} file ({type(error).__name__}): {problem}"
         ) from None

@@ -7,7 +7,8 @@ import polars as pl
 
 from fullsample.readers.table import Table
 
-_NO_ID = ["NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!", "None", ".", r"\N"]
+_NO_ID = ["NA", "N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", ".", r"\N"]
+_NO_ID += ["#N/A", "#NULL!", "#REF!", "#VALUE!", "#ERROR!"]
 ALTERED = rf"^(?:{'|'.join(map(re.escape, _NO_ID))}|\d(?:[.,]\d+)?[eE]\+\d\d|\d+(?:\.00+|,00?))$"
 """Finds a program's word for no value, and its ways of writing a whole number."""
 EXACT_BELOW = {"Float32": 2**24, "Float64": 2**53}

@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, with their value labels and declared missing values."""
 
+import codecs
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
@@ -28,9 +29,10 @@ _TYPES = {"string": pl.String, "float": pl.Float32, "double": pl.Float64}
 def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -> Table:
     suffix = path.suffix.lower()
     program, reader = _READERS[suffix]
+    encoding = layout.encoding and codecs.lookup(layout.encoding).name  # as iconv knows it
     options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
     if suffix != ".por":  # A portable file spells out its own alphabet.
-        options["encoding"] = layout.encoding
+        options["encoding"] = encoding
     if suffix not in (".por", ".xpt"):  # As codes, so that `recode` can give one a meaning.
         options["user_missing"] = True
     whole = reader(path, metadataonly=True, **options)[1]
@@ -39,7 +41,7 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
     frame, meta = reader(path, usecols=[header[i] for i in places], **options)
     names = meta.variable_value_labels
     if layout.catalog:
-        catalog = pyreadstat.read_sas7bcat(layout.catalog, layout.encoding, output_format="dict")[1]
+        catalog = pyreadstat.read_sas7bcat(layout.catalog, encoding, output_format="dict")[1]
         names = {c: catalog.value_labels.get(f, {}) for c, f in meta.variable_to_label.items()}
     if suffix == ".xpt":
         _mark_special_values(path, frame, whole)

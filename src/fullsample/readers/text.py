@@ -146,8 +146,12 @@ class TextFile:
                         f"{name} has a line past the limit of {limits.ROW_LENGTH:,} characters. "
                         "Save it with one row to a line."
                     )
-                if (at := block.find(_UNDECODED)) >= 0 or (not lines and "\0" in block[:1000]):
-                    raise _not_text(name, encoding, lines + block.count("\n", 0, max(at, 0)) + 1)
+                if (at := block.find(_UNDECODED)) >= 0:
+                    line = lines + block.count("\n", 0, at) + 1
+                    raise _not_text(f"{name}, line {line}", f"is not text in {encoding}")
+                if not lines and (at := block.find("\0", 0, 1000)) >= 0:
+                    line = block.count("\n", 0, at) + 1
+                    raise _not_text(f"{name}, line {line}", "has a zero byte, which is not text")
                 lines += block.count("\n")
                 if text := block.rstrip("\n\x1a"):
                     self.ends_in_line_break = block[len(text) :] != ""
@@ -174,15 +178,14 @@ class TextFile:
             sample, cp_isolation=known, threshold=1, preemptive_behaviour=False
         ).best()
         if best is None:
-            raise _not_text(self.path.name, "UTF-8, UTF-16 or Windows-1252", None)
+            raise _not_text(self.path.name, "is not text in UTF-8, UTF-16 or Windows-1252")
         return best.encoding
 
 
-def _not_text(name: str, encoding: str, line: int | None) -> InputError:
+def _not_text(place: str, problem: str) -> InputError:
     return InputError(
-        f"{name}{f', line {line}' if line else ''}: this is not text in {encoding}, nor a "
-        'workbook, Parquet, SPSS, Stata or SAS file. Give its encoding, as in encoding = "cp1250", '
-        "or save it as CSV in UTF-8."
+        f"{place} {problem}, and the file is no workbook, Parquet, SPSS, Stata or SAS file. Give "
+        'its encoding, as in encoding = "cp1250", or save it as CSV in UTF-8.'
     )
 
 

@@ -35,7 +35,7 @@ def open_view(db: Database, source: str, file: Any, layout: Layout, columns: lis
 def _by_place(table: Table, wanted: Collection[str]) -> pl.DataFrame:
     cells = {f"c{i}": table.cells[str(i)] for i in places_of(table.header, wanted)}
     return pl.DataFrame({"row": table.rows, **cells}).with_columns(
-        pl.col(pl.String).str.strip_chars()
+        pl.col(pl.String).str.strip_chars().replace("", None)
     )
 
 

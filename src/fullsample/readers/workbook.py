@@ -28,7 +28,10 @@ _FORMULA = re.compile(
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
     """The declared sheet, or else the one whose header has the most of the wanted names."""
     _check_size(path)
-    book = fastexcel.read_excel(path.read_bytes())
+    data = path.read_bytes()
+    if "EncryptedPackage".encode("utf-16-le") in data:
+        raise InputError(f"{path.name} is locked with a password. Save it without one.")
+    book = fastexcel.read_excel(data)
     names = book.sheet_names
     if layout.sheet is not None:
         if (sheet := find(layout.sheet, names)) is None:
@@ -133,6 +136,8 @@ def _check_size(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
+        if not any(name.startswith(("xl/", "content.xml")) for name in archive.namelist()):
+            raise InputError(f"{path.name} is a zip archive, and no workbook. Unpack it.")
         limits.check_size(path.name, sum(part.file_size for part in archive.infolist()))
         for part in archive.infolist():
             with archive.open(part) as file:

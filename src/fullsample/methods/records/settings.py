@@ -46,7 +46,7 @@ class Outcome(Settings):
     deaths: Names = ()
     """The same, for causes of death."""
     main_only: bool = False
-    """Search only the first column of `codes`."""
+    """Search only the first code in the first column of `codes`."""
     bands: tuple[Annotated[int, Field(ge=1)], ...] = ()
     """Count days with an admission, in bands that start at these numbers: [1, 2, 5] gives 0, 1,
     2-4 and 5+."""
