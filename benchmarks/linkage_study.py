@@ -1,6 +1,6 @@
 """Accuracy and cost beside the peers.
 
-    python -m benchmarks.linkage_study links|febrl|cells [SEED...]
+    python -m benchmarks.linkage_study links|febrl|cells|csv [SEED...]
 
 Both sides run in fresh processes. CPU time is given without imports, then in all. Peak memory is
 the whole process's.
@@ -58,6 +58,18 @@ def cells(folder: Path, seed: int) -> None:
         print("    same cells:", sorted(ours.rows()) == sorted(theirs.rows()))
 
 
+def csv(folder: Path, seed: int) -> None:
+    """Cells for a million people, from the same records in Parquet and in CSV."""
+    write_records(folder, seed, 1_000_000)
+    for path in folder.glob("*.parquet"):
+        pl.scan_parquet(path).sink_csv(path.with_suffix(".csv"))
+    (folder / "csv.toml").write_text((folder / "wave.toml").read_text().replace(".parquet", ".csv"))
+    for name, wave in {"Parquet": "wave.toml", "CSV": "csv.toml"}.items():
+        run(name, "-c", OURS, folder / wave, "population", folder / f"{name}.out")
+    first, second = map(pl.read_parquet, folder.glob("*.out"))
+    print("    same cells:", first.equals(second))
+
+
 def show(scores: dict[str, float]) -> None:
     print("    " + ", ".join(f"{name} {value:.4g}" for name, value in scores.items()))
 
@@ -69,4 +81,4 @@ if __name__ == "__main__":
     for given in sys.argv[2:]:
         print(f"seed {given}")
         with TemporaryDirectory() as scratch:
-            {"links": links, "cells": cells}[sys.argv[1]](Path(scratch), int(given))
+            {"links": links, "cells": cells, "csv": csv}[sys.argv[1]](Path(scratch), int(given))

@@ -1,6 +1,7 @@
 """Open and clean the two files of a linkage, and refuse those that cannot be linked."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from fullsample.core.notes import Note
 from fullsample.methods.linkage.fields import Fields, fields_of
 from fullsample.methods.linkage.notes import FIELD_NOT_COMPARED, NO_IDENTIFIERS
 from fullsample.methods.linkage.settings import Linkage, People, both
+from fullsample.readers.formats import format_of
 from fullsample.readers.registers import Registers, where
 
 _MOST_UNREADABLE = 0.2
@@ -74,6 +76,8 @@ def _open(db: Registers, key: str, settings: Linkage, source: People, side: int)
         columns["birth_text"] = columns["birth_date"]
     cleaned = columns.keys() - {"id", *dates}
     unreadable = sum(db.open(key, source, columns, loose_dates=dates, untrimmed=cleaned).values())
+    if key == "register" and isinstance(source.file, Path) and format_of(source.file) == "text":
+        db.rows("linkage/stage")
     people = db.count_people(key, where(key, source, source.id))
     if unreadable > max(_MOST_UNREADABLE * people, 1):
         raise InputError(
