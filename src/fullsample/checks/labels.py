@@ -57,10 +57,24 @@ def labels_agree(sources: Sources) -> Evidence:
 
 
 def participants_have_population(cells: pl.DataFrame) -> Evidence:
-    """By cell that holds participants, its people. Naming such a cell would describe a person."""
+    """By cell that holds participants, its people; then 0 if they outnumber the whole population.
+
+    Naming such a cell would describe a person. Counts that add up to 1 or 100 are shares.
+    """
     people = cells.filter(pl.col("participants") > 0)["people"].to_numpy()
-    text = "Some participants are in cells where the population has a count of 0, or no row."
-    return Evidence(people, lambda broken: text)
+    total = float(cells["people"].sum())
+    are_shares = np.isclose(total, [1, 100], rtol=0.01).any()
+    holds_sample = are_shares or total >= cells["participants"].sum()
+
+    def explain(broken: list[int]) -> str:
+        empty = "Some participants are in cells where the population has a count of 0, or no row."
+        small = (
+            "The population is smaller than its own sample. Check that `count` names the column "
+            "of people, that they are not in thousands, and that the file is whole."
+        )
+        return " ".join([empty] * (min(broken) < len(people)) + [small] * (not holds_sample))
+
+    return Evidence(np.append(people, float(holds_sample)), explain)
 
 
 def thin_cells(sources: Sources) -> Evidence:

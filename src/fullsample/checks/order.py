@@ -21,6 +21,7 @@ _SLOPE = 1.0  # from one end of the scale to the other
 _LABEL = 0.3  # of one label about that slope
 _STEEPENING = 0.25  # of the slope within one label of another column
 _MOST_LABELS, _MOST_CELLS = 100, 20_000
+_UNMATCHED = 0.1
 _DECISIVE = 12
 """Where the two fits differ by less than this in log likelihood, a reversal may well pass."""
 
@@ -32,6 +33,8 @@ def category_order(sources: Sources) -> Evidence:
         for column in range(sources.demographics):
             if not 2 <= len(sources.factors[column].levels) <= _MOST_LABELS:
                 continue
+            if _labels_differ(sources, reference, column):
+                continue
             name, gain = sources.factors[column].name, reversal_gain(sources, reference, column)
             text = (
                 f"Column '{name}' seems to run one way in the survey and the other way among the "
@@ -42,6 +45,12 @@ def category_order(sources: Sources) -> Evidence:
                 unsure.append(f"'{name}'")
     remark = f"The data say too little to confirm the order of {some_of(dict.fromkeys(unsure))}."
     return Evidence.each(found, remark if unsure else "")
+
+
+def _labels_differ(sources: Sources, reference: Comparator, column: int) -> bool:
+    """Whether many people on one side have a label that the other lacks. No order can be judged."""
+    ours, theirs = sources.margin(column), sources.margin(column, reference)
+    return any(a[b == 0].sum() > _UNMATCHED * a.sum() for a, b in ((ours, theirs), (theirs, ours)))
 
 
 def reversal_gain(sources: Sources, reference: Comparator, column: int) -> float:

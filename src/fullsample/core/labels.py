@@ -3,12 +3,51 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+0\d")
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
-_AGE_WORDS = re.compile(r"^age[ds]?[ _]?|\s?(years?|yrs?)( old)?")
+OLDEST = 125
+"""No age is above this."""
+
+# The words of age bands in western and northern Europe's languages, written without accents.
+_FILLERS = re.compile(
+    r"^age[ds]?[ _]?|^y_?(?=\d|lt|le|ge)|^(from|van|von|de|da|fran|fra) (?=\d)"
+    r"|-?(?<![a-z])(years?([ -]olds?| of age)?|yrs?( old)?|jahr(en?|iger?)?|jaar|jarigen?|ans?"
+    r"|anos?|ann[io]|anys?|ar|vuotta|lata?|let)(?![a-z])"
+)
+_TO = r"[-_t]|to|through|bis|a|tot en met|t/m|till?|do"
+_UNDER = r"<|lt|under|below|(?:less|younger) than|unter|(?:minder|jonger) dan|alle|"
+_UNDER += r"(?:moins|menos|menores|menor) de|meno di"
+_AND_OVER = r"\+|-|plus|(?:and|or|&|und|oder|en|of|et|ou|y|o|e|och|og|eller|i|a) (?:over|older|"
+_AND_OVER += r"above|more|up|mehr|alter|meer|ouder|plus|mas|mais|mes|piu|oltre|aldre|eldre|"
+_AND_OVER += r"derover|mer|wiecej|vice)"
+_N = r"(\d{1,9})"
+_BANDS: list[tuple[re.Pattern[str], Callable[..., tuple[float, float]]]] = [
+    (re.compile(pattern), ends)
+    for pattern, ends in (
+        (rf"{_N}(?:\.\d+)?", lambda a: (a, a)),
+        (rf"{_N} ?(?:{_TO}) ?{_N}", lambda a, b: (a, b)),
+        (rf"{_N} ?(?:{_TO}|tot|and) ?(?:{_UNDER}) ?{_N}", lambda a, b: (a, b - 1)),
+        # The Dutch write 20-24 as "20 tot 25", and the Flemish as "20 tot 24".
+        (rf"{_N} tot {_N}", lambda a, b: (a, b - (b % 5 == 0 and a % 5 != 1))),
+        (rf"\[{_N}[,;-] ?{_N}[)\[]", lambda a, b: (a, b - 1)),
+        (rf"\[{_N}[,;-] ?{_N}\]", lambda a, b: (a, b)),
+        (rf"[(\]]{_N}[,;-] ?{_N}\]", lambda a, b: (a + 1, b)),
+        (rf"{_N} ?(?:{_AND_OVER})", lambda a: (a, math.inf)),
+        (rf"(?:>=|\u2265|ge|ab) ?{_N}", lambda a: (a, math.inf)),
+        (rf"\[{_N}, ?inf[)\]]", lambda a: (a, math.inf)),
+        (rf"\({_N}, ?inf[)\]]", lambda a: (a + 1, math.inf)),
+        (rf"(?:{_UNDER}) ?{_N}", lambda b: (0, b - 1)),
+        (rf"(?:<=|\u2264|le|fino a) ?{_N}", lambda b: (0, b)),
+        (rf"{_N} (?:and|or) (?:under|younger|less)", lambda b: (0, b)),
+    )
+]
+_AGE = re.compile(
+    r"(?<![a-z])(age[ds]?|age(group|band|grp|cat|yr)s?|ridageyr|alter|alters(jahre?|gruppen?)"
+    r"|leeftijd[a-z]*|edad|edat|eta|idade|alder|ika|wiek)(?![a-z])"
+)
 _TRUTH = {"1": "1", "yes": "1", "y": "1", "true": "1", "0": "0", "no": "0", "n": "0", "false": "0"}
 
 
@@ -30,18 +69,30 @@ def fold(label: str) -> str:
     return text
 
 
+def unaccented(label: str) -> str:
+    """A label in lower case, without accents and with plain hyphens, to look up words in."""
+    text = unicodedata.normalize("NFKD", tidy(label).casefold())
+    return re.sub("[\u2010-\u2014]", "-", re.sub("[\u0300-\u036f]", "", text))
+
+
 def span(label: str) -> tuple[float, float] | None:
-    """The first and last whole number that a label covers: `20-24`, `90+`, `under 20` or `7`."""
-    text = _AGE_WORDS.sub("", tidy(label).casefold()).strip()
-    if found := re.fullmatch(r"(\d{1,9})(\.\d+)?", text):
-        return int(found[1]), int(found[1])
-    if found := re.fullmatch(r"(\d{1,9}) ?(?:[-\u2013\u2014]|to) ?(\d{1,9})", text):
-        return (int(found[1]), int(found[2])) if int(found[1]) <= int(found[2]) else None
-    if found := re.fullmatch(r"(\d{1,9}) ?(?:\+|plus|(?:and|or|&) (?:over|older|above))", text):
-        return int(found[1]), math.inf
-    if found := re.fullmatch(r"under ?([1-9]\d{0,8})", text):
-        return 0, int(found[1]) - 1
+    """The first and last whole number that a label covers: `20-24`, `90+`, `[20,25)` or `7`.
+
+    `over 65` has none, since writers differ on whether it holds 65.
+    """
+    if not re.search(r"\d", label):
+        return None
+    text = " ".join(_FILLERS.sub("", unaccented(label)).split())
+    for pattern, ends in _BANDS:
+        if found := pattern.fullmatch(text):
+            first, last = ends(*map(int, found.groups()))
+            return (first, last) if first <= last else None
     return None
+
+
+def names_age(column: str) -> bool:
+    """Whether a column's name says that it holds ages."""
+    return bool(_AGE.search(unaccented(column)))
 
 
 def truth(label: str) -> str | None:

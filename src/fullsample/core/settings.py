@@ -72,6 +72,8 @@ class Needs:
     non_participants: Mapping[str, Kind] = field(default_factory=dict)
     positive_weights: bool = False
     """Whether a participant who has a weight must have a design weight above zero too."""
+    everybody: bool = False
+    """Whether a figure is a total over the population, so that nobody may be left out of it."""
 
 
 @dataclass(frozen=True)

@@ -137,17 +137,33 @@ class Counts(Source):
     blocks: dict[str, Labels] = Field({}, max_length=1)
     """A variable whose labels each head a block of rows, in or above a repeated header:
     `{ sex = ["Persons", "Males", "Females"] }`."""
+    sheets: dict[str, Codes] = Field({}, max_length=1)
+    """A variable that has a worksheet for each label:
+    `{ sex = { male = "Table 2 Males", female = "Table 2 Females" } }`."""
+    headings: dict[Annotated[PositiveInt, BeforeValidator(int)], Labels] = Field({})
+    """For a header of several rows, the variable in each row, by the row's number:
+    `{ 5 = "year", 6 = "sex" }`. Where one heading holds several, list them in their order:
+    `{ 1 = ["sex", "age"] }`. It needs `stub`."""
+    stub: tuple[str, ...] = ()
+    """With `headings`, names for all the columns to the left of the counts: `["date", "age"]`."""
     totals: dict[str, Labels] = Field({})
     """Labels that are totals, by column: `{ area = "Scotland" }`. They are checked, never added
     in. `All ages`, `Persons`, `Total` and the like need no entry; `[]` says there is none."""
     sum_over: tuple[str, ...] = ()
     """Columns that the wave does not use and whose rows are to be added up."""
+    sparse: bool = False
+    """Whether the table leaves out rows that count nobody. Otherwise a hole among rows that are
+    added up stops the run."""
     totals_tolerance: float = Field(0.01, ge=0, le=1)
     """The share by which a table's parts may differ from its totals."""
 
     @property
     def count_column(self) -> str | None:
-        return self.count or ("count" if self.across else None)
+        return self.count or ("count" if self.across or self.headings or self.is_pc_axis else None)
+
+    @property
+    def is_pc_axis(self) -> bool:
+        return isinstance(self.file, Path) and self.file.suffix.lower() == ".px"
 
     def declared_columns(self) -> list[str]:
         return [*super().declared_columns(), *self.totals, *self.sum_over]
@@ -156,6 +172,14 @@ class Counts(Source):
     def _is_a_table(self) -> Self:
         if isinstance(self.across, dict) and len(self.across) != 1:
             raise ValueError("across names one variable.")
+        if bool(self.headings) != bool(self.stub):
+            raise ValueError("give headings and stub together.")
+        if self.headings and (self.across or self.blocks):
+            raise ValueError("headings takes the place of across and blocks. Give one of them.")
+        if self.sheets and (self.sheet or not self.count_column or not all(self.sheets.values())):
+            raise ValueError(
+                "sheets names a sheet for each label, with count or across and no sheet."
+            )
         if (self.totals or self.sum_over) and not self.count_column:
             raise ValueError("totals and sum_over are for a table of counts. Add count or across.")
         return self

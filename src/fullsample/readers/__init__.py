@@ -10,10 +10,11 @@ import polars as pl
 
 from fullsample.core.errors import Faults
 from fullsample.core.settings import Kind
-from fullsample.core.sources import Layout
+from fullsample.core.sources import Counts, Layout
 from fullsample.readers.columns import read_columns, value_labels
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import mapped
+from fullsample.readers.published import open_counts
 from fullsample.readers.rows import filtered
 
 
@@ -40,4 +41,6 @@ def read(
 
 def column_names(file: object, layout: Layout, some: Collection[str] = ()) -> list[str]:
     """The names in a file's header. Knowing `some` of them helps to find it."""
-    return [name for name in open_table(file, layout, some).header if name]
+    if isinstance(layout, Counts) and layout.count_column:
+        return list(filter(None, open_counts(layout, some).header))
+    return list(filter(None, open_table(file, layout, some).header))

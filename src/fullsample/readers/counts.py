@@ -1,24 +1,21 @@
 """Read a table of counts as its publisher lays it out."""
 
-import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.inputs import Cells
-from fullsample.core.labels import span
+from fullsample.core.labels import names_age, span
 from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Counts
 from fullsample.core.text import first_few
-from fullsample.readers import notes
 from fullsample.readers.columns import read_numbers
-from fullsample.readers.formats import open_table
+from fullsample.readers.holes import refuse_holes, refuse_overlaps_and_gaps
 from fullsample.readers.meaning import Recode, codes, distinct, is_among
 from fullsample.readers.people import TypedFile, in_bands, read_people
-from fullsample.readers.rows import filtered, is_time, spans_in
+from fullsample.readers.rows import filtered, is_time, refuse_age_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, row_list
 from fullsample.readers.totals import (
@@ -26,8 +23,11 @@ from fullsample.readers.totals import (
     check_totals,
     folded,
     looks_like_total,
+    marks_beside,
+    subtotal,
     total_labels,
 )
+from fullsample.readers.published import open_counts
 from fullsample.readers.unpivot import across_column, filled_down, unpivoted
 
 _WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
@@ -54,16 +54,18 @@ def read_table(
     keep, bands = (cells.keep, cells.bands) if cells else ({}, {})
     headings = source.across.values() if isinstance(source.across, dict) else ()
     wanted = [*columns, *keep, count, *(label for labels in headings for label in labels)]
-    table = unpivoted(open_table(source.file, source, wanted, whole=True, name=name), source)
+    table = unpivoted(open_counts(source, wanted, name), source)
     table = filled_down(table, [*columns, *keep, *source.keep, *source.sum_over])
     table = filtered(table, keep, needed=[*columns, count])
 
     summed = _summed_columns(table, source, list(columns), known, strict=cells is not None)
-    table = _without_totals(table, source, list(columns), summed, known, [*keep])
-    for column in columns:
-        if column in bands or column == across_column(source):
+    table, checked = _without_totals(table, source, list(columns), summed, known, [*keep])
+    for column in [*columns, *summed]:
+        if names_age(column) and column not in bands:
+            refuse_age_codes(table, column)
+        if column in bands or column == across_column(source) or names_age(column):
             ages = cells and column in cells.demographics  # A count that nobody has is no gap.
-            _refuse_overlaps_and_gaps(table, column, bands.get(column, ()) if ages else ())
+            refuse_overlaps_and_gaps(table, column, bands.get(column, ()) if ages else None)
 
     faults = Faults()
     table, banded = in_bands(table, {c: bands[c] for c in bands if c in columns}, faults)
@@ -77,6 +79,9 @@ def read_table(
         if not columns or keys.n_unique() > len(set(reading.frame.iter_rows())):
             table.refuse(count, counts < 0, "a count cannot be negative. Correct it.")
             frame = _merged(table, frame, keys)
+            named = dict(zip(keys.columns, [*columns, *summed], strict=False))
+            keys = keys.drop(key for key, column in named.items() if column in checked)
+            refuse_holes(table, keys, counts, named, summed, cells)
     return TypedFile(frame, reading.names, table.notes, delivery=table.delivery)
 
 
@@ -134,56 +139,70 @@ def _without_totals(
     summed: list[str],
     known: SurveyLabels,
     also_filtered: list[str],
-) -> Table:
+) -> tuple[Table, set[str]]:
+    """The table's parts, and the summed columns whose totals show that no part is lost."""
     every, count = columns + summed, source.count_column or ""
     keys = _keys(table, every)
     names = {f"k{i}": column for i, column in enumerate(every)}
-    labels = {k: total_labels(table, source, c, keys[k], known) for k, c in names.items()}
+    counts, _ = read_numbers(table, count, whole=True)
+    marks = marks_beside(table, [*every, count])
+    labels = {k: total_labels(table, source, c, keys[k], known, marks) for k, c in names.items()}
+    filled = keys.fill_null("")
     for key, column in names.items():
-        if labels[key] or is_among(table, column, source.totals):
-            continue
-        levels = set(distinct(keys[key]))
-        strangers = levels - known(column)
-        alone = len(strangers) == 1 and len(levels) > 2 and not Recode(table, column).rescales
-        if not (strangers and column in summed) and not alone:
-            continue
-        match looks_like_total(keys, key, read_numbers(table, count, whole=True)[0]):
-            case (label, 1) if alone and label in strangers:
-                labels[key] = {label}
-            case (label, _) if column in summed:
-                raise table.fault(
-                    column,
-                    keys[key] == label,
-                    "these rows look like the total of the others. Say so with totals = "
-                    f'{{ "{column}" = "{label}" }}, or that there is none: {{ "{column}" = [] }}.',
-                )
-    totals = {k: keys[k].is_in(list(v)).fill_null(False) for k, v in labels.items() if v}
+        if not labels[key] and not is_among(table, column, source.totals):
+            labels[key] = _total_by_sum(table, filled, key, column, counts, known, column in summed)
+    totals = {k: filled[k].is_in(list(v)) for k, v in labels.items() if v}
     if not any(marks.any() for marks in totals.values()):
-        return table
+        return table, set()
     # Where a filter has taken some parts away, the rest cannot add up.
     partial = [*source.keep, *source.drop, *also_filtered]
     if isinstance(source.across, dict):
         partial += [c for c, given in source.across.items() if len(given) < 3]
     unchecked = [key for key, column in names.items() if is_among(table, column, partial)]
-    counts, _ = read_numbers(table, count, whole=True)
     tolerance = source.totals_tolerance
-    return table.where(~check_totals(table, keys, counts, totals, names, unchecked, tolerance))
+    is_total, checked = check_totals(table, keys, counts, totals, names, unchecked, tolerance)
+    return table.where(~is_total), {names[key] for key in checked} & set(summed)
 
 
-def _refuse_overlaps_and_gaps(table: Table, column: str, bands: Sequence[str]) -> None:
-    spans = spans_in(table, column)
-    ordered = sorted({ends: code for code, ends in spans.items()}.items())
-    for ((_, last), one), ((first, _), other) in pairwise(ordered):
-        if first <= last:
-            problem = f"'{one}' and '{other}' overlap. List a subtotal under drop."
-            raise table.fault(column, None, problem)
-    for band, (first, last) in ((band, ends) for band in bands if (ends := span(band))):
-        reached = first
-        for (low, high), _ in ordered:
-            reached = high + 1 if low <= reached <= high else reached
-        if reached <= last and reached != math.inf and (last != math.inf or reached == first):
-            problem = f"the table has no count for {reached:.0f}, in band {band}. Narrow the bands."
-            raise table.fault(column, None, problem)
+def _total_by_sum(
+    table: Table,
+    keys: pl.DataFrame,
+    key: str,
+    column: str,
+    counts: pl.Series,
+    known: SurveyLabels,
+    is_summed: bool,
+) -> set[str]:
+    """A label that the others add up to, if it is blank or the only one that the survey lacks.
+
+    Any other such label may be a total or a coincidence, so it is refused until it is declared.
+    """
+    levels = set(distinct(keys[key]))
+    if not (strangers := levels - known(column)):
+        return set()
+    label, times = looks_like_total(keys, key, counts) or (None, 0)
+    alone = strangers == {label} and not Recode(table, column).rescales
+    if label is not None and times == 1 and (alone or label == ""):
+        return {label}
+    if is_summed:
+        label = subtotal(keys, key, counts) if label is None else label
+    elif times != 1 or label not in strangers or len(keys) < 4 or _is_band(label):
+        label = None
+    if label is None:
+        return set()
+    raise table.fault(
+        column,
+        keys[key] == label,
+        "these rows look like the total of others. Say so with totals = "
+        f'{{ "{column}" = "{label}" }}, choose one level with keep, or say that there is no '
+        f'total: {{ "{column}" = [] }}.',
+    )
+
+
+def _is_band(label: str) -> bool:
+    """A band that is a total overlaps its parts, which is surer evidence than their sum."""
+    first, last = span(label) or (0, 0)
+    return first < last
 
 
 def _refuse_withheld(table: Table, count: str, counts: pl.Series, columns: Sequence[str]) -> None:
@@ -211,8 +230,6 @@ def _merged(table: Table, frame: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFra
             f"{table.name}, {row_list(table.rows.filter(twice))}: duplicate rows for one cell. "
             "Keep one of each."
         )
-    if absent := math.prod(each.n_unique() for each in keys) - len(keys):
-        table.note(notes.ABSENT_ROWS, absent)
     names = frame.columns
     by = [str(i) for i in range(len(names) - 1)]
     frame = frame.rename(dict(zip(names, [*by, "n"], strict=True))).sort([*by, "n"])

@@ -27,6 +27,11 @@ IDLE_SETTING = NoteCode(
 ABSENT_ROWS = NoteCode(
     "absent_rows", "Combinations that have no row in the table count as nobody in sums."
 )
+NOT_IN_RANGE = NoteCode(
+    "not_in_range",
+    "In column '{column}', {labels} is no number or range. Other labels fill the range that is "
+    "kept, so it was left out.",
+)
 FILTERED = NoteCode("filtered", "Rows were left out by keep or drop.")
 OUTSIDE_BANDS = NoteCode("outside_bands", "Rows outside the bands of '{column}' were left out.")
 LABEL_FILLED_DOWN = NoteCode("label_filled_down", "A blank label was read as the one above it.")

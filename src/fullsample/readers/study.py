@@ -11,7 +11,7 @@ import polars as pl
 from fullsample.core.errors import Faults, InputError, SettingsError
 from fullsample.core.glossary import glossary_table, kind_entry
 from fullsample.core.inputs import NonParticipants, Population, Survey
-from fullsample.core.labels import fold
+from fullsample.core.labels import fold, names_age
 from fullsample.core.notes import notes_table
 from fullsample.core.settings import Kind
 from fullsample.core.study import Study
@@ -30,7 +30,7 @@ from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.meaning import Recode, codes, distinct
 from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
-from fullsample.readers.rows import filtered
+from fullsample.readers.rows import chosen, filtered, refuse_age_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
 from fullsample.readers.totals import SurveyLabels
@@ -143,6 +143,10 @@ def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, Ro
         with faults.gather():
             _people(wave, survey, table, kinds, bands, Faults(), unused=lambda _: True)
         raise InputError(*dict.fromkeys([*faults.found, *error.args])) from None
+    for column, wanted in dict.fromkeys(pair for each in wave.indicators() for pair in each.among):
+        if names_age(column) and column in kinds and column not in bands:
+            with faults.gather():
+                refuse_age_codes(table, column, among=chosen(table, column, wanted, False))
     table = parts.blanked(table, kinds)
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)

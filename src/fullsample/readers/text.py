@@ -61,7 +61,7 @@ class TextFile:
             yield from self._fixed_width()
             return
         top = ""
-        for block in self._blocks():
+        for block in self.blocks():
             if (top := top + block).count("\n") >= limits.TITLE_ROWS:
                 break
         head = find_head(self.path.name, top, wanted)
@@ -92,7 +92,7 @@ class TextFile:
     def _rows(self, head: Head) -> Iterator[pl.DataFrame]:
         """The rows under the header, numbered as a spreadsheet shows them."""
         rest, read = "", 0
-        for block in chain(self._blocks(), [""]):
+        for block in chain(self.blocks(), [""]):
             if text := rest + block:
                 last = not block or len(rest) > limits.ROW_LENGTH
                 rows, rest = delimited.split(text, head.separator, len(head.header), last)
@@ -108,7 +108,7 @@ class TextFile:
         places, read, lengths = self.layout.fixed_width, 0, list[pl.Series]()
         blocks = (
             pl.Series([block[:-1]]).str.split("\n").explode().to_frame(_ROW)
-            for block in chain(self._blocks(), ["\n"])
+            for block in chain(self.blocks(), ["\n"])
         )
         empty = Table(self.path.name, self.layout, list(places), pl.DataFrame(), pl.Series(), " ")
         for part, _ in self._parts(blocks):
@@ -131,7 +131,7 @@ class TextFile:
                 "off. Get it again."
             )
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         """Whole lines, each ending in a line feed, without the empty lines that end the file."""
         name, encoding = self.path.name, self.layout.encoding or self._encoding()
         size, lines, empty = 0, 0, ""

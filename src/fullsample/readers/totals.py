@@ -1,29 +1,38 @@
 """Find the totals that a publisher mixes in with their parts, and hold the parts against them."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import fold
+from fullsample.core.labels import fold, unaccented
 from fullsample.core.sources import Counts
 from fullsample.core.text import first_few
 from fullsample.readers import notes
-from fullsample.readers.meaning import declared, distinct, mapped, raw
+from fullsample.readers.meaning import Recode, declared, distinct, mapped, raw
 from fullsample.readers.table import Table, as_label, row_list
 
 SurveyLabels = Callable[[str], set[str]]
 """The folded labels that the survey has in a column. A label that people have is no total."""
 
-_WORDS = {"total", "totals", "grand total", "all", "overall", "persons", "people", "both"}
-_WORDS |= {"both sexes", "subtotal", "sum"}
-_NOUNS = {"ages", "age groups", "persons", "people", "sexes", "areas", "regions", "groups"}
-_NOUNS |= {"quintiles", "deciles", "population"}
+_TOTAL = re.compile(
+    r"(grand |sub-?)?totals?|all|overall|persons|people|both|sum|_t|tot|totaal|totale|totalt"
+    r"|insgesamt|gesamt|zusammen|summe|ensemble|tous|todos|todas|tutti|alle|samtliga|i alt"
+    r"|yhteensa|kokku|ogo.em|razem|celkem|spolu|osszesen|skupaj|ukupno|toplam"
+    r"|всего|итого|合計|総数"
+    r"|(all|total|both|tous( les)?|todas las|todos los|ambos( os)?|alle|beide|bada|begge|les deux) "
+    r"(ages?|age groups|persons|people|sexes|genders|areas|regions|groups|quintiles|deciles"
+    r"|population|edades|sexos|leeftijden|altersgruppen|geschlechter|konen|kjonn)"
+    r"|(total|totaal) ?[-,:] .*|totaal .*|(males?|men) and (females?|women)"
+)
+_SMALLEST_SUBTOTAL = 200
+"""Smaller counts add up to each other by chance."""
 
 
 def is_total_word(label: str) -> bool:
-    first, _, rest = fold(label).partition(" ")
-    return fold(label) in _WORDS or (first in ("all", "total") and rest in _NOUNS)
+    return bool(_TOTAL.fullmatch(unaccented(label).rstrip(":")))
 
 
 def folded(table: Table, column: str) -> pl.Series:
@@ -32,17 +41,66 @@ def folded(table: Table, column: str) -> pl.Series:
 
 
 def total_labels(
-    table: Table, source: Counts, column: str, keys: pl.Series, known: SurveyLabels
+    table: Table,
+    source: Counts,
+    column: str,
+    keys: pl.Series,
+    known: SurveyLabels,
+    marks: Sequence[pl.Series] = (),
 ) -> set[str]:
-    """The labels of a column that are declared, worded or qualified as totals."""
+    """The labels of a column that are declared, worded or qualified as totals. A blank is ''.
+
+    So is a label that occurs only in rows that one of `marks` has.
+    """
+    keys = keys.fill_null("")
     levels = set(distinct(keys))
     if (given := declared(table, column, source.totals)) is not None:
         return set(map(fold, given))
-    found = set(filter(is_total_word, levels))
+    names = Recode(table, column).book.names
+    found = {label for label in levels if is_total_word(names.get(label, label))}
+    if {"t", "m", "f"} <= levels <= {"t", "m", "f", "unk"}:
+        found.add("t")
     if table.has(qualifier := f"{table.header[table.place(column)]}QF"):
-        derived = folded(table, qualifier).eq_missing("d")
-        found |= levels - set(keys.filter(~derived))
-    return found - known(column) if found and found != levels else set()
+        marks = [*marks, folded(table, qualifier).eq_missing("d")]
+    for marked in marks:
+        if (only := levels - set(keys.filter(~marked))) != levels:
+            found |= only
+    return found - known(column) if found and levels - found - {""} else set()
+
+
+def marks_beside(table: Table, used: Sequence[str]) -> list[pl.Series]:
+    """For each other column that says `Total` in some rows, as notes and codes do, those rows."""
+    places, found = set(map(table.place, used)), []
+    for cells in table.cells:
+        if int(cells.name) not in places and cells.dtype in (pl.String, pl.Categorical):
+            text = cells.cast(pl.String)
+            worded = text.filter(text.str.contains(r"^\D+$")).unique()
+            if words := list(filter(is_total_word, worded)):
+                found.append(text.is_in(words).fill_null(False))
+    return found
+
+
+def subtotal(keys: pl.DataFrame, column: str, counts: pl.Series) -> str | None:
+    """A label, if any, that in every cell is the sum of the labels just after it or before it."""
+    rest = [pl.lit(0), *(each for each in keys.columns if each != column)]
+    frame = keys.select(label=column, cell=pl.struct(rest).rank("dense"), n=counts).drop_nulls()
+    sums = frame.group_by("label", maintain_order=True).agg(pl.sum("n")).rows()
+    if frame["cell"].n_unique() < 2:
+        return None
+
+    def by_cell(labels: list[str]) -> pl.DataFrame:
+        cells = frame.filter(pl.col("label").is_in(labels)).group_by("cell").agg(pl.sum("n"))
+        return cells.filter(pl.col("n") != 0).sort("cell")
+
+    for ordered in sums, sums[::-1]:
+        running = list(accumulate(n for _, n in ordered))
+        ends = {total: i for i, total in reversed(list(enumerate(running)))}
+        for i, (label, n) in enumerate(ordered):
+            parts = [each for each, _ in ordered[i + 1 : ends.get(running[i] + n, i) + 1]]
+            large = len(parts) > 1 and n >= _SMALLEST_SUBTOTAL
+            if large and by_cell(parts).equals(by_cell([label])):
+                return str(label)
+    return None
 
 
 def looks_like_total(keys: pl.DataFrame, column: str, counts: pl.Series) -> tuple[str, int] | None:
@@ -69,8 +127,10 @@ def check_totals(
     names: Mapping[str, str],
     unchecked: Sequence[str],
     tolerance: float,
-) -> pl.Series:
-    """Which rows are totals. Refuses a table whose parts do not add up to them.
+) -> tuple[pl.Series, set[str]]:
+    """Which rows are totals, and the columns of `keys` whose parts were held against theirs.
+
+    Refuses a table whose parts do not add up to them.
 
     `totals` marks, for each column of `keys`, the rows whose label there is a total.
     """
@@ -84,7 +144,7 @@ def check_totals(
     none = pl.repeat(False, len(keys), eager=True)
     over = pl.DataFrame({k: totals.get(k, none) | (is_total & keys[k].is_null()) for k in names})
     frame = keys.with_columns(n=counts, row=table.rows, all=0)
-    parts = frame.filter(~is_total)
+    parts, checked = frame.filter(~is_total), set[str]()
     for pattern in over.filter(is_total).unique().sort(pl.all()).iter_rows(named=True):
         summed = [key for key in pattern if pattern[key]]
         if set(summed) & set(unchecked):
@@ -104,7 +164,9 @@ def check_totals(
                 "overlap, as two geographies do, choose one set with keep. If the publisher's own "
                 "figures differ, raise totals_tolerance."
             )
+        if len(both) == len(sums):
+            checked |= set(summed)
         if gap > 1e-9 * stated:
             table.note(notes.TOTALS_DIFFER, round(gap), columns=what)
     table.note(notes.TOTALS_SET_ASIDE)
-    return is_total
+    return is_total, checked

@@ -1,7 +1,8 @@
 """Turn a table laid out for the eye into one count to a row, with all its labels."""
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -47,9 +48,54 @@ def unpivoted(table: Table, source: Counts) -> Table:
             f"{table.name}: the same heading stands over two columns of counts. Save tables that "
             "stand side by side as one file each, or one under the other as blocks."
         )
-    made = {name_key(file_name(source, each)) for each in (column, count)}
+    return _lengthened(table, places, {column: [header[i] for i in places]}, count)
+
+
+def under_headings(table: Table, source: Counts) -> Table:
+    """One count to a row, where each column of counts is named by a line for each of `headings`."""
+    places = range(len(source.stub), len(table.header) - len(source.sheets))
+    labels: dict[str, Sequence[str]] = {}
+    for line, (row, variables) in enumerate(source.headings.items()):
+        headings = [table.header[i].split("\n")[line] for i in places]
+        parts = heading_parts(headings, len(variables))
+        if not parts:
+            raise InputError(
+                f"{table.name}, row {row}: not every column of counts has a heading that gives "
+                f"{' and '.join(variables)}. Check headings, and that stub names every column to "
+                "the left of the counts."
+            )
+        labels |= dict(zip(variables, zip(*parts, strict=True), strict=True))
+    if len(set(zip(*labels.values(), strict=True))) < len(places):
+        raise InputError(
+            f"{table.name}: the same headings stand over two columns of counts. Add the row that "
+            "tells them apart to headings."
+        )
+    return _lengthened(table, places, labels, source.count or "count")
+
+
+def heading_parts(headings: Sequence[str], size: int) -> list[list[str]] | None:
+    """Each heading in this many parts, by the first mark that so divides them all."""
+    if size == 1:
+        return [[each] for each in headings] if all(headings) else None
+    for mark in (";", r"\|", "!!", ":", ",", " - ", "/", r"[ _.]+", r"(?<=[^\W\d])(?=\d)"):
+        parts = [
+            [part.strip(" ;") for part in re.split(mark, each.strip(" ;"), maxsplit=size - 1)]
+            for each in headings
+        ]
+        if all(len(each) == size and all(each) for each in parts):
+            return parts
+    return None
+
+
+def _lengthened(
+    table: Table, places: Sequence[int], labels: Mapping[str, Sequence[str]], count: str
+) -> Table:
+    """The columns at `places` one under another, with each variable's label for each of them."""
+    header = table.header
+    made = {name_key(file_name(table.layout, each)) for each in (*labels, count)}
     others = [i for i, name in enumerate(header) if i not in places and name_key(name) not in made]
-    down = pl.int_range(len(table.rows) * len(places), eager=True) % len(table.rows)
+    at = pl.int_range(len(table.rows) * len(places), eager=True)
+    down, along = at % len(table.rows), at // len(table.rows)
     long = replace(
         table,
         header=[header[i] for i in others],
@@ -59,11 +105,11 @@ def unpivoted(table: Table, source: Counts) -> Table:
         rows=table.rows.gather(down),
         codebooks={k: table.codebooks[i] for k, i in enumerate(others) if i in table.codebooks},
     )
-    headings = pl.Series(
-        [header[i] for i in places for _ in range(len(table.rows))], dtype=pl.String
+    for column, headings in labels.items():
+        long = long.with_column(column, pl.Series(headings, dtype=pl.String).gather(along))
+    return long.with_column(
+        count, pl.concat([raw(table, header[i]).cast(pl.String) for i in places])
     )
-    counts = pl.concat([raw(table, header[i]).cast(pl.String) for i in places])
-    return long.with_column(column, headings).with_column(count, counts)
 
 
 def filled_down(table: Table, columns: Collection[str]) -> Table:

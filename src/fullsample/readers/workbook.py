@@ -27,17 +27,7 @@ _FORMULA = re.compile(
 
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
     """The declared sheet, or else the one whose header has the most of the wanted names."""
-    _check_size(path)
-    data = path.read_bytes()
-    if "EncryptedPackage".encode("utf-16-le") in data:
-        raise InputError(f"{path.name} is locked with a password. Save it without one.")
-    book = fastexcel.read_excel(data)
-    names = book.sheet_names
-    if layout.sheet is not None:
-        if (sheet := find(layout.sheet, names)) is None:
-            hint = nearest(layout.sheet, names)
-            raise InputError(f"{path.name} has no sheet '{layout.sheet}'. {hint}")
-        names = [sheet]
+    book, names = open_book(path, layout)
 
     def load(sheet: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
@@ -70,6 +60,38 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> Table:
                     "have it calculate, and save it."
                 )
     return table
+
+
+def read_sheet(path: Path, layout: Layout) -> tuple[pl.DataFrame, str]:
+    """Every cell of the declared sheet or the only one, as text, and its name."""
+    book, (name, *others) = open_book(path, layout)
+    if others:
+        raise InputError(f'{path.name} has several sheets. Name one: sheet = "{name}".')
+    text, numbers = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        for dtype in ("string", "float")
+    )
+    columns = _exact(_text(text), numbers.to_polars()).get_columns()
+    formulas = _uncalculated(path, book.sheet_names.index(name))
+    for cells, column in zip(columns, text.available_columns(), strict=True):
+        rows = formulas.get(column.absolute_index, ())
+        cells.scatter([row - 1 for row in rows if row <= len(cells)], "#ERROR!")
+    return pl.DataFrame(columns), name
+
+
+def open_book(path: Path, layout: Layout) -> tuple[fastexcel.ExcelReader, list[str]]:
+    """The workbook, and the sheets that the layout allows."""
+    _check_size(path)
+    data = path.read_bytes()
+    if "EncryptedPackage".encode("utf-16-le") in data:
+        raise InputError(f"{path.name} is locked with a password. Save it without one.")
+    book = fastexcel.read_excel(data)
+    if layout.sheet is None:
+        return book, book.sheet_names
+    if (sheet := find(layout.sheet, book.sheet_names)) is None:
+        hint = nearest(layout.sheet, book.sheet_names)
+        raise InputError(f"{path.name} has no sheet '{layout.sheet}'. {hint}")
+    return book, [sheet]
 
 
 def number_cells(path: Path, table: Table, column: str) -> pl.Series:

@@ -1,6 +1,5 @@
 """Statistics built on means: standardised figures, contrasts and quantiles."""
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -61,20 +60,12 @@ def european_standard(label: str) -> float:
     A bare number is refused, since it is more often a band's code than one year of age.
     """
     by_year = np.repeat(ESP_2013 / 5, 5)
-    ages = span(label) or span(_plain_band(label))
+    ages = span(label)
     if ages is None or ages[0] >= len(by_year) or label.replace(".", "").isdigit():
         raise SettingsError(
             f"'{label}' is not an age band such as 20-24 or 75+. Give `standard` as weights."
         )
     return float(by_year[int(ages[0]) : int(min(ages[1] + 1, len(by_year)))].sum())
-
-
-def _plain_band(label: str) -> str:
-    """A band in a coding such as `Y20_24` or `over 75`, written as `20-24` or `75+`."""
-    ages = re.findall(r"\d+", label)
-    if len(ages) == 1:
-        return f"{ages[0]}+" if re.search(r"\+|over|older|plus", label, re.IGNORECASE) else ""
-    return "-".join(ages)
 
 
 def _standardise(

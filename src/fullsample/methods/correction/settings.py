@@ -224,7 +224,7 @@ class Correct(IndicatorSettings):
             survey[self.calls] = "amount"
         if not (wave.cells and self.variable in wave.cells.columns):
             survey[self.variable] = self.indicators[0].read_as
-        return Needs(survey=survey, non_participants=known, positive_weights=True)
+        return Needs(survey, non_participants=known, positive_weights=True, everybody=self.totals)
 
     def uses_linkage(self, wave: BaseWave) -> bool:
         cells = wave.cells.columns if wave.cells else ()

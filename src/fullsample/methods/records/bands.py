@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import span
+from fullsample.core.labels import OLDEST, names_age, span
 from fullsample.core.wave import BaseWave
 from fullsample.methods.records.settings import AGE_GROUP, Records
 
@@ -41,6 +41,8 @@ class Bands:
         for label in labels.drop_nulls().unique().sort():
             if (ends := span(label)) is None:
                 raise InputError(f"{place}: write each value like '20-24', '65+' or '37'.")
+            if ends[0] > OLDEST and names_age(labels.name):
+                raise InputError(f"{place}: a code such as 999 is no age. List it under drop.")
             for band in self.holding(*ends):
                 if not self.spans[band][0] <= ends[0] <= ends[1] <= self.spans[band][1]:
                     raise InputError(

@@ -11,7 +11,7 @@ import polars as pl
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Population
-from fullsample.core.labels import find, in_order
+from fullsample.core.labels import OLDEST, find, in_order
 from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Layout
@@ -30,6 +30,7 @@ from fullsample.readers.table import name_key
 PEOPLE = "\0people"
 """The column of counts. No file can have a column of this name."""
 _MOST_INCOMPLETE = 0.05
+_MOST_LOST_TO_TOTALS = 0.001
 _FEW = 20
 
 
@@ -116,6 +117,8 @@ class Census:
             self._check_ids(
                 key, source, file, people, found=_people_with(kinds, kinds[f"in_{file}"])
             )
+        # A birth date such as 1800-01-01 stands for one that is not known.
+        kinds = kinds.with_columns(pl.when(pl.col("age") <= OLDEST).then("age"))
         group = self.ages.label(kinds["age"])
         labels = [_without_blanks(kinds[f"label_{i}"]).alias(name) for i, name in enumerate(given)]
         in_range = group.is_not_null() | kinds["age"].is_null()
@@ -153,10 +156,13 @@ class Census:
                 f"{where(key, source)}: nobody is of the right age at baseline and has all the "
                 "demographics. Check baseline, ages and the columns."
             )
-        if incomplete > max(_MOST_INCOMPLETE * cohort, _FEW):
+        in_totals = any(section.needs(self.wave).everybody for section in self.wave.sections())
+        most = _MOST_LOST_TO_TOTALS * cohort if in_totals else max(_MOST_INCOMPLETE * cohort, _FEW)
+        if incomplete > most:
             raise InputError(
                 f"{where(key, source)}: {incomplete:,} of {cohort:,} people have no birth date or "
-                "lack a demographic. Fill them in, or leave those people out with drop."
+                f"lack a demographic{', and would be lost from totals' * in_totals}. Fill them in, "
+                "or leave those people out with drop."
             )
         emigrants = _people_with(kinds, present & kinds["left_later"])
         counted = {
