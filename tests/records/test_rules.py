@@ -254,3 +254,19 @@ MANY = [(f"A{i}", "2005-01-01", "F10") for i in range(30)]
 def test_refusals(derive, settings, message):
     with pytest.raises(FullsampleError, match=message):
         derive(**settings)
+
+
+def test_people_in_no_cell_are_not_lost_from_a_total(derive):
+    people = [(str(i), "1960-01-01", "m" if i > 5 else None) for i in range(1, 201)]
+    survey = pl.DataFrame({"id": range(6, 56), "sex": "m", "units": [1.5, 6.5] * 25})
+    sections = {
+        "survey": {"file": survey, "id": "id", "response_rate": 0.5},
+        "correct": [{"variable": "units", "kind": "amount", "totals": True}],
+    }
+    with pytest.raises(FullsampleError, match=r"5 of 200 people.*lost from totals"):
+        derive(people=people, sections=sections, person_id="id")
+
+
+def test_an_impossible_birth_date_is_in_no_open_band(cells):
+    people = [("1", "1905-01-01", "m"), ("2", "1870-01-01", "m")]
+    assert cells(people=people, ages=None) == [("m", "90+", "0", "0", 1)]

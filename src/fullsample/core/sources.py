@@ -135,7 +135,8 @@ class Counts(Source):
     """A variable whose labels head the columns of counts: `"age_group"` for ages or years, or
     `{ sex = ["Males", "Females"] }`."""
     blocks: dict[str, Labels] = Field({}, max_length=1)
-    """A variable whose labels each head a block of rows, in or above a repeated header:
+    """A variable whose labels each head a block of rows, in or above a repeated header or
+    alone in a row:
     `{ sex = ["Persons", "Males", "Females"] }`."""
     sheets: dict[str, Codes] = Field({}, max_length=1)
     """A variable that has a worksheet for each label:

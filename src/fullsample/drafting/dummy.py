@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from fullsample.core.labels import span
+from fullsample.core.labels import find, span
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Layout
 from fullsample.drafting.levels import levels
@@ -29,6 +29,7 @@ class World:
     def __init__(self, wave: Wave) -> None:
         self.wave = wave
         self.questions = {each.column for each in wave.indicators()}
+        self.filters = {c for each in wave.indicators() for c, _ in each.among} - self.questions
         self.kinds = settle(
             {c: k[0] for c, k in wanted_columns(wave, name).items()}
             for name in FRAMES
@@ -52,10 +53,12 @@ class World:
             return pl.Series(name, rng.geometric(0.35, PEOPLE))
         if wave.records and name == wave.records.age:
             return pl.Series(name, self.ages())
-        if kind == "label" or (survey and name in survey.categorical):
+        if kind == "label" or name in self.filters or (survey and name in survey.categorical):
             labels = levels(wave, name)[0]
-            rare = wave.cells and name in wave.cells.outcomes
-            chances = np.array([8.0 if rare and not i else 1.0 for i in range(len(labels))])
+            usual = None
+            if wave.cells and name in wave.cells.outcomes:
+                usual = find(wave.cells.no_event.get(name, labels[0]), labels)
+            chances = np.array([8.0 if label == usual else 1.0 for label in labels])
             return pl.Series(name, rng.choice(labels, PEOPLE, p=chances / chances.sum()))
         if kind == "amount" or (kind == "auto" and name in self.questions):
             return pl.Series(
@@ -93,8 +96,8 @@ class World:
 
 
 def dummies(wave: Wave) -> list[Dummy]:
-    wave = wave.agreed()
     """Each source with its table, in the wave's own names and labels."""
+    wave = wave.agreed()
     world = World(wave)
     found = [*_survey(world), *_populations(world), *_linkage(world), *_graphs(world)]
     return found + ([*_events(world, wave.records)] if wave.records else [])

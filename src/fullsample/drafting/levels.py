@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import fold, in_order
-from fullsample.drafting.profile import FEWEST, seems
+from fullsample.core.labels import fold, in_order, span
+from fullsample.drafting.profile import FEWEST
+from fullsample.drafting.vocabulary import seems
 from fullsample.methods.records.bands import age_bands
 from fullsample.methods.records.settings import AGE_GROUP
 from fullsample.methods.records.windows import windows_of
@@ -47,6 +48,13 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
     else:
         usual = list("12345" if seems(column, "deprivation") else "123")
     named = in_order(_named(column, [section.model_dump() for section in wave.sections()]))
+    named += [label for label in wave.indicator(column).yes if label not in named]
+    if wave.cells and (nothing := wave.cells.no_event.get(column)):
+        return [nothing, *([x for x in named if fold(x) != fold(nothing)] or ["event"])], False
+    if wave.indicator(column).yes:
+        return [*named, "other"], False
+    if seems(column, "age") and named and all(map(span, named)):
+        return list(map(str, range(16, 90))), False
     if not set(map(fold, named)) <= set(usual):
         usual = named if len(named) > 1 else [*named, "other"]
     return usual, False
@@ -56,7 +64,7 @@ def _named(column: str, settings: object) -> Iterator[str]:
     """The labels that the settings mention, as `where = { sex = "male" }` does."""
     if isinstance(settings, Mapping):
         for key, item in settings.items():
-            if key in ("where", "reference", "outcome") and isinstance(item, Mapping):
+            if key in ("where", "reference", "outcome", "among") and isinstance(item, Mapping):
                 label = item.get(column, ())
                 yield from [label] if isinstance(label, str) else label
             else:

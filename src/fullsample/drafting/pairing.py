@@ -2,30 +2,43 @@
 
 from collections.abc import Sequence
 
-from fullsample.core.labels import fold, span, truth
+from fullsample.core.labels import OLDEST, fold, span, truth
 from fullsample.core.text import first_few
-from fullsample.drafting.profile import Profile, seems
+from fullsample.drafting.population import CountsDraft
+from fullsample.drafting.profile import FEWEST, Profile
 from fullsample.drafting.toml import DraftSection, entry
+from fullsample.drafting.vocabulary import seems, sex_of
 from fullsample.readers.table import name_key
 
-_SEXES = {
-    "m": ("m", "male", "males", "man", "men"),
-    "f": ("f", "female", "females", "woman", "women"),
-}
+_USUAL_CODES = {"1": "male", "2": "female"}
 
 
 def line_up(
-    survey: Profile, people: Profile, ours: DraftSection, theirs: DraftSection
-) -> tuple[DraftSection, list[str], set[str]]:
-    """Add to both files' sections. Returns [cells], its variables, and the population's names."""
+    survey: Profile | None,
+    people: Profile,
+    table: CountsDraft | None,
+    ours: DraftSection,
+    theirs: DraftSection,
+) -> tuple[DraftSection, list[str]]:
+    """Add to both files' sections. Returns [cells] and its variables."""
     cells, demographics, outcomes = DraftSection("[cells]"), list[str](), list[str]()
-    pairs, bands = _pairs(survey, people), {}
+    pairs, bands, events = _pairs(survey, people), {}, {}
+    if table:
+        for column, other in list(pairs.items())[::-1]:
+            if not all(table.crosses(other, each) for each in pairs.values() if each != other):
+                del pairs[column]
+        table.choose_rows(pairs.values())
     for column, other in pairs.items():
-        own, given = survey.labels(column), people.labels(other) if other else people.across
-        if other and name_key(other) != name_key(column):
+        if name_key(other) != name_key(column):
             theirs.guess(entry("columns", column), other)
-        is_outcome = given and all(map(truth, given)) and not seems(column, "sex")
-        (outcomes if is_outcome else demographics).append(column)
+        given = table.parts(other, column, pairs.values()) if table else people.labels(other)
+        own = survey.labels(column) if survey else given
+        is_flag = given and all(map(truth, given)) and not seems(column, "sex")
+        (outcomes if is_flag or seems(column, "outcome") else demographics).append(column)
+        if column in outcomes and not is_flag and own:
+            events[column] = own
+        if not survey or is_flag:
+            continue
         if seems(column, "age"):
             bands[column] = _bands(survey, column, given)
         elif seems(column, "deprivation"):
@@ -37,13 +50,13 @@ def line_up(
                     "deprived? Totals cannot show it. If the files differ, reverse one of them.",
                     (entry("reverse", column), [1, min(len(own), len(given)) or 5]),
                 )
-        elif not is_outcome and set(map(fold, given)) not in (
-            set(map(fold, own)),
-            set(survey.codes(column)),
-        ):
+        elif set(map(fold, given)) not in (set(map(fold, own)), set(survey.codes(column))):
             _match_labels(theirs, column, own, given)
     cells.guess("demographics", demographics, "the variables that both files have")
-    cells.guess("outcomes", outcomes, "those that are yes or no")
+    cells.guess("outcomes", outcomes, "those that are yes or no, or named as events")
+    for column, labels in events.items():
+        question = f"Which of {first_few(labels, 6)} means that nothing happened?"
+        cells.ask(question, (entry("no_event", column), labels[0]))
     for column, found in bands.items():
         cells.guess(entry("bands", column), found, "other ages are left out of both files")
     if not demographics:
@@ -51,35 +64,36 @@ def line_up(
     cells.ask(
         "Do both files cover the same place and year, and follow outcomes over the same dates?"
     )
-    return cells, demographics + outcomes, set(filter(None, pairs.values()))
+    return cells, demographics + outcomes
 
 
-def _pairs(survey: Profile, people: Profile) -> dict[str, str | None]:
-    """The population's column for each of the survey's; None for ages across."""
-    theirs = {name_key(column): column for column in people.columns}
-    pairs: dict[str, str | None] = {
+def _pairs(survey: Profile | None, people: Profile) -> dict[str, str]:
+    """The population's column for each of the survey's; with no survey, for the usual ones."""
+    usual = {role: c for role in ("sex", "age", "deprivation") if (c := people.first(role))}
+    if survey is None:
+        return usual
+    theirs = {name_key(column): column for column in people.columns if column != people.count}
+    skipped = ("id", "weight", "count", "strata", "psu", "time")
+    pairs = {
         column: other
         for column in survey.columns
         if (other := theirs.get(name_key(column)))
-        and not any(seems(column, role) for role in ("id", "weight", "count", "strata", "psu"))
+        and not any(seems(column, role) for role in skipped)
         and len(people.codes(other)) > 1
     }
-    for role in ("sex", "age", "deprivation"):
+    for role, other in usual.items():
         if (column := survey.first(role)) and not any(seems(each, role) for each in pairs):
-            if other := people.first(role):
-                pairs[column] = other
-            elif role == "age" and has_ages_across(people):
-                pairs[column] = None
+            pairs[column] = other
     return dict(sorted(pairs.items(), key=lambda pair: survey.columns.index(pair[0])))
-
-
-def has_ages_across(people: Profile) -> bool:
-    return any((ends := span(name)) and ends[0] < 130 for name in people.across)
 
 
 def _bands(survey: Profile, column: str, given: Sequence[str]) -> list[str]:
     """The coarser file's bands; if both have single years, bands of ten that both files cover."""
     own = survey.labels(column)
+    ages = survey.numbers(column) if own == survey.codes(column) else None
+    if ages is not None and ages.n_unique() >= 20:  # In a small survey few ages are common.
+        ages = ages.filter(ages.is_between(0, OLDEST)).sort()
+        own = list(map(str, range(int(ages[FEWEST - 1]), int(ages[-FEWEST]) + 1)))
     if set(map(fold, own)) == set(map(fold, given)) and len(own) < 20:
         return []
     ours, theirs = ([ends for x in labels if (ends := span(x))] for labels in (own, given))
@@ -98,12 +112,14 @@ def _match_labels(
     section: DraftSection, column: str, own: Sequence[str], given: Sequence[str]
 ) -> None:
     def sense(label: str) -> str:
-        return next((sex for sex, words in _SEXES.items() if fold(label) in words), fold(label))
+        usual = _USUAL_CODES.get(label) if seems(column, "sex") else None
+        return sex_of(label) or usual or fold(label)
 
     targets = {sense(label): label for label in own}
     recode = {label: targets.get(sense(label), "?") for label in given}
+    coded = ", if 1 is male" * (seems(column, "sex") and "1" in (*own, *given))
     if "?" not in recode.values():
-        section.guess(entry("recode", column), recode, "the survey's labels")
+        section.guess(entry("recode", column), recode, "the survey's labels" + coded)
     else:
         question = f"The survey's labels of '{column}' are {first_few(own, 12)}. Which is which?"
         section.ask(question, (entry("recode", column), recode))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from fullsample.core.errors import SettingsError
 from fullsample.drafting.levels import levels
-from fullsample.drafting.profile import seems
+from fullsample.drafting.vocabulary import seems
 from fullsample.methods.records import codes
 from fullsample.methods.records.settings import Records
 from fullsample.methods.records.windows import windows_of
@@ -50,6 +50,8 @@ def request_files(wave: Wave) -> dict[str, str]:
         doubt = "" if known else f" {TO_FILL}: these labels are assumed; confirm them."
         if seems(column, "deprivation"):
             doubt += f" {TO_FILL}: the index's edition, and which end is the most deprived."
+        if column in wave.cells.no_event:
+            doubt += f" `{wave.cells.no_event[column]}` is for people with no event."
         lines.append(f"- `{column}`: {', '.join(labels)}.{doubt}")
     lines += [f"- Only people whose `{c}` is {', '.join(v)}." for c, v in wave.cells.keep.items()]
     lines.append("\n## People and outcomes")

@@ -1,14 +1,16 @@
 """Save a table in the layout and format that its section describes: reading, backwards."""
 
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 import pyreadstat
+from xlsxwriter import Workbook
 
 from fullsample.core.inputs import Cells
-from fullsample.core.labels import fold, span
+from fullsample.core.labels import find, fold, span
 from fullsample.core.sources import Counts, Layout
 from fullsample.readers.table import file_name
 from fullsample.readers.unpivot import across_column
@@ -58,6 +60,20 @@ def save(frame: pl.DataFrame, layout: Layout, path: Path) -> None:
     suffix, header = path.suffix.lower(), True
     if layout.date_format:
         frame = frame.with_columns(pl.col(pl.Date).dt.to_string(layout.date_format))
+    if isinstance(layout, Counts) and layout.is_pc_axis:
+        path.write_text(_pc_axis(frame, file_name(layout, layout.count or "count")), "utf-8")
+        return
+    if isinstance(layout, Counts) and layout.sheets:
+        ((column, sheets),) = layout.sheets.items()
+        labels = frame[column := file_name(layout, column)].cast(pl.String)
+        with Workbook(path) as book:
+            for label, sheet in sheets.items():
+                rows = frame.filter(labels == (find(label, labels.unique()) or label)).drop(column)
+                rows = _under_headings(rows, layout) if layout.headings else rows
+                rows.write_excel(book, sheet, include_header=not layout.headings, autofilter=False)
+        return
+    if isinstance(layout, Counts) and layout.headings:
+        frame, header = _under_headings(frame, layout), False
     if isinstance(layout, Counts) and layout.blocks:
         frame, header = _stacked(frame, file_name(layout, next(iter(layout.blocks)))), False
     if suffix == ".parquet":
@@ -75,6 +91,36 @@ def save(frame: pl.DataFrame, layout: Layout, path: Path) -> None:
             text = frame.write_csv(separator=separator, decimal_comma=comma, include_header=header)
         data = text.encode(layout.encoding or "utf-8", "replace")
         path.write_bytes(gzip.compress(data, mtime=0) if suffix == ".gz" else data)
+
+
+def _under_headings(frame: pl.DataFrame, layout: Counts) -> pl.DataFrame:
+    headed = {row: [file_name(layout, c) for c in each] for row, each in layout.headings.items()}
+    across = [column for columns in headed.values() for column in columns]
+    absent = (column for column in (*layout.stub, *across) if column not in frame.columns)
+    frame = frame.with_columns(pl.lit("1").alias(column) for column in absent).cast(pl.String)
+    count = file_name(layout, layout.count or "count")
+    counts = {row[:-1]: row[-1] for row in frame.select(*layout.stub, *across, count).rows()}
+    heads = frame.select(across).unique(maintain_order=True)
+    rows: list[list[str]] = []
+    for number in range(1, max(headed) + 1):
+        parts = heads.select(headed.get(number, [])).rows() or [("",)] * len(heads)
+        rows.append(["."] * len(layout.stub) + [" ; ".join(each) for each in parts])
+    for stub in frame.select(layout.stub).unique(maintain_order=True).rows():
+        rows.append([*stub, *(counts.get(stub + head, "0") for head in heads.rows())])
+    return pl.DataFrame(rows, orient="row")
+
+
+def _pc_axis(frame: pl.DataFrame, count: str) -> str:
+    labels = frame.drop(count).cast(pl.String)
+    levels = {each.name: each.unique(maintain_order=True).to_list() for each in labels}
+    counts = dict(zip(labels.rows(), frame[count], strict=True))
+
+    def listed(texts: Iterable[str]) -> str:
+        return ",".join(f'"{text}"' for text in texts)
+
+    values = "".join(f'VALUES("{name}")={listed(each)};\n' for name, each in levels.items())
+    data = " ".join(str(counts.get(cell, 0)) for cell in product(*levels.values()))
+    return f"STUB={listed(levels)};\n{values}DATA=\n{data};\n"
 
 
 def _stacked(frame: pl.DataFrame, column: str) -> pl.DataFrame:

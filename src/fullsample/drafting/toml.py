@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -35,6 +36,12 @@ class DraftSection:
     def guess(self, key: str, item: object, why: str = "") -> None:
         if item:
             self.lines.append(f"{key} = {value(item)}  # GUESS{f': {why}' if why else ''}")
+
+    def add(self, key: str, item: str, why: str) -> None:
+        """Guess one more item of a list."""
+        earlier = [line for line in self.lines if line.startswith(f"{key} = ")]
+        self.lines = [line for line in self.lines if line not in earlier]
+        self.guess(key, [*tomllib.loads("".join(earlier)).get(key, []), item], why)
 
     def ask(self, question: str, *answers: tuple[str, object]) -> None:
         """A question, then the lines that answer it, commented out."""

@@ -15,6 +15,7 @@ from fullsample.readers.columns import read_numbers
 from fullsample.readers.holes import refuse_holes, refuse_overlaps_and_gaps
 from fullsample.readers.meaning import Recode, codes, distinct, is_among
 from fullsample.readers.people import TypedFile, in_bands, read_people
+from fullsample.readers.published import open_counts
 from fullsample.readers.rows import filtered, is_time, refuse_age_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, row_list
@@ -27,7 +28,6 @@ from fullsample.readers.totals import (
     subtotal,
     total_labels,
 )
-from fullsample.readers.published import open_counts
 from fullsample.readers.unpivot import across_column, filled_down, unpivoted
 
 _WITHHELD = ["c", "*", ":", "x", "[c]", "[x]"]
@@ -186,7 +186,7 @@ def _total_by_sum(
         return {label}
     if is_summed:
         label = subtotal(keys, key, counts) if label is None else label
-    elif times != 1 or label not in strangers or len(keys) < 4 or _is_band(label):
+    elif times != 1 or label not in strangers or len(keys) < 4 or _is_band(label or ""):
         label = None
     if label is None:
         return set()

@@ -10,7 +10,7 @@ from itertools import chain
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import fold
+from fullsample.core.labels import find, fold
 from fullsample.core.sources import Counts
 from fullsample.readers import limits, notes
 from fullsample.readers.table import Table, name_key, row_list
@@ -97,7 +97,9 @@ def records(table: Table, titles: Sequence[Row]) -> Table:
     """The table without empty rows, and with its blocks made into a column."""
     blocks = table.layout.blocks if isinstance(table.layout, Counts) else {}
     starts = _repeated_headers(table)
-    if blocks:
+    if blocks and not starts and (sections := _sectioned(table, blocks)):
+        table = sections
+    elif blocks:
         table = _unstacked(table, titles, starts, blocks)
     elif starts:
         error = StackedBlocksError(
@@ -220,6 +222,24 @@ def _unstacked(
     block = pl.Series(values, dtype=pl.String)
     kept = block.is_not_null() & (_filled_count(table) > 0)
     return table.with_column(column, block).where(kept)
+
+
+def lone_cells(table: Table) -> pl.Series:
+    """The text of each row that has just one cell filled; otherwise null."""
+    text = table.cells.select(pl.concat_str(pl.all(), ignore_nulls=True).str.strip_chars())
+    return text.to_series().set(_filled_count(table) != 1, None)
+
+
+def _sectioned(table: Table, blocks: Mapping[str, Sequence[str]]) -> Table | None:
+    """Blocks under one header, each opened by a row that holds only its label."""
+    ((column, labels),) = blocks.items()
+    lone = lone_cells(table)
+    titles = pl.Series([text and find(text, labels) for text in lone], dtype=pl.String)
+    if titles.is_null().all():
+        return None
+    return table.with_column(column, titles.forward_fill()).where(
+        titles.is_null() & (_filled_count(table) > 0)
+    )
 
 
 def _block_label(rows: Sequence[Row], labels: Sequence[str]) -> str | None:

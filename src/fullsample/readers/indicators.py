@@ -58,7 +58,7 @@ def _kind(table: Table, column: str) -> AnswerKind:
         given = np.unique(values.drop_nulls().to_numpy())
         if np.isin(given, (0, 1)).all():
             return "binary"
-        if not _may_be_codes(given):
+        if not may_be_codes(given):
             return "amount" if given[0] >= 0 else "continuous"
         doubt = "holds a few whole numbers, which may be codes"
     raise table.fault(
@@ -69,7 +69,7 @@ def _kind(table: Table, column: str) -> AnswerKind:
     )
 
 
-def _may_be_codes(distinct: Floats) -> bool:
+def may_be_codes(distinct: Floats) -> bool:
     """Whether these sorted values are whole, and are a pair, a short scale or a run from 1."""
     if len(distinct) < 2 or (distinct != distinct.round()).any():
         return False

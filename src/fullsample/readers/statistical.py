@@ -61,6 +61,14 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
     return replace(table, codebooks=codebooks)
 
 
+def column_titles(path: Path) -> dict[str, str | None]:
+    """The description that the file gives of each column. Latin-1 can decode any of them."""
+    suffix = path.suffix.lower()
+    options = {} if suffix == ".por" else {"encoding": "latin1"}
+    meta = _READERS[suffix][1](path, metadataonly=True, output_format="dict", **options)[1]
+    return dict(meta.column_names_to_labels)
+
+
 def _column(cells: list[Any], column: str, meta: Any, program: str) -> tuple[pl.Series, set[str]]:
     """A column in its true type, and the codes that the file declares missing in it."""
     dtype = _TYPES.get(meta.readstat_variable_types[column], pl.Int64)
