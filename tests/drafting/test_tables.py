@@ -114,6 +114,17 @@ def sexes_across():
     return lines(["Population"], head, *rows, [], ["Source : inventée."], mark=";")
 
 
+def other_headings():
+    rows = [[a, m - 90, w - 80, 90, 80, m, w] for a, m, w in zip(ages(), MEN, WOMEN, strict=True)]
+    head = ["", "Urban", "", "Rural", "", "Total", ""], ["Age", *["Male", "Female"] * 3]
+    return lines(*head, ["", *["(number)"] * 6], *rows)
+
+
+def sexes_in_names():
+    rows = [[year, *row] for year in (2021, 2022) for row in zip(ages(), MEN, WOMEN, strict=True)]
+    return lines(["Tid", "AgeGrp", "PopMale", "PopFemale"], *rows)
+
+
 def by_sheet(path):
     with Workbook(path) as book:
         book.add_worksheet("Contents").write(0, 0, "Made up")
@@ -152,6 +163,15 @@ MADE_UP = {
     "d.px": (pc_axis, 'columns.age = "ålder"\nsum_over = ["kön"]'),
     "e.csv": (sections, 'count = "2022"\nblocks.sex = ["Males", "Females", "Persons"]'),
     "f.csv": (sexes_across, 'count = "Ensemble"\ncolumns.age = "Âge révolu"'),
+    "i.csv": (
+        other_headings,
+        'headings = { 1 = "place", 2 = "sex" }\nstub = ["age"]\nsum_over = ["sex"]',
+    ),
+    "j.csv": (
+        sexes_in_names,
+        'across.sex = ["PopMale", "PopFemale"]\ncolumns.age = "AgeGrp"\nkeep.Tid = 2022\n'
+        'sum_over = ["sex"]',
+    ),
     "g.xlsx": (
         by_sheet,
         'sheets.sex = { m = "T1 Males", f = "T1 Females" }\nacross = "age"\nkeep.Area = "Land"\n'

@@ -1,22 +1,20 @@
 """Guess how a file is laid out: its sheets, and the rows and columns that hold its labels."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import fastexcel
 import polars as pl
 
 from fullsample.core.sources import Counts
-from fullsample.drafting.vocabulary import sex_of, variable_of
+from fullsample.drafting.vocabulary import pairs_by_sex, variable_of
 from fullsample.readers import limits
 from fullsample.readers.formats import format_of, unquoted
 from fullsample.readers.grid import filled
 from fullsample.readers.numbers import is_number
 from fullsample.readers.published import cells_of
 from fullsample.readers.unpivot import heading_parts
+from fullsample.readers.workbook import open_book
 
 _LARGE = 20_000_000
 """A file of more bytes than this is taken to be a plain list."""
@@ -41,6 +39,7 @@ def guess_layout(path: Path) -> tuple[dict[str, Any], list[str]]:
         cells = cells_of(Counts(file=path)).cells
     if not (rows := _heading_rows(cells)):
         return keys, []
+    rows = _with_other_headings(cells, rows)
     stub, last = min(row.first_column for row in rows), rows[-1].number
     names = [(cell or "").strip() for cell in cells.row(last - 1)[:stub]]
     repeats = len(set(headings := filled(cells.row(last - 1)[stub:]))) < len(headings)
@@ -57,22 +56,18 @@ def guess_layout(path: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def _sheets(path: Path) -> tuple[dict[str, Any], pl.DataFrame]:
-    """The sheet with the most numbers, those by age first; or a pair like it, one for each sex."""
+    """The sheet with the most numbers, or a pair like it, one for each sex."""
     with unquoted(path.name, "workbook"):
-        names = fastexcel.read_excel(path.read_bytes()).sheet_names
+        names = open_book(path, Counts(file=path))[1]
     sheets = {name: cells_of(Counts(file=path, sheet=name)).cells for name in names}
 
     def size(name: str) -> int:
         cells = sheets[name]
         return sum(int(is_number(each).sum()) for each in cells)
 
-    best, pairs = max(names, key=size), defaultdict[str, dict[str, str]](dict)
-    for name in names:
-        for word in re.findall(r"[^\W\d_]+", name):
-            if sex := sex_of(word):
-                pairs[name.replace(word, "").strip()][sex] = name
-    for pair in pairs.values():
-        if len(pair) == 2 and 2 * size(pair["male"]) >= size(best):
+    best = max(names, key=size)
+    for pair in pairs_by_sex(names):
+        if 2 * size(pair["male"]) >= size(best):
             return {"sheets": {"sex": pair}}, sheets[pair["male"]]
     return {"sheet": best}, sheets[best]
 
@@ -92,10 +87,31 @@ def _heading_rows(cells: pl.DataFrame) -> list[HeadingRow]:
                     found.append(HeadingRow(number, first, variables))
                     break
         else:
-            words = set(filled(texts))
-            if len(words) > 2 or (len(words) == 2 and is_number(pl.Series([*words])).any()):
-                break  # An ordinary header, or the first row of counts.
+            if _is_ordinary(texts):
+                break
     return found
+
+
+def _is_ordinary(texts: Sequence[str]) -> bool:
+    """Whether a row is a plain header or a row of counts, with no heading spread over columns."""
+    words = filled(texts)
+    if len(words) > 1 and is_number(pl.Series(words[1:])).any():
+        return True
+    return len(set(words)) > 2 and words == list(texts[: len(words)]) == list(dict.fromkeys(words))
+
+
+def _with_other_headings(cells: pl.DataFrame, rows: list[HeadingRow]) -> list[HeadingRow]:
+    """Also the rows next to these that spread other labels, such as urban and rural, over them."""
+    first, known = min(row.first_column for row in rows), {row.number: row for row in rows}
+    innermost = cells.row(rows[-1].number - 1)[first:]
+    if len(set(filled(innermost))) == len(filled(innermost)) >= len(innermost) - 3:
+        return rows  # They tell the columns apart already.
+    for number in range(max(1, rows[0].number - 2), min(rows[-1].number + 2, len(cells))):
+        labels = filled(cells.row(number - 1)[first:])
+        headed = cells.row(number - 1)[first] and len(set(labels)) > 1
+        if headed and not is_number(pl.Series(labels)).any():
+            known.setdefault(number, HeadingRow(number, first, [f"row_{number}"]))
+    return sorted(known.values())
 
 
 def _variables(headings: Sequence[str]) -> list[str]:

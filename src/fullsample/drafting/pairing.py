@@ -7,7 +7,7 @@ from fullsample.core.text import first_few
 from fullsample.drafting.population import CountsDraft
 from fullsample.drafting.profile import FEWEST, Profile
 from fullsample.drafting.toml import DraftSection, entry
-from fullsample.drafting.vocabulary import seems, sex_of
+from fullsample.drafting.vocabulary import seems, sex_in
 from fullsample.readers.table import name_key
 
 _USUAL_CODES = {"1": "male", "2": "female"}
@@ -113,7 +113,7 @@ def _match_labels(
 ) -> None:
     def sense(label: str) -> str:
         usual = _USUAL_CODES.get(label) if seems(column, "sex") else None
-        return sex_of(label) or usual or fold(label)
+        return sex_in(label)[0] or usual or fold(label)
 
     targets = {sense(label): label for label in own}
     recode = {label: targets.get(sense(label), "?") for label in given}

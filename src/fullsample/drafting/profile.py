@@ -14,7 +14,7 @@ from fullsample.core.errors import InputError
 from fullsample.core.labels import in_order, span
 from fullsample.core.sources import Counts
 from fullsample.drafting.layout import guess_layout
-from fullsample.drafting.vocabulary import seems, sex_of, variable_of, year_in
+from fullsample.drafting.vocabulary import pairs_by_sex, seems, sex_of, variable_of, year_in
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import format_of
 from fullsample.readers.grid import StackedBlocksError, lone_cells
@@ -73,12 +73,14 @@ class Profile:
         if "blocks" not in keys and "headings" not in keys and (titles := _section_titles(table)):
             keys["blocks"] = {"sex": titles}
             table = opened()
-        sexes = [name for name in table.header if sex_of(name)]
-        if any(seems(name, "weight") for name in table.header):  # It is a survey.
+        pairs = [list(pair.values()) for pair in pairs_by_sex(table.header)]
+        sexes = max(pairs, key=lambda pair: year_in(pair[0]) or 0, default=[])
+        if any(seems(name, role) for name in table.header for role in ("weight", "answer")):
+            # It is a survey.
             return cls(path, table, keys)
         if variable_of([name for name in table.header if span(name)]) == "age":
             keys["across"] = "age"
-        elif len(sexes) == 2 and variable_of(sexes) and _count_people(table, sexes):
+        elif sexes and _count_people(table, sexes) and not table.has("sex"):
             keys["across"] = {"sex": sexes}
         if "across" in keys:
             source = Counts(file=path, **keys)
@@ -103,7 +105,8 @@ class Profile:
                 found += [column] * self._could_count(column, signed=True)
             elif not any(seems(column, role) for role in (*roles, "place")):
                 values = self.numbers(column)
-                found += [column] * (values is not None and (values > 20).any())
+                if values is not None and not values.is_between(1900, 2100).all():
+                    found += [column] * (values > 20).any()
         return found
 
     @cached_property

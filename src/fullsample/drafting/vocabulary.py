@@ -1,7 +1,8 @@
 """What columns are usually called, and what their labels usually are."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from fullsample.core.labels import OLDEST, names_age, span, unaccented
 from fullsample.readers.table import name_key
@@ -22,7 +23,8 @@ USUAL_NAMES = {
     "derived": r".*(percent|average|mean|median|rate|ratio|share|density|base|%).*",
     "sex": r"sex|gender|riagendr|sex[eo]|sesso|geschlecht|geslacht|kon|kjonn|sukupuoli",
     "deprivation": r".*(depriv|imd|decile|quintile).*",
-    "time": r"(.* )?(\w*year|date|time|period|wave|jahr|jaar|annee|ano|anno|ar|stichtag)( code)?",
+    "time": r"(.* )?(\w*year|date|time|period(en?|o)?|wave|jahr|jaar|annee|ano|anno|ar|stichtag)"
+    r"( code)?",
     "season": r"(week|month|quarter).*",
     "country": r"geo|country|nation",
     "place": r".*(area|region|board|district|county|council|ward|state|code|geo|fips|zip).*|hb|gor",
@@ -53,6 +55,24 @@ def seems(column: str, role: str) -> bool:
 def sex_of(label: str) -> str | None:
     word = unaccented(label).rstrip("+")
     return next((sex for sex, words in _SEXES.items() if re.fullmatch(words, word)), None)
+
+
+def sex_in(name: str) -> tuple[str | None, str]:
+    """The sex that a name such as `PopMale` or `Table 2 - Females` holds, and the rest of it."""
+    words = re.findall(r"[^\W_]+\+?", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    found = [word for word in words if sex_of(word)]
+    rest = " ".join(word for word in words if word not in found)
+    return sex_of(found[0]) if len(found) == 1 else None, rest
+
+
+def pairs_by_sex(names: Iterable[str]) -> list[dict[str, str]]:
+    """Names that differ only in their sex, by that sex."""
+    pairs = defaultdict[str, dict[str, str]](dict)
+    for name in names:
+        sex, rest = sex_in(name)
+        if sex:
+            pairs[rest][sex] = name
+    return [pair for pair in pairs.values() if len(pair) == 2]
 
 
 def year_in(label: str) -> int | None:

@@ -145,6 +145,7 @@ def _without_totals(
     keys = _keys(table, every)
     names = {f"k{i}": column for i, column in enumerate(every)}
     counts, _ = read_numbers(table, count, whole=True)
+    table.refuse(count, counts.is_infinite(), "the count is infinite. Correct it.")
     marks = marks_beside(table, [*every, count])
     labels = {k: total_labels(table, source, c, keys[k], known, marks) for k, c in names.items()}
     filled = keys.fill_null("")
@@ -209,7 +210,6 @@ def _refuse_withheld(table: Table, count: str, counts: pl.Series, columns: Seque
     withheld = counts.is_null()
     if table.has(qualifier := f"{table.header[table.place(count)]}QF"):
         withheld |= folded(table, qualifier).is_in(_WITHHELD).fill_null(False)
-    table.refuse(count, counts.is_infinite(), "the count is infinite. Correct it.")
     if withheld.any():
         shown = table.where(withheld & (withheld.cum_sum() <= 8))
         labels = zip(*(codes(shown, column) for column in columns), strict=True)

@@ -18,6 +18,7 @@ from fullsample.readers.unpivot import under_headings
 
 _EUROSTAT = re.compile(r"(\w+(?:,\w+)*)\\\w+ *\t")
 """The first heading of a bulk file, such as `freq,age,sex,geo\\TIME_PERIOD`."""
+_UNIT = r"(?i)^(persons?|people|personnes|number|nombre|anzahl|years|units?|[(\[]\pL{2,}[)\]]|-?)$"
 
 
 def open_counts(source: Counts, wanted: Collection[str], name: str = "frame") -> Table:
@@ -156,6 +157,6 @@ def _without_units(table: Table) -> Table:
         return table
     cells = table.cells.select(pl.all().fill_null("").str.strip_chars())
     ruled = pl.all_horizontal(pl.all().str.contains(r"^([-_=]{3,})?$"))
-    unit = pl.all().str.contains(r"(?i)^(persons?|personnes|number|nombre|anzahl|years|units|)$")
+    unit = pl.all().str.contains(_UNIT)
     unlabelled = (pl.first() == "") & pl.all_horizontal(unit)
     return table.where(~cells.select(ruled | unlabelled).to_series())
