@@ -334,6 +334,16 @@ def test_a_code_for_a_place_is_no_amount(tmp_path, answers):
     assert wave["survey"]["missing"] == {"q": ["999"]}
 
 
+def test_a_draft_asks_which_label_is_no_event(tmp_path, answers):
+    harm = pl.when(pl.col("simd") == 1).then(pl.lit("B")).otherwise(pl.lit("A"))
+    survey = answers.with_columns(harm=harm, visits=pl.lit([1, 2]), took=pl.duration(minutes=9))
+    survey.write_parquet(tmp_path / "s.parquet")
+    survey.group_by("sex", "harm").len("n").write_csv(tmp_path / "p.csv")
+    text = draft([tmp_path / "s.parquet", tmp_path / "p.csv"], tmp_path)
+    assert tomllib.loads(text)["cells"]["outcomes"] == ["harm"]
+    assert '# no_event.harm = "A"' in text
+
+
 def test_dummies_have_the_labels_that_a_wave_names(tmp_path):
     (tmp_path / "wave.toml").write_text("""
         survey = { file = "s.csv", response_rate = 0.6 }

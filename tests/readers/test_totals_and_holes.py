@@ -72,6 +72,8 @@ def test_a_total_that_only_its_sum_shows_must_be_declared(refusal):
     table = with_total(AREAS, "area", "z")
     assert 'totals = { "area" = "z" }' in refusal(people, table, sum_over=["area"])
     assert people(table, sum_over=["area"], totals={"area": "z"}) == AREAS["count"].sum()
+    loose = table.with_columns(pl.col("count") * pl.when(area="z").then(1.03).otherwise(1))
+    assert '"z"' in refusal(people, loose, sum_over=["area"])
     region = with_total(AREAS.filter(pl.col("area") < "c"), "area", "north")
     nested = pl.concat([region, AREAS.filter(pl.col("area") >= "c")])
     assert '"north"' in refusal(people, nested, sum_over=["area"])

@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -270,3 +271,15 @@ def test_people_in_no_cell_are_not_lost_from_a_total(derive):
 def test_an_impossible_birth_date_is_in_no_open_band(cells):
     people = [("1", "1905-01-01", "m"), ("2", "1870-01-01", "m")]
     assert cells(people=people, ages=None) == [("m", "90+", "0", "0", 1)]
+
+
+def test_a_code_for_age_gives_way_to_the_linked_birth_date(derive):
+    people = [(str(i), "1960-01-01", "m") for i in range(1, 201)]
+    survey = pl.DataFrame({"id": range(1, 51), "sex": "m", "units": np.linspace(0.5, 20, 50)})
+    survey = survey.with_columns(age=pl.when(pl.col("id") > 5).then(43).otherwise(999))
+    sections = {
+        "survey": {"file": survey, "id": "id", "response_rate": 0.5},
+        "correct": [{"variable": "units", "kind": "amount", "imputations": 3}],
+    }
+    tables = derive(people=people, sections=sections, person_id="id", age="age")
+    assert set(tables["estimates"].filter(domain="all")["participants"]) == {50}

@@ -91,8 +91,9 @@ def span(label: str) -> tuple[float, float] | None:
 
 
 def names_age(column: str) -> bool:
-    """Whether a column's name says that it holds ages."""
-    return bool(_AGE.search(unaccented(column)))
+    """Whether a column's name says that it holds ages in years."""
+    name = unaccented(column)
+    return bool(_AGE.search(name)) and not re.search("month|week|day", name.replace("birthday", ""))
 
 
 def truth(label: str) -> str | None:

@@ -1,6 +1,7 @@
 """What a file seems to hold, judged from its column names and its commonest values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,11 +19,11 @@ from fullsample.drafting.vocabulary import pairs_by_sex, seems, sex_of, variable
 from fullsample.readers.columns import read_numbers
 from fullsample.readers.formats import format_of
 from fullsample.readers.grid import StackedBlocksError, lone_cells
-from fullsample.readers.meaning import Recode, codes
+from fullsample.readers.meaning import Recode, codes, raw
 from fullsample.readers.numbers import is_number
 from fullsample.readers.published import open_counts
 from fullsample.readers.statistical import column_titles
-from fullsample.readers.table import Table
+from fullsample.readers.table import Table, name_key
 from fullsample.readers.totals import is_total_word
 from fullsample.readers.unpivot import unpivoted
 
@@ -92,8 +93,13 @@ class Profile:
 
     @cached_property
     def columns(self) -> list[str]:
-        header = self.table.header
-        return [name for name in header if name and header.count(name) == 1]
+        """Those that have a name of their own, and hold text, numbers or dates."""
+        named, found = Counter(map(name_key, self.table.header)), []
+        for name in self.table.header:
+            with suppress(InputError):
+                if name and named[name_key(name)] == 1 and raw(self.table, name) is not None:
+                    found.append(name)
+        return found
 
     @cached_property
     def measures(self) -> list[str]:

@@ -115,7 +115,9 @@ def looks_like_total(keys: pl.DataFrame, column: str, counts: pl.Series) -> tupl
     gaps = frame.group_by(rest).agg(
         gap=(pl.col("n").filter(~is_it).sum() - times * pl.col("n").filter(is_it).sum()).abs()
     )
-    fits = 1 <= times <= 3 and gaps["gap"].sum() <= 0.01 * times * sums["n"][0]
+    # Among many labels one is seldom half of all by chance, and a total may hold some unknowns.
+    leeway = 0.05 if times == 1 and len(sums) > 4 else 0.01
+    fits = 1 <= times <= 3 and gaps["gap"].sum() <= leeway * times * sums["n"][0]
     return (label, times) if fits and sums["n"][0] > 1.5 * sums["n"][2] else None
 
 

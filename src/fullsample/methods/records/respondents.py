@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from fullsample.core.errors import InputError
+from fullsample.core.labels import OLDEST
 from fullsample.core.links import BirthDates
 from fullsample.core.study import Study
 from fullsample.methods.records.bands import Bands
@@ -84,6 +85,7 @@ def age_groups_of(
     assert wave.survey
     stated_age = wave.one(Records).age
     age = study.survey[stated_age].floor().cast(pl.Int64, strict=False) if stated_age else nobody
+    age = age.set(~age.is_between(0, OLDEST).fill_null(True), None)  # A code, such as 999.
     linked = nobody.cast(pl.String).scatter(best["respondent"], best["person_id"])
     for table, own in _birth_dates(db, study):
         sought = survey_ids(study) if own else linked
