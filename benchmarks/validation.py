@@ -1,17 +1,21 @@
 """Is the correction right where the truth is known?
 
-    python -m benchmarks.validation [--waves 500] [--studies mar mnar] [--cohorts nhanes]
+    python -m benchmarks.validation [--waves 500] [--studies mar A B] [--cohorts nhanes]
 
-The targets: remove 85% of the survey-weighted bias where that exceeds half a standard error, and
-elsewhere be biased by under a fifth of one; cover 93 to 97%. A figure misses a target when it lies
-beyond it by more than twice the Monte Carlo error.
+The studies of `validation_real` take real data sets as populations, and print their scores.
+The rest run on NHANES and the made-up cohorts. Their targets: remove 85% of the survey-weighted
+bias where that exceeds half a standard error, and elsewhere be biased by under a fifth of one;
+cover 93 to 97%. A figure misses a target when it lies beyond it by more than twice the Monte Carlo
+error.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.validation_real import REAL_STUDIES, report
 from fullsample.validation.scoring import KEYS
 from tests.support.cohorts import available
 from tests.support.validation_scores import run
@@ -41,22 +45,30 @@ def lines(scores: pl.DataFrame) -> list[str]:
 
 
 def main() -> None:
+    names = [*REAL_STUDIES, *STUDIES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--waves", type=int, default=500)
-    parser.add_argument("--imputations", type=int, default=70)
-    parser.add_argument("--studies", nargs="+", choices=list(STUDIES), default=list(STUDIES))
+    parser.add_argument("--waves", type=int, help="by default 500, or a real study's own number")
+    parser.add_argument("--imputations", type=int, default=5, help="for groups and quantiles")
+    parser.add_argument("--studies", nargs="+", choices=names, default=names)
     parser.add_argument("--cohorts", nargs="+", choices=available(), default=available())
     parser.add_argument("--method", choices=["recommended", "paper"], default="recommended")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--csv", type=Path, help="also write every scenario's scores here")
     given, found = parser.parse_args(), []
-    print(f"{given.waves} waves: bias has a Monte Carlo error of {given.waves**-0.5:.2f} SE.")
-    for name in given.studies:
+    for name in (each for each in given.studies if each in REAL_STUDIES):
+        about, studies = REAL_STUDIES[name]
+        print(f"\n### {name}: {about}\n")
+        for study in studies:
+            study = replace(study, waves=given.waves or study.waves, seed=given.seed)
+            print(report(study), flush=True)
+    waves = given.waves or 500
+    for name in (each for each in given.studies if each in STUDIES):
         for cohort in given.cohorts:
-            found.append(
-                run(name, cohort, given.waves, given.imputations, given.seed, given.method)
-            )
-            print(f"\n### {name}, {cohort}\n", *lines(found[-1]), sep="\n", flush=True)
+            found.append(run(name, cohort, waves, given.imputations, given.seed, given.method))
+            title = f"{name}, {cohort}: bias has a Monte Carlo error of {waves**-0.5:.2f} SE"
+            print(f"\n### {title}\n", *lines(found[-1]), sep="\n", flush=True)
+    if not found:
+        return
     scores = pl.concat(found)
     met = scores.drop_nulls("bias_met").select(pl.len(), pl.sum("bias_met", "coverage_met"))
     print(
