@@ -75,10 +75,10 @@ def _scores_line(row: Mapping[str, Any]) -> str:
 
 def report(study: RealStudy) -> str:
     """Small domains are averaged. With a shift, only the scenario that knows of it is shown."""
+    above = "" if study.above is None else f" above {study.above:g}"
     title = (
-        f"{study.population.__name__} {study.variable}{'' if study.above is None else f' above {study.above:g}'}, "
-        f"design {study.design}, {study.waves} waves "
-        f"(Monte Carlo error: bias {study.waves**-0.5:.2f}, "
+        f"{study.population.__name__} {study.variable}{above}, design {study.design}, "
+        f"{study.waves} waves (Monte Carlo error: bias {study.waves**-0.5:.2f}, "
         f"cover {(0.95 * 0.05 / study.waves) ** 0.5:.1%})"
     )
     try:

@@ -16,7 +16,7 @@ import pytest
 import statsmodels.api as sm
 
 import fullsample
-from fullsample.methods.correction import models
+from fullsample.methods.correction import models, raking
 from tests.correction.support import clustered_wave, correct, estimate, row, weighted_mean
 
 PINNED = Path(__file__).with_name("reference.json")
@@ -107,8 +107,7 @@ def test_weighted_figures_equal_surveys(tables, r, key, scenario, where):
 
 def test_with_the_priors_shut_raked_figures_equal_surveys(clustered, r, monkeypatch):
     """Only the exact margins are then left. R's variance does not allow for leverage."""
-    for name in ("PAIR_SD", "CELL_SD"):
-        monkeypatch.setattr(models, name, 1e-6)
+    monkeypatch.setattr(raking, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
     ours = row(correct(clustered), "raked", domain="sex=male")
     assert ours["estimate"] == pytest.approx(r["raked"][0], rel=1e-6)
     assert 1 < ours["se"] / r["raked"][1] < 1.1

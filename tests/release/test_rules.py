@@ -145,7 +145,9 @@ def test_derived_tables_follow_the_groups_behind_them():
         "association": [{"terms": ["sex"]}, {"terms": ["area"]}],
         "quantiles": [0.5, 0.99],
     }
-    view = cleared(analysed(wave(people(500, skew=0.25), UNITS | asked)), Policy())
+    given = wave(people(500, skew=0.25), UNITS | asked)
+    given["survey"]["design_weight"] = "weight"
+    view = cleared(analysed(given), Policy())
     for table, shown in [("contrasts", "south"), ("tipping", "north"), ("tipping_curve", "north")]:
         assert {row["domain"] for row in view.rows(table) if not withheld(row)} == {f"area={shown}"}
     assert {row["model"] for row in view.rows("associations") if not withheld(row)} == {"sex"}

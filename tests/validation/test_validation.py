@@ -86,7 +86,15 @@ def test_groups_clusters_and_registers_are_validated():
     ]
     tables = fullsample.analyse(drawn.wave(True, correct=group, validation=QUICK), checks=False)
     keys = ["variable", "statistic", "scenario", "domain"]
-    assert set(tables["validation"][keys].rows()) == set(tables["estimates"][keys].rows())
+    large = tables["estimates"].filter(pl.col("participants") >= 500)
+    assert set(tables["validation"][keys].rows()) == set(large[keys].rows())
+
+
+def test_small_groups_are_not_scored(sample):
+    section = UNITS | {"by": [["sex"], ["sex", "age_group"]]}
+    tables = fullsample.analyse(sample.wave(correct=[section], validation=QUICK), checks=False)
+    assert set(tables["validation"]["domain"]) == {"all", "sex=female", "sex=male"}
+    assert tables["notes"]["note"].str.contains("are not scored").any()
 
 
 def test_a_wave_without_a_population_is_simulated_without_one(sample):

@@ -77,9 +77,10 @@ class DonorPiles:
     def totals(self, values: Floats) -> Floats:
         return np.asarray(np.add.reduceat(values, self.start, axis=-1))
 
-    def means(self, values: Floats) -> Floats:
-        """By pile, the mean of values that lie along the line."""
-        return self.totals(self.chance * values) / self.totals(self.chance)
+    @cached_property
+    def mean_answer(self) -> Floats:
+        """By pile."""
+        return self.totals(self.chance * self.answer) / self.totals(self.chance)
 
     def resampled(self, times: Floats) -> Self:
         """With a leading axis of resamples. A pile that one of them missed stays as it was."""
@@ -89,7 +90,7 @@ class DonorPiles:
 
     def mixture(self, donor_class: Ints, prediction: Floats) -> tuple[Ints, Floats]:
         """For each pattern, the lower of its two piles, and the chance of the next one."""
-        means, first = self.means(self.answer), PILES * donor_class
+        means, first = self.mean_answer, PILES * donor_class
         lower = first + (prediction > means[..., first + 1]) + (prediction > means[..., first + 2])
         low, high = (np.take_along_axis(means, pile, -1) for pile in (lower, lower + 1))
         chance = np.divide(prediction - low, high - low, out=np.zeros_like(low), where=high > low)

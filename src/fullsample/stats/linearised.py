@@ -8,7 +8,7 @@ from scipy import sparse
 from fullsample.stats.design import Design
 from fullsample.stats.types import Floats, Ints
 
-PRIOR_DF = 15
+PRIOR_DF = 20
 """The degrees of freedom that a variance function counts for, against a domain's own variance."""
 
 

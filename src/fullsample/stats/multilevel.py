@@ -24,8 +24,6 @@ from fullsample.stats.design import summing
 from fullsample.stats.types import Floats, Ints
 
 MOST_STEPS = 50
-TOLERANCE = 1e-3
-"""On the linear predictor. Newton's error is about the square of its last step."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +64,11 @@ class Smoother:
         if terms.area is not None:
             self._left = 1 - held * self._own
             self._area = 1 / (terms.by_area @ (held * self._left) + penalty / terms.area_sd**2)
-        self._x = self._block(terms.x, held, self._nested(held * terms.x))
+        weighted = held * terms.x
+        self._x = self._block(terms.x, weighted, self._nested(weighted))
         if terms.personal is not None:
-            w = weight[:, None]
-            self._personal = self._block(terms.personal, w, self._of_cells(w * terms.personal))
+            weighted = weight[:, None] * terms.personal
+            self._personal = self._block(terms.personal, weighted, self._of_cells(weighted))
 
     def __call__(self, totals: Floats) -> Floats:
         """H times each column of patterns by columns."""
@@ -90,9 +89,9 @@ class Smoother:
             found += np.vecdot(rest @ inverse, rest)
         return np.asarray(found)
 
-    def _block(self, z: Floats, weight: Floats, explained: Floats) -> tuple[Floats, Floats]:
+    def _block(self, z: Floats, weighted: Floats, explained: Floats) -> tuple[Floats, Floats]:
         rest = z - explained
-        return rest, np.linalg.inv((weight * z).T @ rest + self.penalty * np.eye(z.shape[1]))
+        return rest, np.linalg.inv(weighted.T @ rest + self.penalty * np.eye(z.shape[1]))
 
     def _nested(self, totals: Floats) -> Floats:
         """The H of the cells' and the areas' effects alone."""
@@ -129,14 +128,21 @@ def link_values(link: str, eta: Floats) -> LinkValues:
 
 
 def fit_shrunk(
-    link: str, terms: ShrunkTerms, mass: Floats, total: Floats, penalty: float, centre: float = 0.0
+    link: str,
+    terms: ShrunkTerms,
+    mass: Floats,
+    total: Floats,
+    penalty: float,
+    centre: float = 0.0,
+    tolerance: float = 0.02,
 ) -> tuple[LinkValues, Smoother]:
     """Newton's method for the b that minimises, with eta = centre + X b over the patterns,
 
         sum(mass * cumulant(eta) - total * eta) + penalty b'b / 2
 
     `mass` and `total` are each pattern's sums of w and of w y. The coefficients are not needed:
-    with penalty b = X' a, the penalty's term is a'(eta - centre) / 2.
+    with penalty b = X' a, the penalty's term is a'(eta - centre) / 2. It stops after a step that
+    moves no eta by `tolerance`, which leaves an error of about that step's square.
     """
     eta, a = np.zeros((2, len(mass)))
     at = link_values(link, eta + centre)
@@ -146,7 +152,7 @@ def fit_shrunk(
         working = smoother.weight * eta + total - mass * at.mean
         target = smoother(working[:, None])[:, 0]
         step, a_step = target - eta, working - smoother.weight * target - a
-        if link == "identity" or np.abs(step).max() < TOLERANCE:
+        if link == "identity" or np.abs(step).max() < tolerance:
             return link_values(link, target + centre), smoother
         for _ in range(30):
             at = link_values(link, eta + step + centre)

@@ -16,6 +16,8 @@ from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.data import invited_sample
+from fullsample.methods.correction.estimands import breakdowns_of
+from fullsample.methods.correction.results import WantedFigures
 from fullsample.methods.correction.settings import Correct, imputed_together
 from fullsample.methods.correction.tables import ESTIMATES
 from fullsample.readers.no_answer import CODES
@@ -26,6 +28,9 @@ from fullsample.validation.settings import Validation
 from fullsample.validation.tables import VALIDATION
 from fullsample.validation.twin import Twin, twin
 
+LEAST_SCORED = 500
+"""The participants that a group needs to be scored. The simulated population is made of the
+sample's own answers, so a smaller group lacks the same tail in both, and its scores flatter it."""
 _BATCH = 25
 _KEPT = {"variable", "kind", "within", "harm", "by", "above", "imputations", "method", "group"}
 
@@ -33,6 +38,11 @@ WAVES_REFUSED = NoteCode(
     "waves_refused",
     "{waves} simulated waves had too few answers to correct, and were left out.",
     "warning",
+)
+SMALL_GROUPS = NoteCode(
+    "small_groups",
+    f"Groups of under {LEAST_SCORED} participants are not scored: simulations from so few answers "
+    "do not show how often their intervals hold the truth.",
 )
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
 NO_LINKAGE_ERRORS = NoteCode("no_linkage_errors", "The simulated waves have no linkage errors.")
@@ -46,6 +56,8 @@ class Trial:
     seed: int
     waves: int
     twin: Twin
+    unscored: set[tuple[str, str]]
+    """Variables with the names of their small groups."""
     correct: list[dict[str, Any]]
     register: bool
     population: bool
@@ -84,6 +96,7 @@ class Trial:
         stacked = merge(found)
         glossary = Glossary(stacked[GLOSSARY].unique().rows())
         rows = score(stacked[ESTIMATES.name], self.twin.truth).to_dicts()
+        rows = [row for row in rows if (row["variable"], row["domain"]) not in self.unscored]
         for row in rows:
             row["statistic"] = glossary.statistic(row["variable"], row["statistic"])
             row["domain"] = glossary.domain(row["domain"])
@@ -108,6 +121,8 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
     for section in group:
         asked = section.model_dump(include=_KEPT)
         asked["imputations"] = settings.imputations or section.imputations
+        if len(group) == 1 and section.method != "paper":
+            asked["imputations"] = 2  # the fewest, since a closed form does not depend on them
         if sample.variables[section.variable].by_cell is not None:
             asked["yes"] = section.yes
         correct.append(asked)
@@ -115,12 +130,25 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         name: {f"{code:.15g}": f"{code:.15g}" for code in CODES if code in variable.values}
         for name, variable in sample.variables.items()
     }
-    left_out = [(NO_COVARIATES, sample.covariates), (NO_LINKAGE_ERRORS, sample.links)]
+    unscored = {
+        (name, domain.name)
+        for name, variable in sample.variables.items()
+        for domain, size in WantedFigures.of(
+            sample, variable, breakdowns_of(sample, variable)
+        ).domain_sizes()
+        if domain.levels and size < LEAST_SCORED
+    }
+    left_out = [
+        (SMALL_GROUPS, unscored),
+        (NO_COVARIATES, sample.covariates),
+        (NO_LINKAGE_ERRORS, sample.links),
+    ]
     return Trial(
         sample.name,
         wave.seed,
         settings.waves,
         twin(sample, clustered=bool(wave.survey.psu)),
+        unscored,
         correct,
         register=bool(wave.non_participants),
         population=bool(wave.population),

@@ -11,7 +11,9 @@ from fullsample.validation.settings import Validation
 
 LIMIT = (
     "In these simulations non-participants answer like participants of the same cell. They show "
-    "what the correction is worth if that is so, and cannot show whether it is."
+    "what the correction is worth if that is so, and cannot show whether it is. They also hold "
+    "only answers that participants gave, so where a few large answers carry a total, real "
+    "coverage is lower than this. Small groups are not scored, for the same reason."
 )
 _ESTIMATORS = {"weighted": "survey weights", "raked": "raked weights", "MAR": "imputation"}
 

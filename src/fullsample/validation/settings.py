@@ -20,7 +20,7 @@ class Validation(MethodSettings):
     waves: int = Field(200, ge=10, le=10_000)
     """How many to draw. With 200, coverage has a Monte Carlo error of 1.5 points."""
     imputations: int | None = Field(None, ge=2, le=2000)
-    """For each simulated wave. By default, as many as the section has."""
+    """For each simulated wave of a `group` or the paper's method. By default, the section's."""
 
     @staticmethod
     def implementation() -> Method:

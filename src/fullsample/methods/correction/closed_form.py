@@ -21,6 +21,9 @@ from fullsample.stats.types import Floats
 
 VARIANCE_POWER = 1.5
 """An amount's variance is taken to grow as this power of its mean."""
+DOUBT = 0.5
+"""The part of the priors' variance that is counted. They are set wider than real interactions are,
+to keep bias low, so all of it would make intervals too long."""
 MOST_ENTRIES = 2_000_000
 """Of an array of people or patterns by figures. More figures are taken a part at a time."""
 
@@ -141,7 +144,7 @@ class ClosedForm:
         expected = self.expected
         direct = coefficient[expected.fit.predictors.cell]
         pull, doubt = expected.fit.influence(direct * (expected.absent + expected.skipped)[:, None])
-        return direct + pull, doubt
+        return direct + pull, DOUBT * doubt
 
     def sums(self, part: _Influence, *, whole_denominator: bool) -> _Sums:
         spread, squared = self.residuals, part.a**2
@@ -210,8 +213,11 @@ class Linearisation:
         *found, self._sampled = np.hstack(parts)
         self._sums = sums = _Sums(*found)
         nu = np.minimum(variance_df(sums.q, sums.q_squared, form.residuals.kurtosis), design_df)
-        smooth = _design_effect(sums) * form.residuals.scale * sums.q
-        self._shrunk = shrunk_variance(sums.design, nu, smooth)
+        own = sums.design
+        if form.residuals.totals.clustered:  # a domain's mean uses up one of its clusters
+            own = own * np.where(design_df < sample.design_df, 1 + 1 / np.maximum(design_df, 1), 1)
+        smooth = _design_effect(sums._replace(design=own)) * form.residuals.scale * sums.q
+        self._shrunk = shrunk_variance(own, nu, smooth)
         self._df = np.minimum(nu + PRIOR_DF, sample.design_df) * (design_df >= 1)
 
     def under(self, shifted: ShiftedForm | None) -> ClosedFigures:

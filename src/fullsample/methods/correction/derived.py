@@ -212,8 +212,9 @@ def quantile(
         estimator = replace(estimator, forms={beyond.key: estimator.form(beyond)})
     [fixed] = estimator.fixed_parts([beyond], cells)
     imputed = estimator.imputed_part(beyond)
-    found = estimator.finish(beyond, fixed, imputed)
-    found = replace(found, mc_error=estimator.combine(fixed, imputed).pooled().mc_error)
+    pooled = estimator.combine(fixed, imputed).pooled()
+    closed = fixed.linearisation.under(estimator.shifted(beyond)) if fixed.linearisation else None
+    found = replace(estimator.reported(beyond, pooled, closed), mc_error=pooled.mc_error)
     limits = interval(probability, found.se, found.df)
     lower, upper = map(answers.at, limits)
     slope = (upper - lower) / np.where(found.se > 0, limits[1] - limits[0], np.nan)

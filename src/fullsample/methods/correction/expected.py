@@ -5,8 +5,8 @@
 `closed_form` turns these totals into figures.
 """
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,8 +18,6 @@ from fullsample.methods.correction.impute import TINY, AnswerModel, LevelModel, 
 from fullsample.methods.correction.models import FittedMean, fit_mean
 from fullsample.methods.correction.scenarios import Scenario
 from fullsample.stats.types import Floats
-
-ANCHOR = os.environ.get("ANCHOR") == "1"
 
 NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 NODE_SHARES = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
@@ -85,15 +83,12 @@ class ExpectedTotals:
         else:
             link = "logit" if estimand.share or isinstance(model, LevelModel) else model.fit.link
             fit = fit_mean(predictors, link, y, weight)
-        self = cls(sample, estimand, model, fit, fit.mean, absent, skipped, condition)
-        if estimand.above is None or condition or ANCHOR:
-            return self
-        return replace(self, mean=self._drawn_mean(Scenario("MAR"), self._no_delta))
+        return cls(sample, estimand, model, fit, fit.mean, absent, skipped, condition)
 
     def by_cell(self, by_pattern: Floats) -> Floats:
         return np.bincount(self.fit.predictors.cell, by_pattern, len(self.sample.grid)) * 1.0
 
-    @property
+    @cached_property
     def people(self) -> Floats:
         """By cell: the weight of everybody who counts."""
         return self.sample.by_cell(self.fit.weight) + self.by_cell(self.absent + self.skipped)
@@ -126,10 +121,15 @@ class ExpectedTotals:
 
     def under(self, scenario: Scenario) -> ScenarioTotals:
         delta = self._no_delta if scenario.delta is None else scenario.delta
-        unshifted = self._drawn_mean(Scenario("MAR"), self._no_delta)
+        unshifted = self._unshifted
 
         def effect(step: Floats | float) -> Floats:
-            return self._drawn_mean(scenario, delta + step) - unshifted
+            moved = self._drawn_mean(scenario, delta + step) - unshifted
+            if self.estimand.above is None:
+                return moved
+            # The same share crosses the threshold, of those who were on the other side of it.
+            drawn, fitted = (np.where(moved > 0, 1 - p, p) for p in (unshifted, self.mean))
+            return np.asarray(moved * (fitted + 1e-9) / (drawn + 1e-9))
 
         def total(step: Floats | float) -> Floats:
             return self.by_cell(self.absent * effect(step))
@@ -144,6 +144,16 @@ class ExpectedTotals:
             by_node = [total(node * se) for node in NODES]
         residual = self._residual(scenario, delta, self.fit.mean + moved)
         return ScenarioTotals(scenario, moved, np.transpose(by_node), slopes, residual)
+
+    @cached_property
+    def _unshifted(self) -> Floats:
+        return self._drawn_mean(Scenario("MAR"), self._no_delta)
+
+    @cached_property
+    def _absent_share(self) -> Floats:
+        """By row: that of the row's cell."""
+        share = self.by_cell(self.absent) / np.maximum(self.people, TINY)
+        return np.asarray(np.clip(share, 0, 1)[self.sample.cell])
 
     @property
     def _no_delta(self) -> Floats:
@@ -189,8 +199,7 @@ class ExpectedTotals:
                 times = times * np.exp(tilt)
             value = self.estimand.numerator(moved, None if above is None else above[sample.cell])
             shifted = (value - mean[pattern]) * times
-        absent = np.clip(self.by_cell(self.absent) / np.maximum(self.people, TINY), 0, 1)
-        return np.asarray(fit.residual + absent[sample.cell] * (shifted - fit.residual))
+        return np.asarray(fit.residual + self._absent_share * (shifted - fit.residual))
 
 
 def _absent_weight(sample: InvitedSample) -> Floats:

@@ -135,7 +135,7 @@ class AnswerChances(NamedTuple):
         return np.asarray(low + self.upper * (high - low))
 
     def mean_drawn(self) -> Floats:
-        means = self.piles.means(self.piles.answer)
+        means = self.piles.mean_answer
         return self._mixed(means[self.lower], means[self.lower + 1])
 
     def drawn_above(self, limit: Floats) -> tuple[Floats, Floats]:

@@ -5,8 +5,10 @@ variables, all their pairs, and the cells themselves. Normal priors shrink the t
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
+from math import comb, hypot
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,12 +25,22 @@ from fullsample.stats.types import Floats, Ints
 
 Link = Literal["identity", "log", "logit"]
 
-INTERCEPT_SD, MAIN_SD, PAIR_SD, CELL_SD = 10.0, 2.0, 0.3, 0.15
-"""The priors' standard deviations, on the scale of the link."""
+
+class Priors(NamedTuple):
+    """The standard deviations of the coefficients' normal priors, on the scale of the link."""
+
+    intercept: float = 10.0
+    main: float = 4.0
+    pair: float = 0.3
+    cell: float = 0.15
+
+
+PRIORS = Priors()
 MOST_COLUMNS = 40
-"""A cell variable with more levels, such as an area, is in no pair. Its cells carry those."""
+"""A cell variable with more levels, such as an area, is in no pair."""
 WIDEST_PAIR = 200
-"""Columns. Two cell variables that would need more are not paired either."""
+"""Columns. Two cell variables that would need more are not paired either. Where a pair is left
+out, the cells' prior is widened to carry it."""
 MOST_LEVERAGE = 0.9
 
 
@@ -48,6 +60,8 @@ class Predictors:
     cell: Ints
     """By pattern."""
     strata: Sequence[StratumTerms]
+    tolerance: float = 0.02
+    """Of `fit_shrunk`. A fit that serves one imputation alone can be rougher."""
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -57,7 +71,7 @@ class Predictors:
         return np.bincount(self.participant, values, len(self)).astype(float)
 
 
-def cell_terms(grid: Grid) -> list[StratumTerms]:
+def cell_terms(grid: Grid, priors: Priors = PRIORS) -> list[StratumTerms]:
     """Each stratum's terms, with the cells as the patterns."""
     found, columns = [], grid.demographics + grid.outcomes
     for cells in grid.strata.rows:
@@ -69,9 +83,11 @@ def cell_terms(grid: Grid) -> list[StratumTerms]:
             for a, b in combinations(contrasts, 2)
             if a.shape[1] * b.shape[1] <= WIDEST_PAIR and b.shape[1] < MOST_COLUMNS
         ]
-        x = [np.full((len(cells), 1), INTERCEPT_SD)]
-        x += [MAIN_SD * each for each in contrasts] + [PAIR_SD * each for each in pairs]
-        found.append(StratumTerms(cells, ShrunkTerms(np.hstack(x), CELL_SD, area, MAIN_SD)))
+        x = [np.full((len(cells), 1), priors.intercept)]
+        x += [priors.main * each for each in contrasts] + [priors.pair * each for each in pairs]
+        unpaired = len(pairs) < comb(len(columns), 2)
+        cell_sd = hypot(priors.cell, priors.pair) if unpaired else priors.cell
+        found.append(StratumTerms(cells, ShrunkTerms(np.hstack(x), cell_sd, area, priors.main)))
     return found
 
 
@@ -102,10 +118,8 @@ def predictors_of(
     for number, (cells, terms) in enumerate(by_cell):
         here = np.flatnonzero(stratum == number)
         own = np.searchsorted(cells, cell[here])
-        strata.append(
-            StratumTerms(here, ShrunkTerms(terms.x, CELL_SD, terms.area, MAIN_SD, own, x[here]))
-        )
-    return Predictors(pattern[:rows], pattern[rows:], cell, strata)
+        strata.append(StratumTerms(here, replace(terms, cell=own, personal=x[here])))
+    return Predictors(pattern[:rows], pattern[rows:], cell, strata, 0.3 if others else 0.02)
 
 
 def _personal_columns(
@@ -122,7 +136,7 @@ def _personal_columns(
 
     def paired(names: Sequence[str], block: Floats) -> Iterator[Floats]:
         for factor in (grid[name] for name in names if len(grid[name].levels) <= MOST_COLUMNS):
-            yield PAIR_SD * _products(_contrasts(len(factor.levels))[factor.codes[cell]], block)
+            yield PRIORS.pair * _products(_contrasts(len(factor.levels))[factor.codes[cell]], block)
 
     for name, x in values.items():
         own = block = columns([name])
@@ -133,13 +147,13 @@ def _personal_columns(
         elif sample.variables[name].settings.kind == "amount":
             shape = np.column_stack([x > 0, np.log1p(x / (x.mean() / 4 or 1))])
             block = np.hstack([own, _z_scores(shape)])
-        yield MAIN_SD * block
+        yield PRIORS.main * block
         yield from paired(grid.outcomes, block)
         if name in related:  # its slope may differ among the groups that respond less
             yield from paired(grid.demographics, own)
     for association in associations:
         products = (t for t in association.products if len(t) > 1 and set(t) <= set(known))
-        yield from (MAIN_SD * columns(term) for term in products)
+        yield from (PRIORS.main * columns(term) for term in products)
 
 
 def patterns(cell: Ints, columns: Sequence[Floats]) -> tuple[Ints, Ints]:
@@ -190,7 +204,7 @@ class FittedMean:
     """By row, as are the next two. All three are zero for those who were not fitted."""
     weight: Floats
     inflation: Floats
-    """1 / (1 - h), for leverage h: a residual is too small by as much as it pulled the fit."""
+    """See `leverage_inflation`."""
     mean: Floats
     """By pattern, as are the next two."""
     slope: Floats
@@ -200,9 +214,9 @@ class FittedMean:
     strata: Sequence[StratumFit]
     """Those in which the answers differ."""
 
-    @property
+    @cached_property
     def residual(self) -> Floats:
-        """By row: e = (y - m) / (1 - h)."""
+        """By row: e, which is y - m inflated for leverage."""
         return np.asarray((self.y - self.mean[self.predictors.participant]) * self.inflation)
 
     def moved_by(self, totals: Floats) -> Floats:
@@ -259,14 +273,25 @@ def fit_mean(predictors: Predictors, link: Link, y: Floats, weight: Floats) -> F
         else:
             centre = special.logit(average)
         scaled = (total[here] - origin * mass[here]) / unit
-        at, smoother = fit_shrunk(link, terms, mass[here], scaled, phi * w @ w / w.sum(), centre)
+        at, smoother = fit_shrunk(
+            link, terms, mass[here], scaled, phi * w @ w / w.sum(), centre, predictors.tolerance
+        )
         mean[here] = np.clip(origin + unit * at.mean, values.min(), values.max())
         slope[here], leverage[here] = at.slope, at.slope * smoother.diagonal()
         fits.append(StratumFit(here, smoother, unit))
-    pull = np.minimum(weight * leverage[predictors.participant], MOST_LEVERAGE)
-    return FittedMean(
-        predictors, link, y, weight, (weight > 0) / (1 - pull), mean, slope, leverage, fits
-    )
+    inflation = leverage_inflation(weight, leverage[predictors.participant])
+    return FittedMean(predictors, link, y, weight, inflation, mean, slope, leverage, fits)
+
+
+def leverage_inflation(weight: Floats, leverage: Floats) -> Floats:
+    """By row, sqrt(1 - mean h) / (1 - h), where h is the weight times the `leverage` of a unit.
+
+    A residual is too small, by as much as it pulled the fit. This restores its variance where all
+    pull alike, and gives those who pulled hardest the residual of a fit without them.
+    """
+    pull = np.minimum(weight * leverage, MOST_LEVERAGE)
+    usual = pull.sum() / max(np.count_nonzero(weight), 1)
+    return np.asarray((weight > 0) * np.sqrt(1 - usual) / (1 - pull))
 
 
 def known_mean(predictors: Predictors, by_cell: Floats, weight: Floats) -> FittedMean:

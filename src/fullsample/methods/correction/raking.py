@@ -2,7 +2,7 @@
 
 The margins of each demographic and of the joint outcomes are met exactly. Those of every pair of
 cell variables, and the cells themselves, are approached as far as their participants allow, by
-ridge calibration (Rao and Singh, 1997) with the priors of the model in `models`.
+ridge calibration (Rao and Singh, 1997) on the terms of the model in `models`.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from fullsample.methods.correction import notes
 from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.closed_form import MOST_ENTRIES
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.methods.correction.models import MOST_LEVERAGE, cell_terms
+from fullsample.methods.correction.models import Priors, cell_terms, leverage_inflation
 from fullsample.methods.correction.totals import Participants, RatioTotals
 from fullsample.stats.calibration import RakingMargin, rake
 from fullsample.stats.domain_variance import DomainVariance, RowValues
@@ -25,17 +25,20 @@ from fullsample.stats.linearised import PatternTotals
 from fullsample.stats.multilevel import Smoother, fit_shrunk
 from fullsample.stats.types import Floats, Ints
 
+PRIORS = Priors(pair=0.6)
+"""Weights adjust on the answers' own scale, where pairs matter more than under a log link."""
+
 
 @dataclass(frozen=True, repr=False)
 class RakedParticipants(Participants):
     """A calibrated total's variance is that of the residuals from a weighted regression on the
     margins (Deville and Särndal, 1992). Here the regression is a ridge, and each residual is
-    divided by one less its leverage."""
+    inflated for its leverage."""
 
     smoothers: Sequence[tuple[Ints, Smoother]]
     """For each stratum: its cells, and that regression."""
     inflation: Floats
-    """By row: 1 / (1 - leverage)."""
+    """By row: see `leverage_inflation`."""
 
     def totals(
         self, numerator: RowValues, denominator: RowValues, variance: DomainVariance
@@ -99,7 +102,7 @@ def raked_participants(
     leverage = np.zeros(len(grid))
     for here, smoother in smoothers:
         leverage[here] = smoother.diagonal()
-    inflation = 1 / (1 - np.minimum(weight * leverage[sample.cell], MOST_LEVERAGE))
+    inflation = leverage_inflation(weight, leverage[sample.cell])
     observed = vars(Participants.observed(sample, weight))
     return RakedParticipants(**observed, smoothers=smoothers, inflation=inflation), said
 
@@ -112,7 +115,7 @@ def softly_raked(
     The penalty is a stratum's sum(w^2) / sum(w), once its weights add up to its people.
     """
     found, strata, totals = held.copy(), [], [sample.by_cell(weight**power) for power in (1, 2)]
-    for here, terms in cell_terms(sample.grid):
+    for here, terms in cell_terms(sample.grid, PRIORS):
         total, squares = (each[here].sum() for each in totals)
         penalty = people[here].sum() * squares / total**2
         centre = np.log(people[here].sum() / held[here].sum())

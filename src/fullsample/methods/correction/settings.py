@@ -156,7 +156,7 @@ class Correct(IndicatorSettings):
     )
     """The wave's own population, the 2013 European standard, or a weight for each label."""
     imputations: int = Field(70, ge=2, le=2000)
-    """More of them shrink the Monte Carlo error."""
+    """For groups, quantiles, associations, `fmi` and the export. A closed form needs none."""
     method: Literal["recommended", "paper"] = "recommended"
     """`paper` follows the published method to the letter, at the cost of more bias."""
     calls: str | None = None

@@ -201,6 +201,8 @@ class ImputedRecords:
         name = estimand.variable
         sums = self._shifted_mean_sums(estimand, scenarios[name])
         if sums is None:
+            sums = self._above_sums(estimand, scenarios[name])
+        if sums is None:
             above = estimand.above
             if above is not None:  # Only a quantile's threshold differs between cells.
                 above = above[:1] if np.ptp(above) == 0 else self._by_record(above[:, None])
@@ -250,6 +252,18 @@ class ImputedRecords:
                 values, squares = values - excess[0], squares - excess[1]
         return ProfileSums(self.draws.counts.T.astype(float), values, squares)
 
+    def _above_sums(self, estimand: Estimand, scenario: Scenario) -> ProfileSums | None:
+        """The fast path for a share above a value: y + delta > t where y > t - delta, so no shifted
+        answer is made. None where it does not apply."""
+        above, delta = estimand.above, scenario.drawn_delta
+        if above is None or delta is None or estimand.condition or (above < 0).any():
+            return None
+        latent = self.draws.variables[estimand.variable].non_participants[scenario.draw]
+        beyond = latent.value[0] > self._by_record(above[:, None] - delta[0])
+        if latent.positive is not None and not scenario.all_positive:
+            beyond &= latent.positive
+        return self._sum(beyond, None, zero_or_one=True)
+
     def _below_zero(self, latent: LatentAnswers, delta: Floats, all_positive: bool) -> list[Floats]:
         """The sums of the shifted amounts that are negative, and of their squares."""
         assert latent.positive is not None
@@ -270,7 +284,7 @@ class ImputedRecords:
         return np.repeat(flat.reshape(*by_cell.shape[:-2], -1), counts.ravel(), axis=-1)
 
     def _sum(
-        self, values: Floats, counted: Flags | None, *, zero_or_one: bool = False
+        self, values: Floats | Flags, counted: Flags | None, *, zero_or_one: bool = False
     ) -> ProfileSums:
         """From each record's value, and whether it is `counted` in the denominator."""
         counts = self.draws.counts
@@ -279,7 +293,9 @@ class ImputedRecords:
 
         def total(by_record: Floats | Flags) -> Floats:
             sums = np.zeros(counts.size)
-            sums[held] = np.add.reduceat(by_record, starts, dtype=float)
+            sums[held] = np.add.reduceat(
+                by_record, starts, dtype=np.result_type(by_record, np.int32)
+            )
             return sums.reshape(counts.shape).T
 
         summed = total(values)

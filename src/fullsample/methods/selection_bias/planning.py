@@ -145,7 +145,8 @@ def _fixed_by_strata(survey: SurveyData, z: Floats) -> Flags:
 
 
 def _on_sources(wave: BaseWave, section: SelectionBias, subject: str) -> Iterator[Note]:
-    if wave.survey and wave.survey.weight and not wave.survey.design_weight:
+    survey = wave.survey
+    if survey and survey.weight and not (survey.design_weight or survey.equal_probability):
         yield notes.UNWEIGHTED(subject)
     if section.published and not section.published.covariances:
         yield notes.MEANS_ONLY(subject)
