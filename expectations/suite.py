@@ -1,4 +1,4 @@
-"""What is expected of a wave's population margins. Importing this loads no library."""
+"""What is expected of a wave's inputs. Importing this loads no library."""
 
 from __future__ import annotations
 
@@ -17,6 +17,11 @@ Great Expectations has been loading meanwhile."""
 
 _CHANCE = 0.001
 """A statistical check breaks when a sound wave would look so odd less often than this."""
+_DRIFT_CHANCE = _CHANCE / 2
+_DRIFT_REMEDY = (
+    "Compare the file with the one that the last version used, and ask its sender what changed. "
+    "Where such changes are usual, raise drift_tolerance under [checks]."
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,55 @@ class PopulationCells:
     controls: list[ControlRange]
 
 
+@dataclass(frozen=True, repr=False)
+class OwnBatch:
+    """A team's own expectation, and the columns of the input that it is about."""
+
+    check: str
+    expect: str
+    arguments: Mapping[str, Any]
+    columns: Mapping[str, Any]
+    """An array for each column that the expectation reads, and None for the file's others."""
+    rows: int
+
+
 Broken = dict["CheckName", list[int]]
 """By check, the places of what broke it: of values, cells or control totals. Empty if it passed."""
 
 SUITE: dict[CheckName, Expected] = {
+    "promised_rows": Expected(
+        "Each file has the number of rows that its sender promised.",
+        "Ask the sender for the whole file, or correct rows.",
+        least=0,  # rows found, less those promised
+        most=0,
+    ),
+    "events_throughout": Expected(
+        "The records have events in every part of the window.",
+        "Ask the sender for the whole file, and check baseline, years and date_format. If the "
+        "records are complete only up to some day, give it as end_of_data under [records].",
+        least=_CHANCE,
+    ),
+    "link_rate": Expected(
+        "Enough of the respondents are found in the records.",
+        "Check that the register is whole and that both files write ids and identifiers alike. If "
+        'it lists only people with events, set register_covers = "events_only".',
+        least=_CHANCE,
+    ),
+    "steady_rows": Expected(
+        "Each input has about as many rows as in the last version.",
+        _DRIFT_REMEDY,
+        least=_DRIFT_CHANCE,
+    ),
+    "steady_totals": Expected(
+        "People and weights add up to about as much as in the last version.",
+        _DRIFT_REMEDY,
+        least=_DRIFT_CHANCE,
+    ),
+    "steady_rates": Expected(
+        "Shares, means and rates are about what they were in the last version.",
+        _DRIFT_REMEDY,
+        least=_DRIFT_CHANCE,
+    ),
     "complete_grid": Expected(
         "The population has a row for every combination of labels.",
         "Add the rows, with a count of 0 where a cell is truly empty. Cells dropped for being "
@@ -121,7 +171,6 @@ SUITE: dict[CheckName, Expected] = {
         "Check that the linkage found the participants' events, and that both sources use the "
         "same codes and follow-up period.",
         least=_CHANCE,
-        stops=False,
     ),
     "thin_cells": Expected(
         "Every category, and every outcome within the first demographic, has ten participants.",
@@ -140,3 +189,10 @@ def validate(
     from fullsample.expectations.validation import run_suites
 
     return run_suites(evidence, cells)
+
+
+def validate_own(batch: OwnBatch) -> int | None:
+    """None if the expectation is met. Otherwise how many rows break it, or 0 if it counts none."""
+    from fullsample.expectations.own import judge_own
+
+    return judge_own(batch)

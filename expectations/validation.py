@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.datasource.fluent import PandasDatasource
 from great_expectations.expectations.expectation import Expectation
 
-from fullsample.expectations.judging import judge_cells, judge_evidence
+from fullsample.expectations.judging import Validate, judge_cells, judge_evidence
 from fullsample.expectations.suite import Broken, PopulationCells
 
 if TYPE_CHECKING:
@@ -30,11 +31,17 @@ _ONE_AT_A_TIME = Lock()
 
 def run_suites(evidence: Mapping[CheckName, list[float]], cells: PopulationCells | None) -> Broken:
     """One suite on the population's cells, and one on the statistical checks' evidence."""
-    with _ONE_AT_A_TIME:
-        context = gx.get_context(mode="ephemeral", project_config=_quiet())
-        validate = partial(_validate, context.data_sources.add_pandas("wave"))
+    with validator() as validate:
         broken = judge_cells(cells, validate) if cells else {}
         return broken | (judge_evidence(evidence, validate) if evidence else {})
+
+
+@contextmanager
+def validator() -> Iterator[Validate]:
+    """Runs suites in a context of its own."""
+    with _ONE_AT_A_TIME:
+        context = gx.get_context(mode="ephemeral", project_config=_quiet())
+        yield partial(_validate, context.data_sources.add_pandas("wave"))
 
 
 def _validate(

@@ -16,8 +16,8 @@ class WaveTarget:
     name: str
     file: Path
     store: Path
-    has_cells: bool
-    """Without cells there is nothing for Great Expectations to check."""
+    has_checks: bool
+    """Whether Great Expectations is likely to be needed, and so worth loading early."""
 
 
 @dataclass(frozen=True)

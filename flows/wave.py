@@ -16,6 +16,7 @@ from fullsample.core.redaction import FlowError, RunError, redacted
 from fullsample.flows import context
 from fullsample.flows.submitting import submit, submit_unit
 from fullsample.store import Store, Version
+from fullsample.store.earlier import last_measures
 from fullsample.store.fingerprint import stamps
 from fullsample.store.wave_files import read_wave, wave_hash, wave_name
 from fullsample.store.writer import log_failure, writing
@@ -64,8 +65,11 @@ def _refresh(file: Path, store: Store, workers: int | None, dask: str | None) ->
         if version := writer.reuse(made_from.result()):
             return version
         writer.log("started", wave_file=str(file), fingerprint=made_from.result()["fingerprint"])
+        earlier = last_measures(store, wave)
         with _cluster(dask) if dask else nullcontext(here) as runner:
-            study, tables = pipeline.execute(wave, partial(submit_unit, runner), say=say)
+            study, tables = pipeline.execute(
+                wave, partial(submit_unit, runner), say=say, earlier=earlier
+            )
         say(f"{wave.name}: report")
         files = submit(here, storing.report, run, [made_from, study, tables])
         files.result()

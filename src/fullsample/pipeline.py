@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 from threadpoolctl import ThreadpoolController
@@ -28,6 +28,9 @@ from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers.cells import count_cells
 from fullsample.readers.study import read_study
+
+if TYPE_CHECKING:
+    from fullsample.checks.drift import LastMeasured
 
 
 class Pending(Protocol):
@@ -61,20 +64,24 @@ def execute(
     checks: bool = True,
     plans_at_once: int | None = None,
     say: Say = silent,
+    earlier: LastMeasured | None = None,
 ) -> tuple[Pending, Pending]:
     """Do all of a wave's work, and return the units that hold its study and its tables.
 
-    A limit on `plans_at_once` bounds the memory that batches' results take.
+    A limit on `plans_at_once` bounds the memory that batches' results take. The checks compare
+    the inputs with `earlier`, the measures of the wave's last version.
     """
-    study = _prepare(wave, submit, checks, say)
+    study = _prepare(wave, submit, checks, say, earlier)
     return study, _compute(study, submit, plans_at_once, say)
 
 
-def analyse(wave: BaseWave, checks: bool = True, say: Say = silent) -> Tables:
+def analyse(
+    wave: BaseWave, checks: bool = True, say: Say = silent, earlier: LastMeasured | None = None
+) -> Tables:
     """A wave's tables, computed in this process."""
     wave.methods()  # Importing them loads the BLAS libraries that they use.
     with blas().limit(limits=1), _InProcess() as here:
-        _, done = execute(wave, here, checks=checks, plans_at_once=1, say=say)
+        _, done = execute(wave, here, checks=checks, plans_at_once=1, say=say, earlier=earlier)
     tables: Tables = done.result()
     return tables
 
@@ -93,13 +100,13 @@ def compute(study: Study) -> Tables:
     return tables
 
 
-def steps(wave: BaseWave, checks: bool = True) -> list[Step]:
+def steps(wave: BaseWave, checks: bool = True, earlier: LastMeasured | None = None) -> list[Step]:
     """What happens between reading and planning."""
     found = [method.step for method in wave.methods() if method.step]
     if wave.cells:
         found.append(Step("count", count_cells))
     if checks:
-        found.append(Step("check", _check))
+        found.append(Step("check", partial(_check, earlier)))
     return found
 
 
@@ -130,10 +137,12 @@ def _loaded_blas(with_scipys: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _prepare(wave: BaseWave, submit: Submit, checks: bool, say: Say) -> Pending:
+def _prepare(
+    wave: BaseWave, submit: Submit, checks: bool, say: Say, earlier: LastMeasured | None = None
+) -> Pending:
     say(f"{wave.name}: read")
     study = _done(submit(WorkUnit("read", partial(read_study, wave))))
-    for step in steps(wave, checks):
+    for step in steps(wave, checks, earlier):
         say(f"{wave.name}: {step.name}")
         study = _done(submit(WorkUnit(step.name, step.run, [study])))
     return study
@@ -189,10 +198,10 @@ def _done(unit: Pending) -> Pending:
 # The units' work. Each finds its plan by its place, so a cluster sends the plans to a worker once.
 
 
-def _check(study: Study) -> Study:
+def _check(earlier: LastMeasured | None, study: Study) -> Study:
     from fullsample.checks.run import check
 
-    return study.with_tables(check(study))
+    return study.with_tables(check(study, earlier))
 
 
 def _batch(place: int, number: int, planned: list[Plan]) -> Any:

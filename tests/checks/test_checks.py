@@ -22,6 +22,7 @@ UNIVERSE = made_up(200_000)
 SAMPLE = UNIVERSE.draw(PAPER_INVITED, stream(1))
 PEOPLE, CELLS = SAMPLE.participants, UNIVERSE.cells
 CORRECT = [{"variable": "units", "kind": "amount", "imputations": 2}]
+OF_CELLS = list(SUITE)[list(SUITE).index("complete_grid") :]
 TURNED = (6 - pl.col("deprivation")).alias("deprivation")
 
 
@@ -50,7 +51,7 @@ def trouble(given):
 def test_every_check_has_an_expectation_and_a_sound_wave_meets_them_all():
     assert tuple(SUITE) == get_args(CheckName)
     table = check(study(wave(control_totals=[{"total": 200_000}])))["checks"]
-    assert table["check"].to_list() == list(SUITE)
+    assert table["check"].to_list() == OF_CELLS
     assert set(table["status"]) == {"passed"}
 
 
@@ -60,7 +61,7 @@ def test_all_faults_are_reported_in_one_pass():
     with pytest.raises(CheckError) as raised:
         fullsample.analyse(wave(PEOPLE.with_columns(TURNED), cells, control_totals=[{"total": 9}]))
     failed = set(raised.value.table.filter(status="failed")["check"])
-    assert failed >= {*list(SUITE)[:4], "category_order"}
+    assert failed >= {*OF_CELLS[:4], "category_order"}
     assert "sex=female, age_group=60-64, deprivation=5, harm=1, death=1" in str(raised.value)
     assert all(SUITE[name].remedy in str(raised.value) for name in failed)
 
@@ -135,10 +136,11 @@ def test_an_outcome_too_common_for_the_response_rate_fails():
     assert "outcomes_fit_response_rate" not in trouble(wave(wider, rate=0.1))
 
 
-def test_lost_events_warn():
+def test_lost_events_stop_the_run():
     lost = PEOPLE.with_columns(death=pl.col("death") * (pl.col("id") % 20 == 0))
     found = trouble(wave(lost))
-    assert found["outcomes_alike"]["status"] == found["thin_cells"]["status"] == "warning"
+    assert found["outcomes_alike"]["status"] == "failed"
+    assert found["thin_cells"]["status"] == "warning"
 
 
 def test_unlinked_people_count_as_non_participants():

@@ -1,4 +1,4 @@
-"""Every input is held to the number of rows that its sender promised."""
+"""Every input's rows are counted, beside the number that its sender promised."""
 
 from datetime import date
 
@@ -11,17 +11,17 @@ from fullsample.readers.study import read_study
 from fullsample.wave import load_wave
 
 
-def test_rows_are_counted_before_filters(frames, wave, refusal):
+def test_rows_are_counted_before_filters(frames, wave):
     def study(promised):
         keys = {"rows": promised, "drop": {"id": "7"}}
         return read_study(load_wave(wave(*frames, in_survey=keys)))
 
     assert study(400).deliveries == {"survey": Delivery(400, 400), "population": Delivery(None, 8)}
-    assert "has 400 rows, but rows = 399" in refusal(study, 399)
+    assert study(399).deliveries["survey"] == Delivery(399, 400)
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "excel"])
-def test_streamed_files_are_counted(tmp_path, refusal, form):
+def test_streamed_files_are_counted(tmp_path, form):
     people = pl.DataFrame({"id": range(30), "born": date(1960, 1, 13), "sex": "f"})
     stays = pl.DataFrame({"id": range(9), "day": [date(2004, 1 + i, 20) for i in range(9)]})
     getattr(stays, f"write_{form}")(path := tmp_path / "stays.xlsx")
@@ -41,4 +41,3 @@ def test_streamed_files_are_counted(tmp_path, refusal, form):
 
     expected = {"population": Delivery(None, 30), "records.admissions": Delivery(9, 9)}
     assert study(9).deliveries == expected
-    assert "has 9 rows" in refusal(study, 10)

@@ -1,7 +1,10 @@
-"""Checks that the survey and the population fit each other.
+"""Checks that each input arrived whole, and that the survey and the population fit each other.
 
 table      the population's cells, for the expectations on them alone
 sources    the participants, and what they are compared with
 labels, rates, order    the evidence for the statistical checks
-run        has Great Expectations judge both, and words the verdicts
+delivery, gaps    the evidence on promised rows, links, and stretches without events
+measures, drift   the inputs' rows, totals and rates, and their change since the last version
+own        the columns for a team's own expectations
+run        has Great Expectations judge them all, and words the verdicts
 """

@@ -1,24 +1,33 @@
 """Run the checks on a study: gather the evidence, have it judged, and word the verdicts."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
-from fullsample.checks import labels, rates
+from fullsample.checks import delivery, drift, labels, own, rates
 from fullsample.checks.evidence import Evidence
+from fullsample.checks.measures import measures
 from fullsample.checks.order import category_order
 from fullsample.checks.sources import Sources
 from fullsample.checks.table import PopulationTable
 from fullsample.core.check_settings import CheckName
 from fullsample.core.errors import CheckError, SettingsError
 from fullsample.core.inputs import Population
-from fullsample.core.standard_tables import CHECKS
+from fullsample.core.standard_tables import CHECKS, DELIVERIES, DELIVERIES_BEFORE
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables
 from fullsample.expectations.suite import SUITE, caller, validate
 
 
-def check(study: Study) -> Tables:
-    """Return the `checks` table, or raise CheckError with every failure and that table."""
-    checks = verdicts(study)
+def check(study: Study, earlier: drift.LastMeasured | None = None) -> Tables:
+    """Return the `checks` table and what was measured, or raise CheckError with every failure.
+
+    `earlier` is what the wave's last version measured.
+    """
+    study = delivery.with_every_input(study)
+    now = measures(study)
+    drifted = drift.evidence(earlier.measures, now, study.wave.checks) if earlier else {}
+    checks = verdicts(study, drifted, earlier.reasons if earlier else {})
     failed = checks.filter(status="failed").select("check", "detail", "remedy")
     if len(failed):
         error = CheckError(
@@ -30,12 +39,20 @@ def check(study: Study) -> Tables:
         )
         error.table = checks
         raise error
-    return {CHECKS.name: checks}
+    before = {DELIVERIES_BEFORE.name: earlier.measures} if earlier and drifted else {}
+    return {CHECKS.name: checks, DELIVERIES.name: now, **before}
 
 
-def verdicts(study: Study) -> pl.DataFrame:
-    """One row for each check that applies to this wave."""
-    table, evidence = population_table(study), gather(study)
+def verdicts(
+    study: Study,
+    drifted: Mapping[CheckName, Evidence] | None = None,
+    spent: Mapping[str, str] | None = None,
+) -> pl.DataFrame:
+    """One row for each check that applies to this wave.
+
+    A reason in `spent` has excused an earlier change, and cannot excuse another.
+    """
+    table, evidence = population_table(study), gather(study) | dict(drifted or {})
     cells = table.for_expectations() if table else None
     values = {name: each.values.tolist() for name, each in evidence.items() if len(each.values)}
     broken = caller.get()(validate, values, cells) if values or cells else {}
@@ -49,6 +66,11 @@ def verdicts(study: Study) -> pl.DataFrame:
             remark = evidence[name].remark if name in evidence else ""
             return {**row, "status": "passed", "detail": remark, "remedy": ""}
         reason, detail = study.wave.checks.overrides.get(name), explain[name](broken[name])
+        if reason and reason == (spent or {}).get(name):
+            reason, detail = (
+                None,
+                f"{detail} Its override was in the last version, so it needs a new reason.",
+            )
         status = "overridden" if reason else "failed" if expected.stops else "warning"
         return {
             **row,
@@ -58,7 +80,8 @@ def verdicts(study: Study) -> pl.DataFrame:
             "reason": reason,
         }
 
-    return CHECKS.from_rows(verdict(name) for name in SUITE if name in broken)[CHECKS.name]
+    built_in = [verdict(name) for name in SUITE if name in broken]
+    return CHECKS.from_rows([*built_in, *own.verdicts(study.wave)])[CHECKS.name]
 
 
 def population_table(study: Study) -> PopulationTable | None:
@@ -80,8 +103,8 @@ def _population(study: Study) -> Population | None:
 
 
 def gather(study: Study) -> dict[CheckName, Evidence]:
-    """The evidence for each check that compares the participants with another source."""
-    wave, population, found = study.wave, _population(study), dict[CheckName, Evidence]()
+    """The evidence for each check of a delivery, or of the participants against another source."""
+    wave, population, found = study.wave, _population(study), delivery.evidence(study)
     if wave.cells is None or (sources := Sources.of(study)) is None:
         return found
     found["labels_agree"] = labels.labels_agree(sources)

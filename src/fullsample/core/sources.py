@@ -1,11 +1,12 @@
 """Where a table comes from, and how to read it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BaseModel,
     BeforeValidator,
     Field,
     NonNegativeInt,
@@ -124,6 +125,16 @@ class Source(Layout):
 
     file: File
     """The file, relative to the wave file."""
+
+
+def sources_in(value: object, key: str = "") -> Iterator[tuple[str, Source]]:
+    """Every input table that the settings name, with its dotted key. Lists count from 1."""
+    if isinstance(value, Source):
+        yield key, value
+    elif isinstance(value, BaseModel | tuple):
+        parts = enumerate(value, 1) if isinstance(value, tuple) else dict(value).items()
+        for name, part in parts:
+            yield from sources_in(part, f"{key}.{name}" if key else str(name))
 
 
 class Counts(Source):

@@ -16,6 +16,17 @@ CHECKS = TableSpec(
     },
 )
 
+_MEASURES = {
+    **dict.fromkeys(("input", "measure", "column", "label"), roles.internal(str)),
+    **dict.fromkeys(("value", "se"), roles.internal(float)),
+}
+DELIVERIES = TableSpec(
+    "deliveries", "The rows, totals and rates of each input", _MEASURES, released=False
+)
+DELIVERIES_BEFORE = TableSpec(
+    "deliveries_before", "Those of the version before, if any has moved", _MEASURES, released=False
+)
+
 POPULATION = TableSpec(
     "population",
     "People in the population, by cell",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,16 @@ class Delivery:
     promised: int | None
     """The file's `rows` key."""
     found: int
+
+
+@dataclass(frozen=True, repr=False)
+class EventDates:
+    """When the events of a file fell."""
+
+    events: Mapping[date, int]
+    """How many on each day that has any."""
+    window: tuple[date, date] | None
+    """The first and last day that the file must cover. None if no outcome is sought in it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +68,8 @@ class Study:
     """Results of the steps so far."""
     deliveries: Mapping[str, Delivery] = field(default_factory=dict)
     """The inputs read so far, by their key in the wave file: `survey`, `records.admissions`."""
+    event_dates: Mapping[str, EventDates] = field(default_factory=dict)
+    """For the inputs that list events, by the same keys."""
 
     def with_deliveries(self, more: Mapping[str, Delivery]) -> Self:
         return replace(self, deliveries={**self.deliveries, **more})

@@ -14,7 +14,8 @@ from fullsample.core.check_settings import Checks
 from fullsample.core.indicator import AnswerKind, Indicator, IndicatorSettings
 from fullsample.core.inputs import Cells, NonParticipants, Population, Survey
 from fullsample.core.loading import validate
-from fullsample.core.settings import MethodSettings, Settings, Supplies
+from fullsample.core.settings import MethodSettings, Settings, Supplies, nearest
+from fullsample.core.sources import sources_in
 
 if TYPE_CHECKING:
     from fullsample.core.method import Method
@@ -112,6 +113,10 @@ class BaseWave(Settings):
         for section in self.sections():
             section.check_against(self)
         self._refuse_conflicts()
+        for name, expectation in self.checks.named_expectations().items():
+            if expectation.input not in (inputs := dict(sources_in(self))):
+                hint = nearest(expectation.input, inputs)
+                raise ValueError(f"{name}: the wave has no input '{expectation.input}'. {hint}")
         return self
 
     def _refuse_conflicts(self) -> None:

@@ -30,6 +30,7 @@ _WORDS: dict[object, str] = {
     bool: "true or false",
     date: "date",
     Any: "path",
+    object: "any value",
 }
 
 

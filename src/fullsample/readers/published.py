@@ -23,10 +23,9 @@ _UNIT = r"(?i)^(persons?|people|personnes|number|nombre|anzahl|years|units?|[(\[
 
 def open_counts(source: Counts, wanted: Collection[str], name: str = "frame") -> Table:
     """The whole table, without its rows of units. `name` is what messages call a frame."""
-    unpromised = source.model_copy(update={"rows": None})
     if source.sheets:
-        table = _from_sheets(unpromised, wanted)
-    elif (special := _special(unpromised)) is not None:
+        table = _from_sheets(source, wanted)
+    elif (special := _special(source)) is not None:
         table = special
     else:
         return _without_units(open_table(source.file, source, wanted, whole=True, name=name))

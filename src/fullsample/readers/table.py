@@ -95,13 +95,8 @@ class Table:
         return replace(self, cells=self.cells.filter(kept), rows=self.rows.filter(kept))
 
     def delivered(self, found: int) -> Self:
-        """The table of a file that held this many rows. Refuses any but the number promised."""
-        if (promised := self.layout.rows) not in (None, found):
-            raise InputError(
-                f"{self.name} has {found:,} rows, but rows = {promised} were promised. Ask its "
-                "sender for the whole file, or correct rows."
-            )
-        return replace(self, delivery=Delivery(promised, found))
+        """The table of a file that held this many rows."""
+        return replace(self, delivery=Delivery(self.layout.rows, found))
 
     def with_column(self, column: str, values: pl.Series) -> Self:
         cells = self.cells.with_columns(values.alias(str(len(self.header))))

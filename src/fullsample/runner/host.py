@@ -55,7 +55,7 @@ def _work(request: RunRequest, send: Send, stack: ExitStack) -> None:
     if (
         not request.schedule
         and not request.options.dask
-        and any(each.has_cells for each in request.targets)
+        and any(each.has_checks for each in request.targets)
     ):
         checker = _start(stack, "Great Expectations", _validate)
         suite.caller.set(lambda *call: checker.ask(call))

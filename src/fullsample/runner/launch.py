@@ -80,9 +80,10 @@ def targets(files: Sequence[Path], store: Path | None) -> list[WaveTarget | Wave
 
 def _target(file: Path, root: Path) -> WaveTarget:
     if last := remembered(Store(root), file.absolute()):
-        return WaveTarget(last["wave"], file.absolute(), root, bool(last["settings"]["cells"]))
+        return WaveTarget(last["wave"], file.absolute(), root, has_checks=True)  # Those on drift.
     wave = read_wave(file)
-    return WaveTarget(wave.name, file.absolute(), root, bool(wave.cells))
+    has_checks = bool(wave.cells or wave.linkage or wave.records or wave.checks.expectations)
+    return WaveTarget(wave.name, file.absolute(), root, has_checks)
 
 
 def _prefect_home(store: Path) -> Path:

@@ -6,9 +6,11 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from fullsample import pipeline
+from fullsample.checks.drift import LastMeasured
 from fullsample.core.errors import FullsampleError, VerificationError
 from fullsample.core.glossary import GLOSSARY
 from fullsample.core.loading import validate
+from fullsample.core.standard_tables import CHECKS, DELIVERIES, DELIVERIES_BEFORE
 from fullsample.disclosure.basis import BASIS
 from fullsample.store.fingerprint import code, swap_paths
 from fullsample.store.manifest import Input, sha256
@@ -42,12 +44,19 @@ def recompute(version: Version, inputs: Path | None = None) -> list[str]:
     if faults:
         raise VerificationError(*faults, *remarks)
 
+    tables = version.tables(restricted=True)
+    # A version from before deliveries were checked is not held to checks that it never faced.
+    if not (checks := DELIVERIES.name in tables):
+        tables.pop(CHECKS.name, None)
+    before = tables.get(DELIVERIES_BEFORE.name)
     try:
         wave = validate(Wave, swap_paths(manifest["settings"], places), str(version), Path())
-        fresh = pipeline.analyse(wave)
+        fresh = pipeline.analyse(
+            wave, checks, earlier=None if before is None else LastMeasured(before)
+        )
     except FullsampleError as error:
         raise VerificationError(f"{version} cannot be recomputed.", *error.args, *remarks) from None
-    for name, stored in version.tables(restricted=True).items():
+    for name, stored in tables.items():
         if name in (BASIS, GLOSSARY):  # A copy of input columns and an index, not results.
             continue
         if name not in fresh or not _alike(stored, fresh[name]):

@@ -8,6 +8,7 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.core.notes import Note
+from fullsample.core.study import EventDates
 from fullsample.core.tables import Tables
 from fullsample.methods.records import codes, tables
 from fullsample.methods.records.notes import NO_ROWS, SHORT_COVERAGE, UNMATCHED, UNUSABLE_ROWS
@@ -20,6 +21,8 @@ _MOST_UNUSABLE = 0.01
 _SHORTFALL = timedelta(days=90)
 _FEW_ROWS = 500
 """Below this, the first and last dates in a file say little of the period that it covers."""
+_LUMPY_ROWS = 100_000
+"""Below this, one patient's run of admissions can make a month look busy, so it counts once."""
 _NO_EVENTS = {"id": pl.Int64, "date": pl.Date}
 
 
@@ -33,9 +36,9 @@ class CodeSearch:
 
 def open_events(
     db: Registers, records: Records, windows: Sequence[Window]
-) -> tuple[Tables, list[Note]]:
+) -> tuple[Tables, list[Note], dict[str, EventDates]]:
     """Make the views `admissions` and `deaths`. Refuses a file that would hide events."""
-    rows, notes = [], []
+    rows, notes, dates = [], [], {}
     for file in FILES:
         if (events := getattr(records, file)) is None:
             db.put(file, pl.DataFrame(schema=_NO_EVENTS))
@@ -47,9 +50,10 @@ def open_events(
         db.bind(f"{file}_icd10_from", _icd10_from(events))
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
-        [(total, no_id, no_date, first, last, old)] = db.rows(
-            "records/profile", file=file, coded=coded
-        )
+        days = db.frame("records/profile", file=file, coded=coded)
+        total, no_id, old = (int(days[each].sum()) for each in ("events", "no_id", "like_icd9"))
+        days = days.drop_nulls("date")
+        no_date = total - int(days["events"].sum())
         faults = {
             "have no id. Give each its person's id": (no_id, events.id),
             "have no date that can be read. Correct them, or set date_format": (
@@ -69,9 +73,26 @@ def open_events(
         if not total:
             notes.append(NO_ROWS(file))
         if total >= _FEW_ROWS:
+            first, last = min(days["date"]), max(days["date"])
             notes += _coverage(file, where(file, events, events.date), first, last, used)
         rows.append((file, total, no_id, no_date))
-    return tables.FILES.from_tuples(rows), notes
+        if total < _LUMPY_ROWS:
+            days = db.frame("records/first_in_month", file=file)
+        by_day = dict(days.select("date", "events").iter_rows())
+        dates[f"records.{file}"] = EventDates(by_day, _period_to_cover(file, records, used))
+    return tables.FILES.from_tuples(rows), notes, dates
+
+
+def _period_to_cover(
+    file: str, records: Records, windows: Sequence[Window]
+) -> tuple[date, date] | None:
+    """Deaths count from baseline, or after a year of fieldwork: no respondent dies unasked."""
+    if not windows:
+        return None
+    first, last = min(w.first_day for w in windows), max(w.last_day for w in windows)
+    if file == "deaths":
+        first = max(first, records.baseline + timedelta(days=366 if records.interview_date else 1))
+    return (first, last) if first <= last else None
 
 
 def _coverage(
