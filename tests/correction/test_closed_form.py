@@ -92,18 +92,19 @@ def test_in_one_cell_it_is_the_samples_mean_with_its_standard_error():
     assert found["se"] == approx(y.std(ddof=1) / 2000**0.5, rel=1e-3)
 
 
-def test_informative_weights_leave_no_ratio_bias(monkeypatch):
+@pytest.mark.parametrize("scenario", ["MAR", "raked"])
+def test_informative_weights_leave_less_ratio_bias(monkeypatch, scenario):
     """In 400 areas of 12, the half who are ill were invited at six times the rate."""
     ill = np.random.default_rng(1).random(4800) < 6 / 7
     people = pl.DataFrame({"area": np.arange(4800) % 400, "y": 1.0 + 4 * ill, "w": 6 - 5 * ill})
 
     def lean():
         tables = analysed(people, areas(400), {"weight": "w"})
-        return estimate(tables) - estimate(tables, "weighted")
+        return estimate(tables, scenario) - estimate(tables, "weighted")
 
     mended = lean()
-    nothing = lambda self, fit: np.zeros(400)  # noqa: E731
-    monkeypatch.setattr(expected.ExpectedTotals, "ratio_bias", nothing)
+    monkeypatch.setattr(expected.ExpectedTotals, "ratio_bias", lambda *_: np.zeros(400))
+    monkeypatch.setattr(raking, "ratio_bias_factor", lambda *_: 1.0)
     assert abs(mended) < 0.65 * lean()
 
 

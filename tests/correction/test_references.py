@@ -106,8 +106,10 @@ def test_weighted_figures_equal_surveys(tables, r, key, scenario, where):
 
 
 def test_with_the_priors_shut_raked_figures_equal_surveys(clustered, r, monkeypatch):
-    """Only the exact margins are then left. R's variance does not allow for leverage."""
+    """And with no ratio bias mended, only the exact margins are left.
+    R's variance does not allow for leverage."""
     monkeypatch.setattr(raking, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
+    monkeypatch.setattr(raking, "ratio_bias_factor", lambda *_: 1.0)
     ours = row(correct(clustered), "raked", domain="sex=male")
     assert ours["estimate"] == pytest.approx(r["raked"][0], rel=1e-6)
     assert 1 < ours["se"] / r["raked"][1] < 1.1

@@ -5,7 +5,10 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from fullsample import SettingsError, analyse
+from fullsample import SettingsError, analyse, pipeline
+from fullsample.core.view import View
+from fullsample.methods.correction.report import report
+from fullsample.wave import load_wave
 from tests.correction.support import estimate
 
 MORE = {"name": "more", "shifts": [{"delta": 10}]}
@@ -119,4 +122,7 @@ def test_a_total_that_a_few_answers_carry_is_flagged(kind):
     people = answers(1000, 1000)
     assert "too short" not in said(analyse(wave(people, kind=kind), checks=False))
     skewed = people.with_columns(pl.col("y") ** 4)
-    assert "too short" in said(analyse(wave(skewed, kind=kind), checks=False))
+    given = load_wave(wave(skewed, kind=kind))
+    tables = pipeline.analyse(given, checks=False)
+    assert "too short" in said(tables)
+    assert "too short" in "".join(report(View.of(given, tables))[0].blocks)

@@ -157,7 +157,7 @@ def describe(imputed: ImputedSample) -> Tables:
         parts.append(description.repair_table(sample, draws))
     for name, variable in sample.variables.items():
         said += notes.about_the_variable(sample, variable, imputed.wanted[name].domain_sizes())
-        if not sample.response_shown and _has_shifted_groups(variable, imputed.scenarios[name]):
+        if not sample.response_shown and any(s.shifted for s in imputed.scenarios[name].values()):
             said.append(notes.NO_SHIFTED_GROUPS(name))
         parts += [
             description.scenarios_table(variable.settings),
@@ -167,12 +167,6 @@ def describe(imputed: ImputedSample) -> Tables:
         if variable.settings.tipping:
             parts.append(tipping_tables(imputed.estimator, variable))
     return merge([*parts, notes_table("correct", dict.fromkeys(said))])
-
-
-def _has_shifted_groups(variable: CorrectedVariable, scenarios: Mapping[str, Scenario]) -> bool:
-    settings = variable.settings
-    asked = any(settings.by) or settings.compare or settings.association or settings.group
-    return bool(asked) and any(scenario.shifted for scenario in scenarios.values())
 
 
 METHOD = Method(tables=TABLES, plan=plan, report=report, for_release=for_release, summary=summary)

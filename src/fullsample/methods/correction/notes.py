@@ -27,7 +27,8 @@ NAME_THE_DESIGN = (
 )
 NO_SHIFTED_GROUPS = NoteCode(
     "no_shifted_groups",
-    "Scenarios other than MAR are given for the whole population only. " + NAME_THE_DESIGN,
+    "Scenarios other than MAR are given for the whole population only, and hold there only if "
+    "nobody was oversampled or response_rate is design-weighted. " + NAME_THE_DESIGN,
     "warning",
 )
 NOTHING_TO_GO_ON = NoteCode(

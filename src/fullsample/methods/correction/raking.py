@@ -16,7 +16,12 @@ from fullsample.methods.correction import notes
 from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.closed_form import MOST_ENTRIES
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.methods.correction.models import Priors, cell_terms, leverage_inflation
+from fullsample.methods.correction.models import (
+    MOST_LEVERAGE,
+    Priors,
+    cell_terms,
+    leverage_inflation,
+)
 from fullsample.methods.correction.totals import Participants, RatioTotals
 from fullsample.stats.calibration import RakingMargin, rake
 from fullsample.stats.domain_variance import DomainVariance, RowValues
@@ -103,8 +108,17 @@ def raked_participants(
     for here, smoother in smoothers:
         leverage[here] = smoother.diagonal()
     inflation = leverage_inflation(weight, leverage[sample.cell])
+    weight = weight * ratio_bias_factor(sample, weight, leverage)
     observed = vars(Participants.observed(sample, weight))
     return RakedParticipants(**observed, smoothers=smoothers, inflation=inflation), said
+
+
+def ratio_bias_factor(sample: InvitedSample, weight: Floats, leverage: Floats) -> Floats:
+    """By row, 1 + h - the weighted mean of h in its cell, for leverage h. It keeps the cells'
+    totals, and undoes the lean of a small cell's weighted mean towards its unweighted one."""
+    pull = np.minimum(weight * leverage[sample.cell], MOST_LEVERAGE)
+    usual = sample.by_cell(weight * pull) / np.maximum(sample.by_cell(weight), 1e-300)
+    return np.asarray(1 + pull - usual[sample.cell])
 
 
 def softly_raked(

@@ -6,13 +6,15 @@ from markupsafe import Markup
 
 from fullsample.core.domain import EVERYONE
 from fullsample.core.statistic import Statistic
+from fullsample.core.text import listed
 from fullsample.core.view import Section, View
+from fullsample.methods.correction.notes import LONG_TAIL
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import ScenarioResults, by_variable, side_by_side
 from fullsample.methods.correction.settings import BASELINES
 from fullsample.report.charts import Estimate, forest
 from fullsample.report.formats import interval, known, number, percent, shown
-from fullsample.report.parts import Column, details, heading, paragraph, table, tiles
+from fullsample.report.parts import Column, details, heading, paragraph, table, tiles, warning
 
 MOST_PLOTS = 30
 
@@ -42,6 +44,8 @@ def answer(view: View, results: Sequence[ScenarioResults]) -> Section:
             "if that is right. " + further
         ),
     ]
+    if tailed := [row["subject"] for row in view.rows("notes", note=LONG_TAIL.template)]:
+        blocks.append(warning(f"{listed(tailed)}: {LONG_TAIL.template}"))
     if len(overall) > 1:
         main = [each for each in overall if not _is_derived(each.statistic)]
         rest = [each for each in overall if _is_derived(each.statistic)]
@@ -84,9 +88,9 @@ def scenarios(view: View, results: Sequence[ScenarioResults]) -> Section:
         if first or place < MOST_PLOTS:
             blocks = [_forest(view, each), *([_shifts(view, each)] * first)]
             parts.append((each.section, each.title, blocks))
-    return Section(
-        "What if the missing are different?", by_variable(parts), words.methods(view.wave)
-    )
+    closed_form = any(each.rows.get("MAR", {}).get("mc_error") == 0 for each in overall)
+    methods = words.methods(view.wave, closed_form=closed_form)
+    return Section("What if the missing are different?", by_variable(parts), methods)
 
 
 def _assumptions(view: View, result: ScenarioResults) -> dict[str, str]:

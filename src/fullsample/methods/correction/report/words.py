@@ -51,7 +51,7 @@ def style(section: Correct, statistic: Statistic) -> Format:
     return percent if section.discrete or statistic.kind == "above" else number
 
 
-def methods(wave: BaseWave) -> str:
+def methods(wave: BaseWave, *, closed_form: bool) -> str:
     """Variables that were treated alike are described together."""
     assert wave.cells is not None
     cells = listed(wave.cells.columns)
@@ -68,9 +68,16 @@ def methods(wave: BaseWave) -> str:
         alike.setdefault(_treatment(section), []).append(name(section))
     pooled = (
         "Each scenario then changed the non-participants' imputed answers as its assumption "
-        "states. Estimates and design-based variances were pooled over the imputations; intervals "
-        "are 95%."
+        "states. "
     )
+    if closed_form:
+        pooled += (
+            "Outside groups and the paper's method, a mean or share is the limit of endless "
+            "imputations, with a linearised design-based variance. Other estimates were pooled"
+        )
+    else:
+        pooled += "Estimates and design-based variances were pooled"
+    pooled += " over the imputations; intervals are 95%."
     return " ".join([source, *(f"{listed(v)}: {how}" for how, v in alike.items()), pooled])
 
 
