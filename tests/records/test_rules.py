@@ -244,7 +244,7 @@ MANY = [(f"A{i}", "2005-01-01", "F10") for i in range(30)]
             "one thing in ICD-9",
         ),
         ({"admissions": MANY}, "same ids"),
-        ({"people": [("1", "1960-01-01", "m")] * 2}, "duplicate id"),
+        ({"people": [("1", "1960-01-01", "m"), ("1", "1960-01-01", "f")]}, "duplicate id"),
         ({"baseline": date(1903, 7, 1)}, "right age"),
         ({"outcomes": {"harm": {"admissions": "alcohol_hospital"}}}, "alcohol_hospital_phs"),
         ({"years": 0}, "give years"),

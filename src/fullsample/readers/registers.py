@@ -53,6 +53,34 @@ class Registers(Database):
 
     def count_people(self, table: str, where: str) -> int:
         """The rows of a table that must have one for each person."""
+        rows, people = self._count(table, where)
+        if rows > people:
+            raise InputError(
+                f"{where}: {rows - people:,} rows have a duplicate id. Keep one row per person."
+            )
+        return people
+
+    def drop_copies(self, view: str, where: str) -> tuple[int, int]:
+        """Let rows that agree in every column of a view count once. Returns the rows that are
+        left, and the people whom they describe."""
+        rows, people = self._count(view, where)
+        if rows > people:
+            [(rows,)] = self.rows("readers/drop_copies", view=view)
+        return rows, people
+
+    def one_row_each(self, view: str, where: str) -> int:
+        """Count the people of a view in which a person's rows must all say the same."""
+        rows, people = self.drop_copies(view, where)
+        if rows > people:
+            raise InputError(
+                f"{where}: {rows - people:,} rows have a duplicate id, and differ from that "
+                "person's other rows in a column that is used. Keep one row per person, or choose "
+                "each person's current row with keep."
+            )
+        return people
+
+    def _count(self, table: str, where: str) -> tuple[int, int]:
+        """A table's rows, and its different ids."""
         whole = self.whole_ids(table)
         [(rows, named, low, high)] = self.rows("readers/count_rows", table=table, whole=whole)
         if not rows:
@@ -62,11 +90,7 @@ class Registers(Database):
         if whole and not (high - low < 64 * rows < 2**31 and high < 2**63):
             low = None
         [(distinct,)] = self.rows("readers/count_ids", table=table, whole=whole, low=low, high=high)
-        if repeated := rows - distinct:
-            raise InputError(
-                f"{where}: {repeated:,} rows have a duplicate id. Keep one row per person."
-            )
-        return int(rows)
+        return int(rows), int(distinct)
 
 
 def where(key: str, source: Source, column: str | None = None) -> str:

@@ -71,7 +71,7 @@ class Census:
             keep = {k: v for k, v in self.wave.cells.keep.items() if k != AGE_GROUP}
             kept = source.model_copy(update={"keep": source.keep | keep})
             self.db.open(key, kept, columns, dates=dates)
-            self.db.count_people(key, where(key, source, source.id))
+            self.db.one_row_each(key, where(key, source, source.id))
 
     def count(self, named: Mapping[str, int]) -> pl.DataFrame:
         """Rows of cells, perhaps repeated. `named` is how many people the admissions and
