@@ -1,6 +1,6 @@
 """Accuracy and cost beside the peers.
 
-    python -m benchmarks.linkage_study links|febrl|cells|csv [SEED...]
+    python -m benchmarks.linkage_study links|alike|febrl|cells|csv [SEED...]
 
 Both sides run in fresh processes. CPU time is given without imports, then in all. Peak memory is
 the whole process's.
@@ -13,10 +13,12 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+import fullsample
 from benchmarks import linkage
 from benchmarks.harness import measure
 from tests.support import pandas_cells
-from tests.support.registers import febrl, score, write_linkage, write_records
+from tests.support.look_alikes import LAYOUTS, look_alike_files
+from tests.support.registers import LINK_WAVE, febrl, score, write_linkage, write_records
 
 OURS = """
 import json, sys, time
@@ -46,6 +48,21 @@ def links(folder: Path, seed: int) -> None:
     for name, command in sides.items():
         run(name, *command, out)
         show(score(pl.read_parquet(out), truth))
+
+
+def alike(folder: Path, seed: int) -> None:
+    """False links against those predicted, among twins, heaped birth dates and absent people."""
+    (folder / "wave.toml").write_text(LINK_WAVE)
+    for layout, absent in zip(LAYOUTS, (0.2, 0.2, 0.5, 0.1, 0.8, 0.05), strict=True):
+        identifiers, register, truth = look_alike_files(
+            seed, 10_000, 200_000, linkage.real_names(), absent, layout
+        )
+        identifiers.write_csv(folder / "identifiers.csv")
+        register.write_parquet(folder / "register.parquet")
+        found = fullsample.analyse(folder / "wave.toml", checks=False)["links"]
+        accepted = score(found.filter(status="accepted"), truth)["false"]
+        print(f"  {absent:.0%} absent, numbers {layout}")
+        show(score(found, truth) | {"false_and_accepted": accepted})
 
 
 def cells(folder: Path, seed: int) -> None:
@@ -81,4 +98,5 @@ if __name__ == "__main__":
     for given in sys.argv[2:]:
         print(f"seed {given}")
         with TemporaryDirectory() as scratch:
-            {"links": links, "cells": cells, "csv": csv}[sys.argv[1]](Path(scratch), int(given))
+            studies = {"links": links, "alike": alike, "cells": cells, "csv": csv}
+            studies[sys.argv[1]](Path(scratch), int(given))

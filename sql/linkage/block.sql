@@ -22,13 +22,18 @@ JOIN spellings_{{ name }} ON spellings_{{ name }}.value = seeking.{{ theirs[loop
 {% endfor %}
 {% endfor %};
 
--- picked: one row per person who has a wanted key. It takes one scan of the register.
+-- picked: the rows that have a wanted key. It takes one scan of the register.
 CREATE OR REPLACE TABLE picked AS
 FROM register
 WHERE false
 {% for rule in rules %}
     OR {{ key(rule) }} IN (SELECT key FROM wanted WHERE rule = {{ loop.index0 }})
 {% endfor %};
+
+{% if histories %}
+-- Their other rows come too.
+CREATE OR REPLACE TABLE picked AS FROM register SEMI JOIN picked USING (id);
+{% endif %}
 
 -- offered: one row per picked person and wanted key.
 CREATE OR REPLACE TABLE offered AS

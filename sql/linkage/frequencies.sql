@@ -3,7 +3,7 @@
 -- counts for less than one: the Good-Turing estimate, from how many values are seen twice.
 WITH totals AS (
     SELECT
-        sum(people) AS people,
+        least(sum(people), {{ people }}) AS people,
         least((2 * count(*) FILTER (people = 2) + 0.1) / greatest(count(*) FILTER (people = 1), 0.1), 1) AS once
     FROM values_{{ f.name }}
 )

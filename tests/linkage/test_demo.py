@@ -93,7 +93,7 @@ def test_the_demo_overwrites_nothing(demo, tmp_path):
 
 SPOILS = {
     "no header": lambda lines: lines[1:],
-    "a duplicate": lambda lines: [*lines, lines[1]],
+    "a duplicate": lambda lines: [*lines, lines[1].replace(",", ",x", 1)],
     "too many fields": lambda lines: [*lines, lines[1] + ",1,2,3"],
     "an open quote": lambda lines: [lines[0], '"' + lines[1], *lines[2:]],
     "dates that are names": lambda lines: [

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from fullsample import FullsampleError
+from fullsample.methods.linkage.inputs import define_comparisons
 from fullsample.readers.registers import registers
 from tests.support.registers import linkage_files
 
@@ -24,9 +25,7 @@ def evidence(tables, field):
 @pytest.fixture(scope="module")
 def ask():
     with registers(threads=1) as db:
-        db.bind("placeholders", ["unknown"])
-        db.rows("linkage/clean")
-        db.rows("linkage/levels")
+        define_comparisons(db, ["unknown", "अज्ञात"])
         yield lambda expression, *values: db._connection.execute(
             f"SELECT {expression}", values
         ).fetchall()[0][0]
@@ -41,12 +40,29 @@ def ask():
         ("Søren", "SOREN"),
         ("Weiß", "WEISS"),
         ("Ольга", "ОЛЬГА"),
+        ("Nguyễn", "NGUYEN"),
+        ("लीला देवी", "लीलादेवी"),
+        ("मीरा Zoë", "मीराZOE"),
+        ("น้ำฝน", "น้ำฝน"),
+        ("مُحَمَّـد", "محمد"),
+        ("عل\u06cc", "عل\u064a"),
+        ("שָׂרָה", "שרה"),
+        ("ｶﾞｸ", "ガク"),
+        ("がく", "ガク"),
+        ("王 芳", "王芳"),
+        ("김민준", "김민준"),
+        ("\uff21nn", "ANN"),
+        ("अज्ञात", None),
         ("???", None),
         ("Unknown", None),
     ],
 )
 def test_names_are_cleaned(ask, given, cleaned):
     assert ask("known(clean_name($1))", given) == cleaned
+
+
+def test_digits_of_any_script_are_digits(ask):
+    assert ask("clean_number($1)", "\u0660\u0661\u0662-\u0969\uff14") == "1234"
 
 
 def test_edit_distances_count_letters_not_bytes(ask):
@@ -163,8 +179,12 @@ def two_digit_years(frame):
 @pytest.mark.parametrize(
     ("spoil", "settings", "message"),
     [
-        (lambda i, r: (pl.concat([i, i.head(1)]), r), {}, "identifiers.*duplicate id"),
-        (lambda i, r: (i, pl.concat([r, r.head(1)])), {}, "register.*duplicate id"),
+        (
+            lambda i, r: (pl.concat([i, change(i, surname="Other").head(1)]), r),
+            {},
+            "identifiers.*duplicate id",
+        ),
+        (lambda i, r: (i, change(r, person_id=400)), {}, "register.*duplicate id"),
         (lambda i, r: (i, change(r, person_id=None)), {}, "no id"),
         (lambda i, r: (i.clear(), r), {}, "no rows|empty"),
         (

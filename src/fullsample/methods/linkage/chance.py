@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fullsample.methods.linkage.fields import EXACT, MISSING, SLIP, place_of
+from fullsample.methods.linkage.fields import EXACT, MISSING, SLIP, Fields, place_of
+from fullsample.methods.linkage.heaps import allow_for_heaps
 from fullsample.methods.linkage.inputs import Inputs
+from fullsample.methods.linkage.numbers import AlikeNumbers, alike_numbers
+from fullsample.methods.linkage.relatives import between_twins
 from fullsample.readers.registers import Registers
 from fullsample.stats.types import Flags, Floats
 
-_STRANGERS, _PAIRS, _NEIGHBOURS = 5_000, 40_000, 20_000
+_STRANGERS, _PAIRS, _NEIGHBOURS, _CONTEMPORARY_PAIRS = 5_000, 40_000, 20_000, 200_000
 _SAME_NUMBER = 0.01
 """The chance that somebody who is not in the register gives a number that is."""
 
 
 @dataclass(frozen=True, repr=False)
 class Chance:
+    fields: Fields
     people: int
     u: Mapping[str, Floats]
     """By field, for each level."""
@@ -28,6 +32,14 @@ class Chance:
     """By field, the agreement of two people in one place."""
     family: Mapping[str, float]
     """By field, the agreement of two people with one place and one surname."""
+    crowding: Mapping[str, Floats]
+    """By field, for each respondent: the factor by which a heaped birth date raises u of the levels
+    between exact and different."""
+    neighbours_each: float
+    """How many other people share a person's place."""
+    twins: Mapping[str, Floats]
+    """By field, for each level: u between twins."""
+    numbers: AlikeNumbers
 
     @property
     def findable(self) -> Flags:
@@ -35,24 +47,48 @@ class Chance:
         together = np.prod(list(self.frequency.values()), axis=0)
         return np.asarray((together < 1) & (together * self.people <= 1))
 
-    def of(self, pairs: pl.DataFrame) -> Floats:
-        """Each pair's product of u. A household shares values that strangers would not."""
-        respondent = pairs["respondent"].to_numpy()
-        level = {name: pairs[name].to_numpy() for name in self.u}
-        absent = np.full(len(pairs), MISSING)
-        near = np.isin(level.get(self.place or "", absent), (EXACT, SLIP))
-        related = near & (level.get("surname", absent) == EXACT)
-        product = np.ones(len(pairs))
+    def of(self, pairs: pl.DataFrame) -> dict[str, Floats]:
+        """By field, each pair's u between strangers."""
+        respondent, found = pairs["respondent"].to_numpy(), {}
         for name, u in self.u.items():
-            exact = np.maximum(
-                self.frequency[name][respondent], near * self.neighbours.get(name, 0)
-            )
-            exact = np.maximum(exact, related * self.family.get(name, 0))
-            if name == "number":  # everyone who has the respondent's number is a candidate
-                holders = np.bincount(respondent, level[name] == EXACT)[respondent]
-                exact = np.where(holders > 1, holders / self.people, exact)
-            product *= np.where(level[name] == EXACT, exact, np.append(u, 1)[level[name]])
+            level = pairs[name].to_numpy()
+            inexact, exact = np.append(u, 1)[level], self.frequency[name][respondent]
+            if name in self.crowding:
+                near = np.minimum(inexact * self.crowding[name][respondent], 1)
+                inexact = np.where(level < len(u) - 1, near, inexact)
+            if name == "number":
+                exact, inexact = self._of_numbers(pairs, exact, inexact)
+            found[name] = np.where(level == EXACT, exact, inexact)
+        return found
+
+    def between_strangers(self, pairs: pl.DataFrame, by_field: Mapping[str, Floats]) -> Floats:
+        """Each pair's product of u. Neighbours share a street or a town, as others would not."""
+        at_place = pairs[self.place].to_numpy() if self.place else MISSING
+        near = (at_place == EXACT) | (at_place == SLIP)
+        product = np.ones(len(pairs))
+        for name, u in by_field.items():
+            if name in self.neighbours and name != "surname":
+                shared = near & (pairs[name].to_numpy() == EXACT)
+                u = np.maximum(u, shared * self.neighbours[name])
+            product *= u
         return product
+
+    def _of_numbers(
+        self, pairs: pl.DataFrame, exact: Floats, inexact: Floats
+    ) -> tuple[Floats, Floats]:
+        """Raise u where several people have a number, and where numbers follow the birth date."""
+        respondent, level = pairs["respondent"].to_numpy(), pairs["number"].to_numpy()
+        holders = np.bincount(respondent, level == EXACT)[respondent]  # all are candidates
+        exact = np.where(holders > 1, holders / self.people, exact)
+        if "birth_date" not in self.u:
+            return exact, inexact
+        date, alike = pairs["birth_date"].to_numpy(), self.numbers
+        exact = np.maximum(exact, (date == EXACT) * _SAME_NUMBER * min(alike.same, alike.slip))
+        if "one slip" in self.fields["number"].levels:
+            unknown = 2 * alike.slip * typical(self.frequency)["birth_date"]
+            by_date = np.array([alike.slip, alike.same, alike.same, 0, unknown])
+            inexact = np.maximum(inexact, (level == SLIP) * by_date[date])
+        return exact, inexact
 
 
 def estimate(db: Registers, inputs: Inputs) -> Chance:
@@ -63,16 +99,23 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
     frequency = {
         name: np.where(inputs.respondents[name].is_null(), 1, _SAME_NUMBER / people)
         if name == "number"
-        else db.frame("linkage/frequencies", f=field)["share"].to_numpy()
+        else db.frame("linkage/frequencies", f=field, people=people)["share"].to_numpy()
         for name, field in fields.items()
     }
     place = place_of(fields, typical(frequency))
+    frequency, crowding = allow_for_heaps(db, fields, frequency)
     one_in = max(people // _STRANGERS, 1)
     sampled = {name: field for name, field in fields.items() if name != "number"}
     u = {}
     if sampled:
         db.rows(
-            "linkage/sample", fields=sampled, place=place, neighbours=_NEIGHBOURS, one_in=one_in
+            "linkage/sample",
+            fields=fields,
+            place=place,
+            neighbours=_NEIGHBOURS,
+            one_in=one_in,
+            contemporary_pairs=_CONTEMPORARY_PAIRS,
+            histories=inputs.histories,
         )
         each = min(respondents, _PAIRS * one_in // people)
         pairs = db.frame(
@@ -96,8 +139,12 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
             neighbours[name] = agreement(name, place)
         if "surname" in fields and name not in (place, "surname", "sex", "number"):
             family[name] = agreement(name, place, "surname")
+    others = float(db.rows("linkage/neighbours_each", place=place)[0][0]) if place else 0.0
+    twins, numbers = between_twins(db, fields, place), alike_numbers(db, fields)
     db.rows("linkage/drop_sample")
-    return Chance(people, u, frequency, place, neighbours, family)
+    return Chance(
+        fields, people, u, frequency, place, neighbours, family, crowding, others, twins, numbers
+    )
 
 
 def typical(frequency: Mapping[str, Floats]) -> dict[str, float]:

@@ -22,13 +22,16 @@ def weigh(pairs: pl.DataFrame, known: KnownLinks) -> pl.DataFrame:
     pairs = pairs.sort(*PAIR)
     probability = model.probabilities(_respondent(pairs), pairs["odds"].to_numpy())
     modelled = pairs.with_columns(probability=probability, basis=pl.lit("model"))
-    certain = known.matches.with_columns(odds=np.inf, probability=1.0)
+    certain = known.matches.with_columns(odds=np.inf, probability=1.0, look_alike=False)
     order = ["respondent", -pl.col("odds"), "person_id"]
     return pl.concat([modelled, certain], how="diagonal").sort(order)
 
 
 def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linkage) -> pl.DataFrame:
-    """One row per respondent: their best candidate whom nobody more probable has taken."""
+    """One row per respondent: their best candidate whom nobody more probable has taken.
+
+    A link that may be to a relative is never accepted without review, however probable it is.
+    """
     no_events = _no_events(pairs, usable, settings) > LINKED
     best = pl.col("respondent").is_first_distinct()
     pairs = pairs.with_columns(best=best).filter(best | (pl.col("probability") >= NEGLIGIBLE))
@@ -50,7 +53,7 @@ def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linka
     )
     low, high = settings.review_between
     status = (
-        pl.when(pl.col("probability") >= high)
+        pl.when((pl.col("probability") >= high) & ~pl.col("look_alike"))
         .then(pl.lit("accepted"))
         .when(pl.col("conflict") | (pl.col("probability") >= low))
         .then(pl.lit("review"))

@@ -6,7 +6,9 @@ from itertools import combinations
 
 from fullsample.methods.linkage.settings import ROLES, Linkage, both
 
-MISSING, EXACT, SLIP = -1, 0, 1
+MISSING, EXACT = -1, 0
+SLIP = SWAPPED = 1
+"""The next level after exact: of a code, and of a name."""
 LEVELS = {
     "name": ("exact", "names swapped", "very similar", "similar", "different"),
     "date": ("exact", "day and month swapped", "one slip", "different"),

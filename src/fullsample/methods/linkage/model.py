@@ -22,6 +22,18 @@ _PRIOR_PAIRS = 5
 
 
 @dataclass(frozen=True, repr=False)
+class LookAlikes:
+    """One kind of relative, who agrees on some fields as the respondent's own record would."""
+
+    pairs: Ints
+    """The pairs that may be with such a relative."""
+    shared: Flags
+    """By field, whether they share it."""
+    chance: Floats
+    """For each of those pairs: such relatives per person, over N, times u of the other fields."""
+
+
+@dataclass(frozen=True, repr=False)
 class LinkageFit:
     m: list[Floats]
     """For each field, the chance of each level in a true match."""
@@ -39,6 +51,7 @@ def fit(
     chance: Floats,
     findable: Flags,
     people: int,
+    relatives: Sequence[LookAlikes] = (),
 ) -> LinkageFit:
     """Fit m and pi by EM (Dempster, Laird and Rubin, 1977), with u held fixed.
 
@@ -47,7 +60,8 @@ def fit(
 
     `levels` has a row per pair and a column per field, of `sizes` levels or -1 for missing.
 
-    `chance` is each pair's product of u. Only `findable` respondents inform pi.
+    `chance` is each pair's product of u. Where one of the `relatives` is likelier to give the
+    pair's levels, that takes its place. Only `findable` respondents inform pi.
     """
     code = (levels + 1) @ np.cumprod([1, *(size + 1 for size in sizes[:-1])])
     _, first, pattern = np.unique(code, return_index=True, return_inverse=True)
@@ -55,8 +69,12 @@ def fit(
     start = [np.array([0.9, *[0.1 / (size - 1)] * (size - 1)]) for size in sizes]
     m, share, rounds, moved = start, 0.5, 0, 1.0
     while True:
-        agreement = np.prod([np.append(1, m[f])[level] for f, level in enumerate(patterns)], 0)
-        odds = agreement[pattern] / chance * (share / (1 - share) / people)
+        by_field = np.array([np.append(1, m[f])[level] for f, level in enumerate(patterns)])
+        other = chance.copy()
+        for kind in relatives:
+            alike = kind.chance * by_field[kind.shared].prod(0)[pattern[kind.pairs]]
+            other[kind.pairs] = np.maximum(other[kind.pairs], alike)
+        odds = by_field.prod(0)[pattern] / other * (share / (1 - share) / people)
         if moved < TOLERANCE or rounds == ROUNDS:
             return LinkageFit(m, share, odds, rounds, moved < TOLERANCE)
         p = probabilities(respondent, odds)

@@ -103,8 +103,9 @@ def _methods(settings: Linkage) -> str:
         words.append(
             f"{'The rest' if settings.exact else 'Respondents'} were linked on {fields} by a "
             "Fellegi-Sunter model, fitted by EM with each respondent's candidates in competition, "
-            "and allowing for common values and for households. Links are one to one, and counted "
-            "at a probability of 0.5 or more; each imputation draws its own from the probabilities."
+            "and allowing for common values, heaped birth dates and relatives. Links are one to "
+            "one, and counted at a probability of 0.5 or more; "
+            "each imputation draws its own from the probabilities."
         )
     if settings.decisions:
         words.append("Clerical decisions overrode the model.")

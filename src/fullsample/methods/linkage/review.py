@@ -27,9 +27,16 @@ def review_table(
     cases = cases.join(top.filter(basis="model"), on="respondent", how="semi")
     audited = pl.col("lot").rank("ordinal").over("status") <= _AUDITED
     doubtful = pl.col("status") == "review"
-    reason = pl.when("conflict").then(pl.lit("conflict")).when(doubtful).then(pl.lit("doubtful"))
-    cases = cases.filter(doubtful | audited).with_columns(reason=reason.otherwise(pl.lit("audit")))
-    top = top.join(cases, on="respondent")
+    reason = (
+        pl.when("conflict")
+        .then(pl.lit("conflict"))
+        .when(doubtful & pl.col("look_alike").get(pl.col("odds").arg_max()).over("respondent"))
+        .then(pl.lit("may be a relative"))
+        .when(doubtful)
+        .then(pl.lit("doubtful"))
+        .otherwise(pl.lit("audit"))
+    )
+    top = top.join(cases.filter(doubtful | audited), on="respondent").with_columns(reason=reason)
     top = top.join(evidence.drop("odds"), on=list(PAIR))
     shown = []
     for name, field in fields.items():

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.methods.linkage import chance, model
+from fullsample.methods.linkage import chance, model, relatives
 from fullsample.methods.linkage.fields import BlockingRule, passes
 from fullsample.methods.linkage.inputs import Inputs
 from fullsample.readers.registers import Registers
@@ -38,16 +38,21 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
         if not rules or not len(sought):
             break
         db.put("sought", pl.DataFrame({"respondent": sought}))
-        made = dict(db.rows("linkage/block", rules=rules))
+        made = dict(db.rows("linkage/block", rules=rules, histories=inputs.histories))
         blocks += [(number, rule, made.get(i, 0)) for i, rule in enumerate(rules)]
         _refuse_too_many(blocks, inputs, most_pairs)
-        pairs = db.frame("linkage/compare", fields=fields, first=number == 1)
+        pairs = db.frame(
+            "linkage/compare", fields=fields, first=number == 1, histories=inputs.histories
+        )
         if pairs.is_empty():
             continue
         respondent = pairs["respondent"].to_numpy().astype(np.intp)
         levels = pairs.select(list(fields)).to_numpy()
         sizes = [len(field.levels) for field in fields.values()]
-        fit = model.fit(respondent, levels, sizes, u.of(pairs), u.findable, inputs.people)
+        by_field = u.of(pairs)
+        strangers = u.between_strangers(pairs, by_field)
+        kin = relatives.look_alikes(pairs, by_field, strangers, u)
+        fit = model.fit(respondent, levels, sizes, strangers, u.findable, inputs.people, kin)
         sure = model.probabilities(respondent, fit.odds) >= _FOUND
         sought = np.setdiff1d(sought, respondent[sure])
     if not fit:

@@ -38,7 +38,7 @@ def both(columns: Columns) -> tuple[str, str]:
 
 
 class People(Source):
-    """A table with one row per person."""
+    """A table of people."""
 
     id: str
     """Identifies the person."""
@@ -54,7 +54,8 @@ class Linkage(MethodSettings):
     identifiers: People
     """The respondents' names and other identifiers. Its `id` holds the survey's ids."""
     register: People = Field()
-    """One row per person. Its `id` is the one that hospital and death records carry."""
+    """One row per person, or several for their earlier names and addresses. Its `id` is the one
+    that hospital and death records carry."""
     register_covers: Literal["population", "events_only"]
     """What no match means. With "population" the outcomes are unknown; with "events_only", where
     the register lists only patients and the dead, there was no event."""
@@ -65,8 +66,8 @@ class Linkage(MethodSettings):
     exact: Columns | None = None
     """A trusted identifier. Equal values are a certain link; `fields` serve everybody else."""
     number_slips: bool = True
-    """Whether a number one keystroke out is evidence of a match. Set false for a number that
-    spells out the birth date, such as Scotland's CHI."""
+    """Whether a number one keystroke out is evidence of a match. How much it counts is found from
+    the register, also for a number that spells out the birth date."""
     placeholders: tuple[Label, ...] = (
         "unknown",
         "not known",
@@ -82,7 +83,8 @@ class Linkage(MethodSettings):
     )
     """Values that stand for a missing identifier."""
     review_between: tuple[float, float] = (0.1, 0.9)
-    """A best candidate with a probability in this range goes to clerical review."""
+    """A best candidate with a probability in this range goes to clerical review. So does a more
+    probable one who may be a relative."""
     decisions: Source | None = None
     """Reviewers' decisions: respondent_id, person_id and decision (match, non_match or unsure)."""
     most_pairs: int = Field(50_000_000, ge=1)

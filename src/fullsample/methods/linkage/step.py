@@ -14,6 +14,7 @@ from fullsample.core.tables import Tables
 from fullsample.methods.linkage import choose, notes, quality, tables
 from fullsample.methods.linkage.inputs import Inputs, prepare
 from fullsample.methods.linkage.known import PAIR, known_links
+from fullsample.methods.linkage.relatives import may_be_a_relative
 from fullsample.methods.linkage.review import review_table
 from fullsample.methods.linkage.search import Search, search
 from fullsample.methods.linkage.settings import Linkage, both
@@ -39,9 +40,9 @@ def link(study: Study) -> Study:
             "anybody in the register. Check the two files and the columns under [linkage]."
         )
     unweighed = (
-        found.pairs.select(*PAIR, "odds")
+        found.pairs.select(*PAIR, "odds", look_alike=may_be_a_relative(inputs.fields))
         if found
-        else pl.DataFrame(schema={**PAIR, "odds": pl.Float64})
+        else pl.DataFrame(schema={**PAIR, "odds": pl.Float64, "look_alike": pl.Boolean})
     )
     pairs = choose.weigh(unweighed, known)
     ids, usable = inputs.respondents["id"], inputs.respondents["trusted"].is_not_null().to_numpy()
