@@ -13,6 +13,7 @@ from great_expectations import expectations as built_in
 from great_expectations.compatibility.pydantic import ValidationError
 from great_expectations.exceptions import GreatExpectationsError
 from great_expectations.expectations.expectation import Expectation
+from great_expectations.util import camel_to_snake
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.settings import nearest
@@ -22,7 +23,7 @@ from fullsample.expectations.validation import validator
 _KINDS: dict[str, type[Expectation]] = {
     kind.expectation_type: kind
     for name, kind in vars(built_in).items()
-    if re.match("Expect[A-Z]", name)
+    if re.match("Expect[A-Z]", name) and kind.expectation_type
 }
 _OF_DATABASES = {"expect_query_results_to_match_comparison"}
 _OF_DATABASES |= {"expect_table_row_count_to_equal_other_table"}
@@ -49,9 +50,7 @@ def judge_own(batch: OwnBatch) -> int | None:
 
 
 def _expectation(batch: OwnBatch) -> Expectation:
-    name = re.sub(r"(?<=[a-zA-Z])(?=[A-Z])", "_", batch.expect).lower()
-    by_letters = {known.replace("_", ""): known for known in _KINDS}
-    name = by_letters.get(name.replace("_", ""), name)
+    name = camel_to_snake(batch.expect)
     if name not in _KINDS:
         hint = nearest(name, _KINDS)
         raise SettingsError(f"{batch.check}: there is no expectation '{batch.expect}'. {hint}")

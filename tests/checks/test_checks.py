@@ -143,6 +143,14 @@ def test_lost_events_stop_the_run():
     assert found["thin_cells"]["status"] == "warning"
 
 
+def test_lost_events_show_against_a_register_of_non_participants():
+    made = SAMPLE.wave(True, correct=CORRECT)
+    del made["population"]
+    assert "outcomes_alike" not in trouble(made)
+    made["survey"]["file"] = PEOPLE.with_columns(death=0)
+    assert trouble(made)["outcomes_alike"]["status"] == "failed"
+
+
 def test_unlinked_people_count_as_non_participants():
     whole = study(wave(rate=0.99))
     tripled = pl.concat([whole.survey, *[whole.survey.filter(harm="1")] * 2])

@@ -17,6 +17,7 @@ from fullsample.store import Store
 from fullsample.store.earlier import last_measures
 from fullsample.wave import load_wave
 from tests.support.deliveries import COUNTRIES, Country
+from tests.support.registers import linkage_files
 
 COUNTRY = Country(people=8000, respondents=3000, admissions=6000)
 DAY = pl.col("day")
@@ -119,6 +120,36 @@ def test_too_few_respondents_found_stop_the_run():
     assert failures(wave(country=lost, checks={"least_link_rate": 0.3})) == {}
 
 
+def test_a_register_cut_short_stops_a_linkage():
+    register = linkage_files(seed=12, respondents=1, people=2000)[1]
+
+    def linkage(rows, covers="population"):
+        section = {
+            "identifiers": {"file": register.gather_every(5), "id": "person_id"},
+            "register": {"file": register.head(rows), "id": "person_id"},
+            "register_covers": covers,
+            "fields": {"forename": "forename", "surname": "surname", "birth_date": "dob"},
+        }
+        return {"linkage": section}
+
+    assert failures(linkage(2000)) == failures(linkage(800, "events_only")) == {}
+    assert set(failures(linkage(800))) == {"link_rate"}
+
+
+def test_a_streamed_file_can_be_held_to_an_expectation(tmp_path):
+    def saved(rows):
+        rows.write_parquet(tmp_path / "stays.parquet")
+        return tmp_path / "stays.parquet"
+
+    def own(**bound):
+        given = {"input": "records.admissions", "expect": "expect_column_values_to_be_between"}
+        checks = {"expectations": [given | {"arguments": {"column": "day", **bound}}]}
+        return failures(wave("admissions", saved, checks=checks))
+
+    assert own(min_value=date(2003, 7, 1)) == {}
+    assert " rows." in own(min_value=date(2005, 1, 1))["expectation_1"]
+
+
 def test_an_outcome_that_participants_hardly_have_stops_the_run():
     shy = replace(COUNTRY, response_of_harmed=0.05)
     assert "harm=1" in failures(wave(country=shy))["outcomes_alike"]
@@ -203,6 +234,8 @@ def test_a_reason_excuses_one_drift_and_every_version_still_recomputes(tmp_path)
             f'survey = {{ file = "survey{size}.csv", response_rate = 0.5 }}\n'
             'population = { file = "people.csv", count = "count" }\n'
             'cells = { demographics = ["sex"] }\n'
+            'checks.expectations = [{ input = "survey", expect = "expect_column_values_to_be_unique",'
+            ' arguments = { column = "id" } }]\n'
             f'correct = [{{ variable = "units", kind = "amount", imputations = 2 }}]\n{more}'
         )
         return fullsample.run(tmp_path / "w.toml", store=tmp_path / "store")

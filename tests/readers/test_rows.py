@@ -64,7 +64,7 @@ def small_parts(monkeypatch):
 )
 def test_what_is_not_a_record_is_set_aside(rows, small_parts, lines):
     small_parts(100)
-    assert rows(*lines, rows=30) == ROWS
+    assert rows(*lines) == ROWS
 
 
 def test_quotes_inside_a_cell_are_text(rows):

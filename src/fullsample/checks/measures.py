@@ -29,7 +29,11 @@ class InputMeasure(NamedTuple):
 def measures(study: Study) -> pl.DataFrame:
     """The `deliveries` table."""
     wave = study.wave
-    found = [counted(key, "rows", each.found) for key, each in study.deliveries.items()]
+    clumping = {key: each.clumping for key, each in study.event_dates.items()}
+    found = [
+        counted(key, "rows", each.found, clumping.get(key, 1))
+        for key, each in study.deliveries.items()
+    ]
     labelled = wave.linked_columns().union(wave.cells.columns if wave.cells else ())
     if (survey := wave.survey) and (size := len(study.survey)):
         weight = weights(study.survey, survey.weight)
@@ -61,9 +65,11 @@ def as_table(found: Iterable[InputMeasure]) -> pl.DataFrame:
     return DELIVERIES.from_tuples(rows)[DELIVERIES.name]
 
 
-def counted(key: str, measure: Literal["rows", "participants"], number: int) -> InputMeasure:
-    """A count, which varies as a Poisson count does."""
-    return InputMeasure(key, measure, "", "", number, math.sqrt(number))
+def counted(
+    key: str, measure: Literal["rows", "participants"], number: int, clumping: float = 1
+) -> InputMeasure:
+    """A count, whose variance is `clumping` times a Poisson count's."""
+    return InputMeasure(key, measure, "", "", number, math.sqrt(number * clumping))
 
 
 def of_people(

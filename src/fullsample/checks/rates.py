@@ -44,13 +44,17 @@ def demographics_fit(sources: Sources, population: Comparator, rate: float) -> E
     return _too_many(sources, population, groups, rate)
 
 
-def outcomes_alike(sources: Sources, population: Comparator) -> Evidence:
-    """By outcome label, the chance of so few participants if it were five times rarer in them."""
+def outcomes_alike(sources: Sources, population: Comparator, rate: float = 0) -> Evidence:
+    """By outcome label, the chance of so few participants if it were five times rarer in them.
+
+    Where the comparison is with non-participants alone, `rate` is the share who took part.
+    """
+    ratio = _LEAST_RATIO * (1 - rate) / (1 - _LEAST_RATIO * rate)
     groups = [group for each in sources.outcomes for group in _groups(sources, population, each)]
 
     def chances() -> Iterator[tuple[float, str]]:
         for group in groups:
-            rest, limit = sources.size - group.weight, 1 - _LEAST_RATIO * group.population
+            rest, limit = sources.size - group.weight, 1 - ratio * group.population
             chance = _tail(sources, population, group, rest, limit)
             name = sources.domain(group.levels).phrase
             text = f"{name} is far rarer among participants than in the population."

@@ -39,7 +39,8 @@ def check(study: Study, earlier: drift.LastMeasured | None = None) -> Tables:
         )
         error.table = checks
         raise error
-    before = {DELIVERIES_BEFORE.name: earlier.measures} if earlier and drifted else {}
+    excused = checks["check"].is_in(list(drifted)).any()
+    before = {DELIVERIES_BEFORE.name: earlier.measures} if earlier and excused else {}
     return {CHECKS.name: checks, DELIVERIES.name: now, **before}
 
 
@@ -80,7 +81,9 @@ def verdicts(
             "reason": reason,
         }
 
-    built_in = [verdict(name) for name in SUITE if name in broken]
+    # Drift is listed only where it is found, so that a sound wave's tables do not depend on a store.
+    steady = {name for name in drifted or () if not broken[name]}
+    built_in = [verdict(name) for name in SUITE if name in broken and name not in steady]
     return CHECKS.from_rows([*built_in, *own.verdicts(study.wave)])[CHECKS.name]
 
 
@@ -110,6 +113,10 @@ def gather(study: Study) -> dict[CheckName, Evidence]:
     found["labels_agree"] = labels.labels_agree(sources)
     found["category_order"] = category_order(sources)
     found["thin_cells"] = labels.thin_cells(sources)
+    if not population and sources.references:
+        absent, present = sources.references[0], len(sources.weight)
+        took_part = present / (present + absent.sampled)
+        found["outcomes_alike"] = rates.outcomes_alike(sources, absent, took_part)
     if population:
         counts = sources.references[0]
         found["outcomes_alike"] = rates.outcomes_alike(sources, counts)

@@ -24,7 +24,10 @@ DELIVERIES = TableSpec(
     "deliveries", "The rows, totals and rates of each input", _MEASURES, released=False
 )
 DELIVERIES_BEFORE = TableSpec(
-    "deliveries_before", "Those of the version before, if any has moved", _MEASURES, released=False
+    "deliveries_before",
+    "Those of the version before, if a drift was excused",
+    _MEASURES,
+    released=False,
 )
 
 POPULATION = TableSpec(

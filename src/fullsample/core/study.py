@@ -32,6 +32,8 @@ class EventDates:
     """How many on each day that has any."""
     window: tuple[date, date] | None
     """The first and last day that the file must cover. None if no outcome is sought in it."""
+    clumping: float = 1.0
+    """The variance of its number of rows over their mean, given that a person has several."""
 
 
 @dataclass(frozen=True, repr=False)

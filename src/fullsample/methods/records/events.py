@@ -76,10 +76,14 @@ def open_events(
             first, last = min(days["date"]), max(days["date"])
             notes += _coverage(file, where(file, events, events.date), first, last, used)
         rows.append((file, total, no_id, no_date))
+        clumping = 1.0
         if total < _LUMPY_ROWS:
+            [(clumping,)] = db.rows("records/clumping", file=file)
             days = db.frame("records/first_in_month", file=file)
         by_day = dict(days.select("date", "events").iter_rows())
-        dates[f"records.{file}"] = EventDates(by_day, _period_to_cover(file, records, used))
+        dates[f"records.{file}"] = EventDates(
+            by_day, _period_to_cover(file, records, used), clumping
+        )
     return tables.FILES.from_tuples(rows), notes, dates
 
 
