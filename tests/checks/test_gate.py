@@ -234,7 +234,8 @@ def test_a_reason_excuses_one_drift_and_every_version_still_recomputes(tmp_path)
             f'survey = {{ file = "survey{size}.csv", response_rate = 0.5 }}\n'
             'population = { file = "people.csv", count = "count" }\n'
             'cells = { demographics = ["sex"] }\n'
-            'checks.expectations = [{ input = "survey", expect = "expect_column_values_to_be_unique",'
+            'checks.expectations = [{ input = "survey",'
+            ' expect = "expect_column_values_to_be_unique",'
             ' arguments = { column = "id" } }]\n'
             f'correct = [{{ variable = "units", kind = "amount", imputations = 2 }}]\n{more}'
         )

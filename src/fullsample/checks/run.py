@@ -81,7 +81,7 @@ def verdicts(
             "reason": reason,
         }
 
-    # Drift is listed only where it is found, so that a sound wave's tables do not depend on a store.
+    # Drift is listed only where it is found, so a sound wave's tables do not depend on a store.
     steady = {name for name in drifted or () if not broken[name]}
     built_in = [verdict(name) for name in SUITE if name in broken and name not in steady]
     return CHECKS.from_rows([*built_in, *own.verdicts(study.wave)])[CHECKS.name]
