@@ -14,7 +14,7 @@ from fullsample.readers import ids as id_rules
 from fullsample.readers.columns import read_column, read_text, value_labels
 from fullsample.readers.dates import TIME, parse_dates
 from fullsample.readers.diagnoses import read_diagnoses
-from fullsample.readers.formats import unquoted
+from fullsample.readers.formats import format_of, unquoted
 from fullsample.readers.meaning import Recode, note_unmatched
 from fullsample.readers.numbers import NO_VALUE
 from fullsample.readers.rows import chosen
@@ -60,7 +60,8 @@ def scan(
         with faults.gather():
             table.place(column)
     faults.raise_any()
-    view, days = _RawView(db, name, table), (*dates, *loose_dates)
+    trimmed = isinstance(file, Path) and format_of(file) == "text"
+    view, days = _RawView(db, name, table, trimmed), (*dates, *loose_dates)
     picks = {a: view.cell(c, a in days, a in (*untrimmed, *codes)) for a, c in columns.items()}
     looked_up = [
         alias
@@ -108,8 +109,8 @@ def scan(
 class _RawView:
     """A file's cells in DuckDB, as `open_view` leaves them, and the rows of them that are kept."""
 
-    def __init__(self, db: Database, name: str, table: Table) -> None:
-        self.db, self.name, self.table = db, name, table
+    def __init__(self, db: Database, name: str, table: Table, trimmed: bool) -> None:
+        self.db, self.name, self.table, self.trimmed = db, name, table, trimmed
         self.rows = {"source": f"{name}_file", "where": "true"}
         self.types = db.types(self.rows["source"])
 
@@ -125,8 +126,12 @@ class _RawView:
             return rf"nullif(regexp_replace({cell}::VARCHAR, '\.0+$', ''), 'nan')"
         if stored == "BOOLEAN":
             return f"{cell}::INTEGER"
-        text = f"trim({cell}::VARCHAR)"
-        text = f"regexp_replace({text}, '{TIME}', '')" if date else text
+        if self.trimmed and not date:
+            return cell
+        text = cell if self.trimmed else f"trim({cell}::VARCHAR)"
+        if date:  # most dates have no time, and the search for one is slow
+            day = f"regexp_replace({text}, '{TIME}', '')"
+            text = f"if(contains({cell}::VARCHAR, ':'), {day}, {text})"
         return f"nullif({text}, '')"
 
     def note_unmatched(self, cells: Mapping[str, str]) -> None:
