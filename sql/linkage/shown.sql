@@ -2,6 +2,7 @@
 SELECT
     pairs.*,
     plausible.odds,
+    plausible.look_alike,
 {% for name in fields %}
     respondents.{{ name }} AS respondent_{{ name }},
 {% endfor %}

@@ -68,7 +68,7 @@ def test_the_reviewer_is_told_why_and_settles_it(link, loners):
     register = pl.concat([loners.head(1).with_columns(forename=pl.lit("Quizzy")), loners[1:]])
     files = interviewed(loners.head(500)), register, NO_NUMBER
     review = link(*files)["link_review"].filter(respondent_id="1", person_id="1")
-    assert review["reason"].to_list() == ["may be a relative"]
+    assert review["reason"].to_list() == ["look-alike"]
     decisions = {"file": review.with_columns(decision=pl.lit("match"))}
     assert of(link(*files, decisions=decisions)["links"], [1])["status"][0] == "accepted"
 
@@ -76,6 +76,8 @@ def test_the_reviewer_is_told_why_and_settles_it(link, loners):
 STOCK_DATES = {
     "1 January of three years": pl.date(1960 + ID % 3 * 5, 1, 1),
     "1 July of twelve years": pl.date(1960 + ID % 12, 7, 1),
+    "1 January of forty years": pl.date(1940 + ID % 40, 1, 1),
+    "the first of each month": pl.date(1970, 1 + ID % 12, 1),
     "one date": pl.date(1970, 6, 15),
 }
 

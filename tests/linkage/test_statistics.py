@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fullsample.methods.linkage.model import assign, fit
+from fullsample.methods.linkage.model import LookAlikes, assign, fit
 from fullsample.stats.link_draws import draw_links
 from fullsample.stats.streams import stream
 
@@ -33,6 +33,24 @@ def test_em_recovers_the_parameters_that_made_the_data():
     assert found.converged
     assert found.in_register == pytest.approx(share, abs=0.025)
     assert [each[0] for each in found.m] == pytest.approx(m, abs=0.03)
+
+
+def test_a_likelier_relative_takes_the_place_of_strangers():
+    n, chance = 50, np.full(50, 1e-9)
+    twin = LookAlikes(np.array([0]), np.array([True, False]), np.array([1e-4]))
+    found = fit(
+        np.arange(n), np.zeros((n, 2), np.int8), [2, 2], chance, np.ones(n, bool), 99, [twin]
+    )
+    assert found.odds[0] / found.odds[1] == pytest.approx(1e-9 / (1e-4 * found.m[0][0]))
+
+
+def test_respondents_set_apart_have_their_own_share_in_the_register():
+    respondent, apart = np.r_[0:90, 100:120], np.arange(200) >= 100
+    levels, chance = np.zeros((110, 1), np.int8), np.full(110, 1e-12)
+    found = fit(respondent, levels, [2], chance, np.ones(200, bool), 99, apart=apart)
+    usual = 91 / 102
+    own = (20 + 10 * usual) / 110
+    assert found.odds[-1] / found.odds[0] == pytest.approx(own / (1 - own) * (1 - usual) / usual)
 
 
 @given(PAIRS)

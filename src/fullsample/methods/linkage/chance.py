@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.methods.linkage.fields import EXACT, MISSING, SLIP, Fields, place_of
-from fullsample.methods.linkage.heaps import allow_for_heaps
+from fullsample.methods.linkage.heaps import Heaps, find_heaps
 from fullsample.methods.linkage.inputs import Inputs
 from fullsample.methods.linkage.numbers import AlikeNumbers, alike_numbers
 from fullsample.methods.linkage.relatives import between_twins
@@ -32,9 +32,7 @@ class Chance:
     """By field, the agreement of two people in one place."""
     family: Mapping[str, float]
     """By field, the agreement of two people with one place and one surname."""
-    crowding: Mapping[str, Floats]
-    """By field, for each respondent: the factor by which a heaped birth date raises u of the levels
-    between exact and different."""
+    heaps: Heaps
     neighbours_each: float
     """How many other people share a person's place."""
     twins: Mapping[str, Floats]
@@ -53,8 +51,8 @@ class Chance:
         for name, u in self.u.items():
             level = pairs[name].to_numpy()
             inexact, exact = np.append(u, 1)[level], self.frequency[name][respondent]
-            if name in self.crowding:
-                near = np.minimum(inexact * self.crowding[name][respondent], 1)
+            if name in self.heaps.crowding:
+                near = np.minimum(inexact * self.heaps.crowding[name][respondent], 1)
                 inexact = np.where(level < len(u) - 1, near, inexact)
             if name == "number":
                 exact, inexact = self._of_numbers(pairs, exact, inexact)
@@ -103,7 +101,7 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
         for name, field in fields.items()
     }
     place = place_of(fields, typical(frequency))
-    frequency, crowding = allow_for_heaps(db, fields, frequency)
+    heaps = find_heaps(db, inputs, frequency)
     one_in = max(people // _STRANGERS, 1)
     sampled = {name: field for name, field in fields.items() if name != "number"}
     u = {}
@@ -143,7 +141,7 @@ def estimate(db: Registers, inputs: Inputs) -> Chance:
     twins, numbers = between_twins(db, fields, place), alike_numbers(db, fields)
     db.rows("linkage/drop_sample")
     return Chance(
-        fields, people, u, frequency, place, neighbours, family, crowding, others, twins, numbers
+        fields, people, u, heaps.frequency, place, neighbours, family, heaps, others, twins, numbers
     )
 
 

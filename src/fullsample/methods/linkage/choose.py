@@ -30,7 +30,7 @@ def weigh(pairs: pl.DataFrame, known: KnownLinks) -> pl.DataFrame:
 def links_of(pairs: pl.DataFrame, ids: pl.Series, usable: Flags, settings: Linkage) -> pl.DataFrame:
     """One row per respondent: their best candidate whom nobody more probable has taken.
 
-    A link that may be to a relative is never accepted without review, however probable it is.
+    A link that may be to a look-alike is never accepted without review, however probable it is.
     """
     no_events = _no_events(pairs, usable, settings) > LINKED
     best = pl.col("respondent").is_first_distinct()

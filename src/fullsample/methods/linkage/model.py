@@ -19,6 +19,8 @@ from fullsample.stats.types import Flags, Floats, Ints
 ROUNDS, TOLERANCE = 200, 1e-5
 _PRIOR_PAIRS = 5
 """The starting m counts as this many matches, which steadies a small survey."""
+_PRIOR_RESPONDENTS = 10
+"""For respondents who are set apart, the others' pi counts as this many of them."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +54,7 @@ def fit(
     findable: Flags,
     people: int,
     relatives: Sequence[LookAlikes] = (),
+    apart: Flags | None = None,
 ) -> LinkageFit:
     """Fit m and pi by EM (Dempster, Laird and Rubin, 1977), with u held fixed.
 
@@ -62,33 +65,39 @@ def fit(
 
     `chance` is each pair's product of u. Where one of the `relatives` is likelier to give the
     pair's levels, that takes its place. Only `findable` respondents inform pi.
+
+    Respondents who are set `apart` have a pi of their own, which is drawn towards the others'.
     """
     code = (levels + 1) @ np.cumprod([1, *(size + 1 for size in sizes[:-1])])
     _, first, pattern = np.unique(code, return_index=True, return_inverse=True)
     patterns = levels[first].T.astype(np.intp) + 1
     start = [np.array([0.9, *[0.1 / (size - 1)] * (size - 1)]) for size in sizes]
-    m, share, rounds, moved = start, 0.5, 0, 1.0
+    group = np.zeros(len(findable), np.intp) if apart is None else apart.astype(np.intp)
+    people_in, group_of_pair = np.bincount(group, findable, 2), group[respondent]
+    m, share, rounds, moved = start, np.full(2, 0.5), 0, 1.0
     while True:
         by_field = np.array([np.append(1, m[f])[level] for f, level in enumerate(patterns)])
         other = chance.copy()
         for kind in relatives:
             alike = kind.chance * by_field[kind.shared].prod(0)[pattern[kind.pairs]]
             other[kind.pairs] = np.maximum(other[kind.pairs], alike)
-        odds = by_field.prod(0)[pattern] / other * (share / (1 - share) / people)
+        odds = by_field.prod(0)[pattern] / other * (share / (1 - share) / people)[group_of_pair]
         if moved < TOLERANCE or rounds == ROUNDS:
-            return LinkageFit(m, share, odds, rounds, moved < TOLERANCE)
+            overall = float(np.average(share, weights=people_in + np.array([2, 0])))
+            return LinkageFit(m, overall, odds, rounds, moved < TOLERANCE)
         p = probabilities(respondent, odds)
         matches = np.bincount(pattern, p, len(first))
         counts = [
             np.bincount(level, matches, len(prior) + 1)[1:] + 0.1 + _PRIOR_PAIRS * prior
             for level, prior in zip(patterns, start, strict=True)
         ]
-        before = np.concatenate([*m, [share]])
+        before = np.concatenate([*m, share])
         m = [count / count.sum() for count in counts]
-        share = float(
-            np.clip((p[findable[respondent]].sum() + 1) / (findable.sum() + 2), 1e-4, 0.999)
-        )
-        moved = float(np.abs(np.concatenate([*m, [share]]) - before).max())
+        found = np.bincount(group_of_pair, p * findable[respondent], 2)
+        usual = (found[0] + 1) / (people_in[0] + 2)
+        own = (found[1] + _PRIOR_RESPONDENTS * usual) / (people_in[1] + _PRIOR_RESPONDENTS)
+        share = np.clip([usual, own], 1e-4, 0.999)
+        moved = float(np.abs(np.concatenate([*m, share]) - before).max())
         rounds += 1
 
 

@@ -31,13 +31,13 @@ def review_table(
         pl.when("conflict")
         .then(pl.lit("conflict"))
         .when(doubtful & pl.col("look_alike").get(pl.col("odds").arg_max()).over("respondent"))
-        .then(pl.lit("may be a relative"))
+        .then(pl.lit("look-alike"))
         .when(doubtful)
         .then(pl.lit("doubtful"))
         .otherwise(pl.lit("audit"))
     )
     top = top.join(cases.filter(doubtful | audited), on="respondent").with_columns(reason=reason)
-    top = top.join(evidence.drop("odds"), on=list(PAIR))
+    top = top.join(evidence.drop("odds", "look_alike"), on=list(PAIR))
     shown = []
     for name, field in fields.items():
         agreement = pl.col(name).replace_strict(dict(enumerate(field.levels)), default="missing")

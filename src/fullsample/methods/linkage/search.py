@@ -15,12 +15,15 @@ _FOUND = 0.99
 """A respondent with a candidate this probable needs no second pass."""
 _IMPLAUSIBLE = 1e-4
 """At lower odds a pair would count for nothing even if a reviewer ruled out all its rivals."""
+_NAMESAKES = 0.01
+"""With a heaped birth date, a link is reviewed if this many strangers should agree as well."""
 
 
 @dataclass(frozen=True, repr=False)
 class Search:
     pairs: pl.DataFrame
-    """The plausible pairs: respondent, person_id, odds, and each field's level and values."""
+    """The plausible pairs: respondent, person_id, odds, whether the person may be a
+    `look_alike`, and each field's level and values."""
     chance: chance.Chance
     fit: model.LinkageFit
     blocks: list[tuple[int, BlockingRule, int]]
@@ -52,7 +55,9 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
         by_field = u.of(pairs)
         strangers = u.between_strangers(pairs, by_field)
         kin = relatives.look_alikes(pairs, by_field, strangers, u)
-        fit = model.fit(respondent, levels, sizes, strangers, u.findable, inputs.people, kin)
+        fit = model.fit(
+            respondent, levels, sizes, strangers, u.findable, inputs.people, kin, u.heaps.heaped
+        )
         sure = model.probabilities(respondent, fit.odds) >= _FOUND
         sought = np.setdiff1d(sought, respondent[sure])
     if not fit:
@@ -60,9 +65,13 @@ def search(db: Registers, inputs: Inputs, most_pairs: int) -> Search | None:
     order = np.lexsort((-fit.odds, respondent))
     rank = np.arange(len(order)) - np.searchsorted(respondent, respondent)
     kept = order[(rank == 0) | (fit.odds[order] >= _IMPLAUSIBLE)]
-    db.put(
-        "plausible", pl.DataFrame({"pair": pairs["pair"].to_numpy()[kept], "odds": fit.odds[kept]})
+    namesake = u.heaps.heaped[respondent] & (strangers * inputs.people >= _NAMESAKES)
+    weighed = pairs.select(
+        "pair",
+        odds=fit.odds,
+        look_alike=relatives.may_be_a_relative(fields) | pl.Series(namesake),
     )
+    db.put("plausible", weighed[kept])
     return Search(db.frame("linkage/shown", fields=fields), u, fit, blocks)
 
 

@@ -84,7 +84,7 @@ class Linkage(MethodSettings):
     """Values that stand for a missing identifier."""
     review_between: tuple[float, float] = (0.1, 0.9)
     """A best candidate with a probability in this range goes to clerical review. So does a more
-    probable one who may be a relative."""
+    probable one who may be a relative, or a namesake with a stock birthday."""
     decisions: Source | None = None
     """Reviewers' decisions: respondent_id, person_id and decision (match, non_match or unsure)."""
     most_pairs: int = Field(50_000_000, ge=1)

@@ -14,7 +14,6 @@ from fullsample.core.tables import Tables
 from fullsample.methods.linkage import choose, notes, quality, tables
 from fullsample.methods.linkage.inputs import Inputs, prepare
 from fullsample.methods.linkage.known import PAIR, known_links
-from fullsample.methods.linkage.relatives import may_be_a_relative
 from fullsample.methods.linkage.review import review_table
 from fullsample.methods.linkage.search import Search, search
 from fullsample.methods.linkage.settings import Linkage, both
@@ -40,7 +39,7 @@ def link(study: Study) -> Study:
             "anybody in the register. Check the two files and the columns under [linkage]."
         )
     unweighed = (
-        found.pairs.select(*PAIR, "odds", look_alike=may_be_a_relative(inputs.fields))
+        found.pairs.select(*PAIR, "odds", "look_alike")
         if found
         else pl.DataFrame(schema={**PAIR, "odds": pl.Float64, "look_alike": pl.Boolean})
     )
