@@ -59,6 +59,8 @@ class Release:
     status: str
     """The sentence at the head of its documents."""
     manifest: dict[str, Any] = field(repr=False)
+    checkers_copies: list[Path] = field(repr=False)
+    """What lies behind each row: a folder in the store for each wave. They must not leave."""
 
 
 @dataclass(frozen=True)
@@ -204,7 +206,7 @@ def release(
         out: A new folder, or one that holds an earlier draft.
         store: The store's folder.
         policy: A policy file, or a preset: standard, opensafely or acro.
-        approved_by: Who approves the release. Without this it is a draft.
+        approved_by: Who approves the release, with its draft's hash. Without this it is a draft.
         content_hash: Go ahead only if the content is that of the draft with this hash.
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.
@@ -216,7 +218,7 @@ def release(
     held = _store(store, name)
     version, rules = held.open(str(name)), load_policy(str(policy))
     return _released(
-        out, sign_off.status, publish.release(held, version, Path(out), rules, sign_off)
+        held, out, sign_off.status, publish.release(held, version, Path(out), rules, sign_off)
     )
 
 
@@ -259,12 +261,16 @@ def trend(
         sign_off = SignOff(approved_by, content_hash, accept_difference)
         rules = load_policy(str(policy or "standard"))
         manifest = release_trend(held, points, Path(out), rules, sign_off)
-        released = _released(out, sign_off.status, manifest)
+        released = _released(held, out, sign_off.status, manifest)
     return TrendResult(versions, tables, text, released)
 
 
-def _released(out: Location, status: str, manifest: dict[str, Any]) -> Release:
-    return Release(Path(out), manifest["content_hash"], manifest["approved_by"], status, manifest)
+def _released(store: Store, out: Location, status: str, manifest: dict[str, Any]) -> Release:
+    from fullsample.publishing.checkers_copy import copy_folder
+
+    digest = manifest["content_hash"]
+    copies = [copy_folder(store, each["wave"], digest) for each in manifest["versions"]]
+    return Release(Path(out), digest, manifest["approved_by"], status, manifest, copies)
 
 
 def _store(store: Location | Store | None, *named: object) -> Store:

@@ -23,6 +23,7 @@ from fullsample.core.glossary import GLOSSARY
 from fullsample.core.method import Plan, Step
 from fullsample.core.notes import notes_table
 from fullsample.core.progress import Say, silent
+from fullsample.core.rare_labels import rare_labels_hidden
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
@@ -114,7 +115,7 @@ def plans(study: Study) -> list[Plan]:
     """Every method's work. The faults that the methods find in the input are raised together."""
     faults, found = Faults(), list[Plan]()
     for method in study.wave.methods():
-        with faults.gather():
+        with faults.gather(), rare_labels_hidden(study):
             found += method.plan(study)
     faults.raise_any()
     return found
@@ -144,7 +145,7 @@ def _prepare(
     study = _done(submit(WorkUnit("read", partial(read_study, wave))))
     for step in steps(wave, checks, earlier):
         say(f"{wave.name}: {step.name}")
-        study = _done(submit(WorkUnit(step.name, step.run, [study])))
+        study = _done(submit(WorkUnit(step.name, partial(_step, step), [study])))
     return study
 
 
@@ -196,6 +197,11 @@ def _done(unit: Pending) -> Pending:
 
 
 # The units' work. Each finds its plan by its place, so a cluster sends the plans to a worker once.
+
+
+def _step(step: Step, study: Study) -> Study:
+    with rare_labels_hidden(study):
+        return step.run(study)
 
 
 def _check(earlier: LastMeasured | None, study: Study) -> Study:

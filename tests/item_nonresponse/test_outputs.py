@@ -48,8 +48,7 @@ def test_the_example_recovers_its_true_prevalence_and_reports_it():
 def test_a_release_withholds_small_groups_and_the_models():
     rows = survey().with_columns(team=pl.format("t{}", pl.when(ROW < 4).then(2).otherwise(ROW % 2)))
     out = released(stored(wave(rows, **GIVEN, by=[["team"]]))).tables
-    assert figures(out, domain="team=t2") == [None] * 4
-    assert None in figures(out, domain="team=t0") + figures(out, domain="team=t1")
+    assert not any("t2" in table.write_csv() for table in out.values())
     assert None not in figures(out)
     assert set(out["item_comparison"].filter(covariate="team")[MARKER]) == {"[c]"}
     assert not {"item_models", "item_steps", "item_differences"} & set(out)

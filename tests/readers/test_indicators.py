@@ -239,7 +239,7 @@ def test_consent_to_linkage_removes_nobody_from_an_analysis_that_uses_none():
 
 
 def test_a_release_does_not_give_away_the_few_who_refused_linkage():
-    view = cleared(analysed(with_consent(np.arange(SIZE) < 2)), Policy())
+    view = cleared(analysed(with_consent(np.arange(SIZE) < 2)), Policy(extra_digits=5))
     consenters = view.rows("estimates", scenario="weighted")[0]["estimate"]
     everybody = view.rows("item_nonresponse", estimator="complete_case")[0]["estimate"]
     assert (consenters is None) != (everybody is None)

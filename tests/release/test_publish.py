@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import json
+import re
 from io import BytesIO
 
 import openpyxl
@@ -14,9 +15,10 @@ from fullsample.publishing.publish import SignOff, release
 from fullsample.publishing.register import register
 from fullsample.publishing.workbook import workbook
 from fullsample.store import Store, journal
-from tests.release.waves import UNITS, people, store_version, wave
+from tests.release.waves import people, store_version, wave
 
 SURVEY = people(900)
+EXACT = Policy(extra_digits=5)
 POPULATION = wave(SURVEY)["population"]["file"]
 
 
@@ -28,7 +30,12 @@ def store(tmp_path):
 def publish(store, survey=SURVEY, *correct, population=POPULATION, policy=None, **sign_off):
     version = store_version(store, wave(survey, *correct, population=population))
     out = store.root.parent / f"out{version.version}"
-    release(store, version, out, policy or Policy(), SignOff(**{"approved_by": "Ann"} | sign_off))
+    sign_off, policy = {"approved_by": "Ann"} | sign_off, policy or Policy()
+    draft = release(store, version, out, policy, SignOff(**sign_off | {"approved_by": None}))
+    if sign_off["approved_by"]:
+        release(
+            store, version, out, policy, SignOff(content_hash=draft["content_hash"], **sign_off)
+        )
     return out
 
 
@@ -55,7 +62,7 @@ def test_the_manifest_lists_every_file_and_nothing_of_the_haven(released):
 
 def test_the_register_says_who_approved_which_hash(released):
     store, out = released
-    (entry,) = journal.entries(register(store, "health"))
+    _, entry = journal.entries(register(store, "health"))
     assert (entry["approved_by"], entry["version"]) == ("Ann", 1)
     assert entry["version_hash"] == store.open("health").content_hash
     assert entry["content_hash"] in (out / "report.html").read_text()
@@ -71,13 +78,15 @@ def test_a_withheld_figure_is_a_marker_in_every_output(released):
     for row, true, line in zip(table, stored, body, strict=True):
         assert None not in line
         if row["marker"] in ("[c]", "[x]"):
-            assert {row[key] for key in ("estimate", "se", "participants")} == {row["marker"]}
+            assert {row[key] for key in ("estimate", "se", "lower")} == {row["marker"]}
             assert line[head.index("estimate")] == row["marker"]
         else:
-            assert float(row["estimate"]) == line[head.index("estimate")] == pytest.approx(true)
+            step = 0.1 if row["statistic"] == "mean" else 0.01
+            assert float(row["estimate"]) == line[head.index("estimate")]
+            assert float(row["estimate"]) == pytest.approx(round(true / step) * step)
     page = (out / "report.html").read_text()
     isle = page.split("sex: f, area: isle</th>")[1].split("</tr>")[0]
-    assert not any(map(str.isdigit, isle))
+    assert set(re.findall(r"[\d.]*\d", isle)) <= {"10", "15", "20", "25"}, "Its base alone."
     assert "certif" not in (page + (out / "output_check.html").read_text()).lower()
 
 
@@ -180,30 +189,95 @@ def marked(out):
 
 def test_an_accepted_difference_is_recorded_and_still_not_given_away(store):
     by_sex = {"variable": "units", "by": [["sex"]]}
-    publish(store, SURVEY, by_sex)
+    publish(store, SURVEY, by_sex, policy=EXACT)
     fewer = SURVEY.sort("sex")[2:]
-    out = publish(store, fewer, by_sex, accept_difference="Two withdrew consent.")
-    assert marked(out) == {"all", "sex=f"}
+    out = publish(store, fewer, by_sex, policy=EXACT, accept_difference="Two withdrew consent.")
+    assert marked(out) >= {"all", "sex=f"}
     assert (
-        journal.entries(register(store, "health"))[1]["accepted_difference"]
+        journal.entries(register(store, "health"))[-1]["accepted_difference"]
         == "Two withdrew consent."
     )
 
 
 def test_a_large_revision_withholds_the_groups_that_changed_by_few(store):
     by_sex = {"variable": "units", "by": [["sex"]]}
-    publish(store, SURVEY, by_sex)
-    assert marked(publish(store, SURVEY.sort("sex")[100:-2], by_sex)) == {"sex=f", "sex=m"}
+    publish(store, SURVEY, by_sex, policy=EXACT)
+    out = publish(store, SURVEY.sort("sex")[100:-2], by_sex, policy=EXACT)
+    assert marked(out) >= {"sex=f", "sex=m"}
 
 
 def test_a_later_release_does_not_complete_an_earlier_one(store):
-    survey = people(900, skew=0.17)
-    assert len(survey.filter(area="isle")) < 10
-    loose = Policy(withhold_below=0)
+    """North and south together would leave the isle's three people."""
+    survey = people(900, areas=("north", "south"), skew=0.5).with_columns(weight=1.0)
+    survey[[0, 1, 2], "area"] = "isle"
+    cells = survey.group_by("sex", "area", "harm").agg(count=pl.len() * 30)
+    given = {"policy": EXACT, "population": cells}
+    by_area = {"variable": "units", "by": [["area"]]}
+    draft = publish(store, survey, by_area, approved_by=None, **given)
+    assert marked(draft) == {"area=south", "area=isle"}
+    south = {"variable": "units", "tipping": [{"threshold": 20, "where": {"area": "south"}}]}
+    publish(store, survey, south, **given)
+    assert marked(publish(store, survey, by_area, **given)) == {"area=north", "area=isle"}
 
-    def pair(area):
-        return {"where": {"area": area}, "reference": {"area": "north"}}
 
-    publish(store, survey, {"variable": "units", "compare": [pair("east")]}, policy=loose)
-    out = publish(store, survey, UNITS | {"by": [["area"]]}, policy=loose)
-    assert marked(out) == {"area=south", "area=isle"}
+def test_another_wave_of_the_same_people_is_compared_by_people(store):
+    publish(store)
+    twin = store_version(store, wave(SURVEY[2:].rename({"calls": "visits"})) | {"name": "twin"})
+    with pytest.raises(CheckError, match="twin@1 differs from the released health@1"):
+        release(store, twin, store.root.parent / "twin", Policy(), SignOff())
+    others = store_version(store, wave(people(900, seed=1)) | {"name": "others"})
+    assert release(store, others, store.root.parent / "others", Policy(), SignOff())
+
+
+def test_approval_needs_a_recorded_draft_and_its_hash(store, tmp_path):
+    version = store_version(store, wave(SURVEY))
+    with pytest.raises(SettingsError, match="--content-hash"):
+        SignOff("Ann")
+    digest = release(store, version, tmp_path / "a", Policy(), SignOff())["content_hash"]
+    register(store, "health").unlink()
+    with pytest.raises(CheckError, match="no such draft"):
+        release(store, version, tmp_path / "b", Policy(), SignOff("Ann", digest))
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_policy_can_demand_another_approver(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "maker")
+    version, policy = store_version(store, wave(SURVEY)), Policy(separate_approver=True)
+    digest = release(store, version, tmp_path / "out", policy, SignOff())["content_hash"]
+    for login, name in (("maker", "Ann"), ("ann", "Maker")):
+        monkeypatch.setenv("LOGNAME", login)
+        with pytest.raises(CheckError, match="other than the user who ran"):
+            release(store, version, tmp_path / "out", policy, SignOff(name, digest))
+    assert release(store, version, tmp_path / "out", policy, SignOff("Ann", digest))["approved_by"]
+
+
+def test_an_amended_policy_does_not_bear_its_presets_name(store):
+    out = publish(store, policy=Policy(preset="opensafely", threshold=3))
+    assert not any(b"opensafely" in path.read_bytes().lower() for path in out.iterdir())
+    assert "amended" in (out / "output_check.html").read_text()
+
+
+def test_the_checkers_copy_stays_inside_with_the_people_behind_each_row(released):
+    store, out = released
+    [folder] = (store.root / "health" / "checker").iterdir()
+    assert folder.stat().st_mode & 0o077 == 0
+    copy = pl.read_csv(folder / "estimates.csv").filter(scenario="MAR", statistic="above_14")
+    isle = SURVEY.filter(area="isle", sex="f")
+    [row] = copy.filter(domain="sex=f,area=isle").to_dicts()
+    assert (row["numerator"], row["base"]) == ((isle["units"] > 14).sum(), len(isle))
+    withheld = copy.filter(pl.col("decision").str.starts_with("withheld"))
+    assert len(withheld) and not withheld["reason"].has_nulls()
+    assert not any(b"too few in the numerator" in path.read_bytes() for path in out.iterdir())
+
+
+def test_a_release_says_whom_it_covers_but_names_nobody(store, tmp_path):
+    survey = SURVEY.with_columns(
+        name=pl.format("person{}", FIRST), mode=pl.format("m{}", FIRST % 3)
+    )
+    given = wave(survey) | {"period": 2003}
+    given["survey"] |= {"drop": {"name": "person7", "mode": "m2"}, "keep": {"calls": "1-6"}}
+    release(store, store_version(store, given), out := tmp_path / "out", Policy(), SignOff())
+    for name in ("report.html", "output_check.html", "manifest.json"):
+        text = (out / name).read_text()
+        assert all(each in text for each in ("period is 2003", "mode is m2", "calls is 1-6"))
+        assert "person7" not in text

@@ -1,152 +1,119 @@
-"""Try to get withheld figures back from everything that is published, taken together.
+"""Search random waves' released files for anybody's answer, or any count under the threshold."""
 
-The reader here is given more than a release gives: every published count and total, exactly.
-"""
-
-from itertools import combinations
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from scipy.linalg import null_space
-from scipy.optimize import linprog
 
-from fullsample.core.view import withheld
-from fullsample.disclosure.clear import clear
-from fullsample.disclosure.differencing import DifferencingAudit
-from fullsample.disclosure.policy import Policy
-from tests.release.waves import UNITS, analysed, cleared, people, wave
+import fullsample
+from fullsample.store import Store
+from tests.release.reader import Reader
+from tests.release.waves import store_version
 
-
-def members(frame, domain):
-    levels = (part.split("=") for part in domain.split(",") if domain != "all")
-    return np.all([np.ones(len(frame)), *(frame[c].cast(str) == v for c, v in levels)], axis=0)
+THRESHOLD, LIMIT = 10, 45
+"""The second release moves an age band's limit from here by a year."""
 
 
-def sums(view, stored, frame):
-    """The sets of `frame`'s rows whose sums are published, and those whose sums are withheld."""
-    units, shown, hidden = frame["units"].to_numpy(), [], []
-    for row in view.rows("estimates"):
-        base = members(frame, row["domain"])
-        own = base & (units > 14) if row["statistic"] == "above_14" else base
-        hidden.append(own) if withheld(row) else shown.extend([base, own])
-    for row, edges in zip(view.rows("distributions"), stored.rows("distributions"), strict=True):
-        base, low, high = members(frame, row["domain"]), edges["bin_from"], edges["bin_to"]
-        own = (
-            base
-            & (units > (-1 if low is None else low))
-            & (units <= (1e9 if high is None else high))
+def random_wave(seed):
+    """Areas of very unequal size and risk, two nested questions, and few people at the limit."""
+    rng = np.random.default_rng(seed)
+    sizes = np.exp(rng.uniform(np.log(25), np.log(450), rng.integers(3, 6))).astype(int)
+    area = np.repeat(np.arange(len(sizes)), sizes)
+    risk, still = rng.choice([0.02, 0.1, 0.3, 0.5], len(sizes)), rng.choice([0.6, 0.97], len(sizes))
+    ever = rng.random(len(area)) < risk[area]
+    age = rng.choice([LIMIT - 1, LIMIT + 3], len(area))
+    age[rng.choice(len(area), rng.integers(1, 4), replace=False)] = LIMIT + 1
+    return pl.DataFrame(
+        {
+            "id": np.arange(len(area)),
+            "area": [f"a{each}" for each in area],
+            "age": age,
+            "ever": ever * 1,
+            "last_year": (ever & (rng.random(len(area)) < still[area])) * 1,
+            "units": rng.gamma(1.5, 8, len(area)).round(1) + 0.1,
+            "raked": rng.choice([20, 50, 200], len(sizes))[area],
+        }
+    )
+
+
+def release_twice(people, folder):
+    """Raking gives each area's weight exactly, since the population is in proportion within it."""
+    store, outs = Store(folder / "results"), []
+    ages = pl.DataFrame({"age": range(LIMIT - 1, LIMIT + 4)})
+    counts = people.group_by("area", "age").agg(count=pl.col("raked").sum())
+    cells = people.select("area").unique(maintain_order=True).join(ages, how="cross")
+    population = cells.join(counts, ["area", "age"], "left", maintain_order="left").fill_null(0)
+    groups = [[["area"], ["age"]], [["age"], ["area", "age"]]]
+    for limit, by in zip((LIMIT, LIMIT + 1), groups, strict=True):
+        kinds = {"ever": "binary", "last_year": "binary", "units": "amount"}
+        bands = {"age": [f"{LIMIT - 1}-{limit}", f"{limit + 1}-{LIMIT + 3}"]}
+        given = {
+            "name": "health",
+            "survey": {"file": people.drop("raked"), "id": "id", "response_rate": 0.6},
+            "population": {"file": population, "count": "count"},
+            "cells": {"demographics": ["area", "age"], "bands": bands},
+            "correct": [
+                {"variable": name, "kind": kind, "by": by, "imputations": 2}
+                for name, kind in kinds.items()
+            ],
+            "event_graph": [{"variables": ["area", "ever"], "outcome": {"ever": "1"}}],
+        }
+        version, out = store_version(store, given), folder / f"out{limit}"
+        options = {"store": store, "accept_difference": "The bands moved."}
+        draft = fullsample.release(version, out, **options)
+        fullsample.release(
+            version, out, approved_by="A", content_hash=draft.content_hash, **options
         )
-        hidden.append(own) if withheld(row) else shown.extend([base, own])
-    return np.unique(shown, axis=0), np.unique(hidden, axis=0)
+        outs.append(out)
+    return outs
 
 
-def pinned(shown, hidden, counts):
-    """The withheld sums that no other table of counts, fitting all published ones, could vary."""
-    known = {row.tobytes() for row in shown}
-    found = []
-    for target in (row for row in hidden if row.tobytes() not in known):
-        low, high = (
-            sign * linprog(sign * target, A_eq=shown, b_eq=shown @ counts, bounds=(0, 1e6)).fun
-            for sign in (1.0, -1.0)
-        )
-        if high - low < 0.5:
-            found.append(target)
+def recovered(people, outs):
+    kinds = people.group_by("area", "age", "raked").agg(
+        pl.col("last_year", "units").sum(),
+        stopped=(pl.col("ever") - pl.col("last_year")).sum(),
+        people=pl.len(),
+    )
+    reader, found = Reader(kinds.sort("area", "age")), []
+    for out in outs:
+        reader.read(out)
+    assert reader.bounds["units"], "To withhold everything would pass, and be of no use."
+    truth = reader.kinds
+    areas = ["all", *(f"area={each}" for each in truth["area"].unique())]
+    ages = ["all", f"age=16-{LIMIT}", f"age={LIMIT + 1}-{LIMIT + 1}", f"age={LIMIT + 2}-90"]
+    for domain in map(",".join, product(areas, ages)):
+        inside = reader.members(domain)
+        if not (size := inside @ reader.people):
+            continue
+        for last_year, stopped in ((1, 0), (0, 1), (1, 1)):
+            count = (
+                inside @ (last_year * truth["last_year"] + stopped * truth["stopped"]).to_numpy()
+            )
+            small = min(count, size - count) < THRESHOLD
+            if small and reader.knows_count(inside * 1.0, last_year, stopped, count):
+                found.append((domain, last_year, stopped, count))
+        units, close = inside @ truth["units"].to_numpy(), people["units"].std() / 4
+        if size < THRESHOLD and reader.knows_units(inside * 1.0, units, close):
+            found.append((domain, "units"))
     return found
 
 
-def atoms(survey, stored):
-    """One row for each kind of person that could be in the occupied cells, and how many are."""
-    edges = sorted({14.0, *stored.tables["distributions"]["bin_to"].drop_nulls()})
-    values = np.array([*edges, edges[-1] + 1])
-    banded = survey.with_columns(units=values[np.searchsorted(edges, survey["units"].to_numpy())])
-    grid = survey.select("sex", "area").unique().join(pl.DataFrame({"units": values}), how="cross")
-    counts = banded.group_by(grid.columns).len()
-    return grid.join(counts, grid.columns, "left").fill_null(0).sort(pl.all())
+@settings(max_examples=10, phases=[Phase.generate])
+@given(st.integers(0, 10**6))
+def test_nothing_small_is_recovered_from_two_releases_of_several_methods(seed):
+    people = random_wave(seed)
+    with TemporaryDirectory() as folder:
+        assert recovered(people, release_twice(people, Path(folder))) == []
 
 
-waves = st.builds(
-    people,
-    size=st.integers(150, 900),
-    seed=st.integers(0, 10**6),
-    skew=st.sampled_from([0.25, 0.4, 0.6]),
-)
-policies = st.builds(Policy, threshold=st.integers(3, 12), withhold_below=st.sampled_from([0, 30]))
-
-
-@settings(max_examples=20)
-@given(waves, policies)
-def test_no_withheld_count_can_be_recovered(survey, policy):
-    stored = analysed(wave(survey, UNITS | {"within": ["sex"]}))
-    kinds = atoms(survey, stored)
-    shown, hidden = sums(cleared(stored, policy), stored, kinds)
-    assert len(shown)
-    assert not pinned(shown, hidden, kinds["len"].to_numpy())
-
-
-@settings(max_examples=20)
-@given(waves)
-def test_no_combination_of_published_sums_rests_on_two_people(survey):
-    stored = analysed(wave(survey, UNITS | {"within": ["sex"]}))
-    shown, _ = sums(cleared(stored, Policy(threshold=3, withhold_below=0)), stored, survey)
-    kinds, counts = np.unique(shown, axis=1, return_counts=True)
-    rank, rare = np.linalg.matrix_rank(kinds * 1.0), np.flatnonzero(counts < 3)
-    for few in [*combinations(rare, 1), *combinations(np.flatnonzero(counts == 1), 2)]:
-        assert np.linalg.matrix_rank(np.delete(kinds, few, axis=1) * 1.0) == rank
-
-
-@settings(max_examples=15)
-@given(waves, policies)
-def test_no_withheld_population_cell_follows_from_the_other_tables(survey, policy):
-    stored = analysed(wave(survey, UNITS | {"within": ["sex"]}))
-    view, cells = cleared(stored, policy), stored.tables["population"]
-    shown, hidden = [members(cells, "all")], []
-    for row in view.rows("population"):
-        (hidden if withheld(row) else shown).append(members(cells, row["domain"]))
-    for row in view.rows("composition"):
-        if not withheld(row):
-            base = members(cells, row["domain"])
-            harmed = base if row["measure"] == "people" else members(cells, row["measure"])
-            shown += [base, base & harmed]
-    assert not pinned(np.array(shown), hidden, cells["count"].to_numpy())
-
-
-def test_the_reader_does_recover_cells_when_only_the_small_ones_are_withheld(monkeypatch):
-    survey = people(600)
-    stored = analysed(wave(survey))
-    monkeypatch.setattr("fullsample.disclosure.clear.refused", lambda *arguments: set())
-    kinds = atoms(survey, stored)
-    shown, hidden = sums(clear(stored, Policy()).view, stored, kinds)
-    assert pinned(shown, hidden, kinds["len"].to_numpy())
-
-
-@settings(max_examples=150)
-@given(
-    st.lists(st.integers(0, 8), min_size=2, max_size=7), st.integers(0, 10**6), st.integers(2, 6)
-)
-def test_a_guard_keeps_every_small_group_out_of_the_span_of_any_sets(counts, seed, threshold):
-    sets = np.random.default_rng(seed).integers(0, 2, (10, len(counts))) * 1.0
-    atom = np.arange(len(counts)).repeat(counts)
-    guard, taken = (
-        DifferencingAudit(sets, np.ones((1, 1)), atom, np.ones(len(atom)), threshold - 1),
-        [],
-    )
-    for place, each in enumerate(sets):
-        if record := guard.offer([(place, 0)]):
-            record()
-            taken.append(each)
-    free = null_space(np.array([np.zeros(len(counts)), *taken]))
-    for size in range(1, len(counts) + 1):
-        for group in map(list, combinations(range(len(counts)), size)):
-            if sum(counts[each] for each in group) < threshold:
-                assert np.linalg.matrix_rank(free[group], tol=1e-8) == size
-
-
-@pytest.mark.parametrize(("size", "safe"), [(0, False), (9, False), (10, True)])
-def test_on_one_group_a_guard_is_the_threshold_rule(size, safe):
-    guard = DifferencingAudit(
-        np.ones((1, 1)), np.ones((1, 1)), np.zeros(size, int), np.ones(size), 9
-    )
-    assert bool(guard.offer([(0, 0)])) == safe
+def test_the_reader_does_recover_them_without_the_audit(monkeypatch, tmp_path):
+    monkeypatch.setattr("fullsample.disclosure.clear.withhold_until_safe", lambda *given: {})
+    waves = [random_wave(seed) for seed in range(4)]
+    for number in range(len(waves)):
+        (tmp_path / str(number)).mkdir()
+    leaks = [recovered(w, release_twice(w, tmp_path / str(n))) for n, w in enumerate(waves)]
+    assert any(leaks)

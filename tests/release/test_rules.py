@@ -8,12 +8,18 @@ from fullsample.core.errors import SettingsError, VerificationError
 from fullsample.core.rules import Rule
 from fullsample.core.view import MARKER, withheld
 from fullsample.disclosure.policy import Policy, load_policy
-from fullsample.disclosure.primary import Status, statuses
+from fullsample.disclosure.primary import Status, verdicts
 from tests.release.waves import UNITS, analysed, cleared, people, wave
 
 RULE = Rule(
     "T", (), ("x",), denominator="n", numerator="k", dominance="top", parameters="p", floors=("f",)
 )
+EXACT = Policy(extra_digits=5)
+"""With these digits rounding protects nothing, so the audit alone must."""
+
+
+def statuses(table, rule, policy):
+    return [each.status for each in verdicts(table, rule, policy)]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +62,8 @@ def test_one_pattern_serves_every_scenario_and_large_groups_still_leave():
     assert table.group_by("statistic", "domain").n_unique()[MARKER].max() == 1
     assert hidden(view) and not hidden(view) & {"all", "sex=f", "sex=m", "sex=f,area=north"}
     gone = table.filter(pl.col(MARKER).is_in(["[c]", "[x]"]))
-    assert gone.select("estimate", "se", "df", "participants").count().row(0) == (0, 0, 0, 0)
+    assert gone.select("estimate", "se", "df").count().row(0) == (0, 0, 0)
+    assert set(gone.filter(area="isle", sex="f")["participants"]) <= {None, 10, 15}
     assert (table["participants"] % 5 == 0).all()
 
 
@@ -97,19 +104,20 @@ def test_a_mean_leaves_although_everybody_is_above_zero():
 def test_two_limits_with_few_people_between_them_do_not_both_leave():
     survey = people(1000)
     limit = float(survey["units"].filter(survey["units"] > 14).sort()[2])
-    view = cleared(analysed(wave(survey, {"variable": "units", "above": [14, limit]})), Policy())
+    view = cleared(analysed(wave(survey, {"variable": "units", "above": [14, limit]})), EXACT)
     shares = [row for row in view.rows("estimates", scenario="MAR") if row["statistic"] != "mean"]
     assert [withheld(row) for row in shares] == [False, True]
 
 
-def test_a_rare_level_takes_another_with_it():
+def test_a_rare_level_is_not_named_and_takes_another_with_it():
     survey = people(900)
     survey[[0, 1, 2], "smokes"] = "Pipe"
-    view = cleared(analysed(wave(survey, {"variable": "smokes", "kind": "category"})), Policy())
-    gone = {row["statistic"] for row in view.rows("estimates") if withheld(row)}
-    assert len(gone) == 2 and "share_Pipe" in gone
-    bins = {f"share_{row['bin']}" for row in view.rows("distributions") if withheld(row)}
-    assert bins == gone
+    stored = analysed(wave(survey, {"variable": "smokes", "kind": "category"}))
+    view = cleared(stored, EXACT)
+    assert {row["statistic"] for row in view.rows("estimates") if withheld(row)} == {"share_Once"}
+    assert {row["bin"] for row in view.rows("distributions") if withheld(row)} == {"Once"}
+    assert not any("Pipe" in table.write_csv() for table in view.tables.values())
+    assert hidden(cleared(stored, Policy())) == set(), "A whole per cent is nine people."
 
 
 def test_nested_groups_that_differ_by_a_few_people_do_not_both_leave():
@@ -143,15 +151,17 @@ def test_derived_tables_follow_the_groups_behind_them():
         ],
         "tipping": [{"threshold": 20, "where": {"area": area}} for area in ("north", "isle")],
         "association": [{"terms": ["sex"]}, {"terms": ["area"]}],
-        "quantiles": [0.5, 0.99],
+        "quantiles": [0.5, 0.995],
     }
-    given = wave(people(500, skew=0.25), UNITS | asked)
+    given = wave(people(900, skew=0.25), UNITS | asked)
     given["survey"]["design_weight"] = "weight"
     view = cleared(analysed(given), Policy())
     for table, shown in [("contrasts", "south"), ("tipping", "north"), ("tipping_curve", "north")]:
         assert {row["domain"] for row in view.rows(table) if not withheld(row)} == {f"area={shown}"}
     assert {row["model"] for row in view.rows("associations") if not withheld(row)} == {"sex"}
-    assert "all" in hidden(view, statistic="quantile_0.99") - hidden(view, statistic="quantile_0.5")
+    assert "all" in hidden(view, statistic="quantile_0.995") - hidden(
+        view, statistic="quantile_0.5"
+    )
 
 
 def test_a_domain_may_use_a_labelled_binary_variable():
@@ -191,12 +201,14 @@ def test_a_bad_policy_is_refused(tmp_path, text, said):
 
 def test_a_regression_cannot_give_back_a_withheld_mean():
     survey = people(3000, skew=0.35)
+    asked = {"variable": "units", "by": [["area"]], "association": [{"terms": ["area"]}]}
+    assert not any(
+        map(withheld, cleared(analysed(wave(survey, asked)), Policy()).rows("associations"))
+    )
     survey[survey["area"].eq("isle").arg_max(), "units"] = 2e4
-    models = [{"terms": ["sex"]}, {"terms": ["area"]}]
-    asked = {"variable": "units", "by": [["area"]], "association": models}
     view = cleared(analysed(wave(survey, asked)), Policy())
     assert "area=isle" in hidden(view, statistic="mean")
-    assert {row["model"] for row in view.rows("associations") if not withheld(row)} == {"sex"}
+    assert all(map(withheld, view.rows("associations")))
 
 
 def few_men_in_the_south():
@@ -254,7 +266,7 @@ def test_shares_of_a_variable_and_groups_made_of_it_do_not_complete_each_other()
     survey[[0, 1, 2, 3], "smokes"] = "Pipe"
     smokes = {"variable": "smokes", "kind": "category", "group": "g"}
     units = {"variable": "units", "group": "g", "by": [["smokes"]], "totals": True}
-    view = cleared(analysed(wave(survey, smokes, units)), Policy())
+    view = cleared(analysed(wave(survey, smokes, units)), EXACT)
     shown = [row for row in view.rows("estimates") if not withheld(row)]
     told = {row["smokes"] or row["statistic"].partition("share_")[2] for row in shown}
     assert len(told - {""}) == 1
@@ -278,7 +290,7 @@ def test_no_note_names_a_term_that_a_model_left_out():
     before, after = (
         " ".join(v.tables["notes"]["note"]) for v in (stored, cleared(stored, Policy()))
     )
-    assert "working" in before and "working" not in after
+    assert "partners=" in before and "partners=" not in after
 
 
 @pytest.mark.parametrize(

@@ -47,5 +47,6 @@ def awkward(tmp_path_factory):
     given["survey"]["design_weight"] = "weight"
     store = Store(folder / "results")
     version = store_version(store, given)
-    release(store, version, folder / "out", Policy(), SignOff("[Ann](<script>)"))
+    digest = release(store, version, folder / "out", Policy(), SignOff())["content_hash"]
+    release(store, version, folder / "out", Policy(), SignOff("[Ann](<script>)", digest))
     return {"stored": version.path, "released": folder / "out"}

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from scipy import stats
@@ -128,13 +129,19 @@ def test_a_released_trend_holds_only_what_each_release_does(root, tmp_path):
     assert len(hidden)
     assert changes.filter(to="b").join(hidden, on=keys).is_empty()
     assert json.loads((tmp_path / "trend/manifest.json").read_text())["status"] == "draft"
+    assert "trend.csv" in (tmp_path / "trend/output_check.html").read_text()
+    assert openpyxl.load_workbook(tmp_path / "trend/tables.xlsx").sheetnames[3:] == [
+        "trend",
+        "changes",
+    ]
     html = (tmp_path / "trend/trend.html").read_text()
     assert "DRAFT" in html and "marks a break" in html and "<new>" not in html
 
 
 def test_a_validation_is_reported_and_released_like_its_estimates(tmp_path):
     store_wave(tmp_path / "results", "w", validation={"waves": 10})
-    release("w", store=tmp_path / "results", out=tmp_path / "out")
+    (policy := tmp_path / "policy.toml").write_text("threshold = 60")
+    release("w", store=tmp_path / "results", out=tmp_path / "out", policy=policy)
     scores, estimates = (
         pl.read_csv(tmp_path / f"out/{name}.csv", infer_schema=False)
         for name in ("validation", "estimates")
@@ -143,3 +150,15 @@ def test_a_validation_is_reported_and_released_like_its_estimates(tmp_path):
     assert set(both.filter(estimate="[c]")["truth"]) == {"[c]"}
     assert float(both.filter(domain="all")["truth"][0]) > 0
     assert "What the correction is worth" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_wave_that_keeps_other_people_makes_a_break(tmp_path):
+    root = tmp_path / "results"
+    store_wave(root, "a")
+    version = store_wave(root, "b")
+    settings = version.settings().model_dump(mode="json", by_alias=True)
+    settings["survey"]["keep"] = {"region": ["north"]}
+    add_version(root, "b", version.view(restricted=True).tables, settings=settings)
+    tables = follow(root)
+    assert set(tables["trend"].filter(wave="b")["break"]) == {"the people covered"}
+    assert tables["changes"].is_empty()

@@ -23,7 +23,7 @@ def release(
         out: A new folder, or one that holds an earlier draft.
         store: The store's folder.
         policy: A policy file, or a preset: standard, opensafely or acro.
-        approved_by: Who approves the release. Without this it is a draft.
+        approved_by: Who approves the release, with its draft's hash. Without this it is a draft.
         content_hash: Go ahead only if the content is that of the draft with this hash.
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.
@@ -39,3 +39,4 @@ def release(
     print(f"{version} was written to {out}. {made.status}")
     print(f"Content hash: {made.content_hash}")
     print(f"The output checker starts from {out / 'output_check.html'}.")
+    print(f"The checker's copy, which must not leave, is in {made.checkers_copies[0]}.")

@@ -23,7 +23,7 @@ def trend(
         store: The store's folder.
         out: Release the trend, with its charts, into this folder, under disclosure control.
         policy: A policy file, or a preset: standard (the default), opensafely or acro.
-        approved_by: Who approves the release. Without this it is a draft.
+        approved_by: Who approves the release, with its draft's hash. Without this it is a draft.
         content_hash: Go ahead only if the content is that of the draft with this hash.
         accept_difference: Your reason to go ahead although an earlier release differs by only a
             few people.

@@ -16,6 +16,7 @@ import polars as pl
 
 from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.indicator import AnswerKind
+from fullsample.core.labels import fold
 from fullsample.core.statistic import Statistic
 
 GLOSSARY = "glossary"
@@ -52,6 +53,11 @@ def kind_entry(variable: str, kind: AnswerKind | None) -> Entry:
     return "kind", "", variable, json.dumps(kind)
 
 
+def filter_entry(column: str, label: str, rows: int) -> Entry:
+    """How many of a file's rows hold a label which one of its filters names."""
+    return "filter", column, fold(label), json.dumps(rows)
+
+
 def note_entry(subject: str, text: str, released: ReleasedNote) -> Entry:
     return "note", subject, text, json.dumps(vars(released))
 
@@ -83,6 +89,17 @@ class Glossary:
 
     def note(self, subject: str, text: str) -> ReleasedNote:
         return ReleasedNote(**self._look_up("note", subject, text))
+
+    def find_domain(self, name: str) -> Domain | None:
+        return self.domain(name) if ("domain", "", name) in self._parts else None
+
+    def find_statistic(self, variable: str | None, name: str) -> Statistic | None:
+        known = variable is not None and ("statistic", variable, name) in self._parts
+        return self.statistic(str(variable), name) if known else None
+
+    def rows_holding(self, column: str, label: str) -> int:
+        """For a label that a filter names; 0 where the run did not count."""
+        return int(self._parts.get(("filter", column, fold(label)), 0))
 
     def kinds(self) -> dict[str, AnswerKind]:
         """The kind that the run settled on for each variable."""

@@ -55,6 +55,8 @@ class Method:
     """Text files to keep beside the report, such as pictures, by file name."""
     for_release: Callable[[View, int], Tables] = lambda view, threshold: {}
     """Given the smallest count that may leave, remakes tables for their rules to be applied to."""
+    from_released: Callable[[View], Tables] = lambda view: {}
+    """Given the cleared tables alone, fills in withheld figures that follow from released ones."""
     summary: Callable[[View], str] = lambda view: ""
     """The headline results as plain text, for the terminal."""
 

@@ -22,6 +22,8 @@ class Role:
     """How a report writes its numbers. The default follows from the role."""
     stored: bool = True
     """False for a column that is made only on the way to a release."""
+    rounding: Literal["estimate", "limit", "error", "share"] | None = None
+    """How a release rounds a figure. See the functions of these names."""
 
 
 class RoleOptions(TypedDict, total=False):
@@ -41,8 +43,30 @@ def label(**options: Unpack[RoleOptions]) -> Role:
 
 
 def figure(**options: Unpack[RoleOptions]) -> Role:
-    """Anything computed from people's records."""
+    """Anything else computed from people's records. A release keeps three digits of it."""
     return _role({"dtype": float, "leaves_as": "figure"}, options)
+
+
+def estimate(**options: Unpack[RoleOptions]) -> Role:
+    """The figure that a row's first sum gives. A release rounds it as the audit assumes."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "estimate"}, options)
+
+
+def limit(**options: Unpack[RoleOptions]) -> Role:
+    """An end of the estimate's interval. It moves with the rounding of the estimate before it,
+    and is withheld with the `error`."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "limit"}, options)
+
+
+def error(**options: Unpack[RoleOptions]) -> Role:
+    """A standard error, of which a release keeps two digits. It is withheld, while the estimate
+    may leave, where two people's answers make most of it."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "error"}, options)
+
+
+def share(**options: Unpack[RoleOptions]) -> Role:
+    """Any other share of people. A release gives it to a whole per cent."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "share"}, options)
 
 
 def count(**options: Unpack[RoleOptions]) -> Role:

@@ -2,38 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from fullsample.core.view import Row, View
-    from fullsample.core.wave import BaseWave
-
-Trait = Callable[["Row", "pl.Series"], "pl.Series | None"]
-
-
-@dataclass(frozen=True)
-class Margins:
-    """Says which participants a row is about, so that no sum or difference of released rows, in
-    this table or any other, rests on too few of them."""
-
-    variable: str = "variable"
-    """The column that names the survey's variable. A row is about those who answered it."""
-    domains: tuple[str, ...] = ("domain",)
-    """The columns that name a domain. With none, a row is about everybody."""
-    trait: Trait | None = None
-    """Given a row and the answers, says who is in its numerator. It may read the row's `detail`
-    columns alone. Without it, a variable with two values is split by them."""
-    detail: tuple[str, ...] = ()
-    over: str | None = None
-    """The column that names the survey's column over which a row is standardised, or is null."""
-    terms: Callable[[BaseWave, str, str], Iterable[Sequence[str]]] | None = None
-    """For a table of coefficients: given the wave and a row's `variable` and `model`, the model's
-    terms. Coefficients give back the mean in each group that a term names, so the row is about
-    each of those groups too."""
+    from fullsample.core.sums import Declare
+    from fullsample.core.view import View
 
 
 @dataclass(frozen=True)
@@ -53,12 +30,26 @@ class Rule:
     floors: tuple[str, ...] = ()
     dominance: str | None = None
     parameters: str | None = None
+    rounding: Mapping[str, str] = field(default_factory=dict)
+    """By figure, its role's `rounding`, where it has one."""
     together: tuple[str, ...] = ()
     """This and the rest are the `TableSpec`'s own."""
     parts_of: tuple[str, ...] = ()
-    margins: Margins | None = None
+    sums: Declare | None = None
+    main: bool = False
     reliability: bool = True
     prepare: Callable[[pl.DataFrame, View], pl.DataFrame] | None = None
+
+    @property
+    def spread(self) -> set[str]:
+        """The columns that give away a sum of squares."""
+        return {name for name, kind in self.rounding.items() if kind in ("limit", "error")}
+
+    def estimate_of(self, column: str) -> str:
+        """An estimate's own name, or for a limit that of the last estimate before it."""
+        names = list(self.rounding)
+        before = names[: names.index(column) + 1]
+        return [name for name in before if self.rounding[name] == "estimate"][-1]
 
     def __post_init__(self) -> None:
         if self.figures and not self.denominator:

@@ -116,6 +116,10 @@ class MethodSettings(Settings):
         """What its step adds to the study."""
         return Supplies()
 
+    def covers(self) -> list[str]:
+        """Sentences on any limit of age or time that it sets on whom the results are about."""
+        return []
+
     def check_against(self, wave: BaseWave) -> None:
         """Raise ValueError if this section does not fit the rest of the wave."""
 

@@ -13,8 +13,9 @@ import polars as pl
 from fullsample.core.domain import Domain
 from fullsample.core.glossary import Entry, domain_entry, glossary_table, statistic_entry
 from fullsample.core.roles import GROUPING_COLUMNS, Role
-from fullsample.core.rules import Margins, Rule
+from fullsample.core.rules import Rule
 from fullsample.core.statistic import Statistic
+from fullsample.core.sums import Declare
 from fullsample.core.tables import Tables
 
 if TYPE_CHECKING:
@@ -38,8 +39,11 @@ class TableSpec:
     parts_of: tuple[str, ...] = ()
     """Rows alike in these columns add up to a known total. The smallest are withheld too, until
     the withheld rows would pass as one."""
-    margins: Margins | None = None
-    """Whom a row is about, for the audit of sums and differences across all tables."""
+    sums: Declare | None = None
+    """What each row adds up, for the audit of all tables together. See `fullsample.core.sums`."""
+    main: bool = False
+    """Whether it is its method's table of estimates. Its national figures are cleared first, and
+    its withheld rows get a base, a bound and a pooled remainder where those are safe."""
     reliability: bool = True
     """Whether the figures are survey estimates, to be marked when their denominator is small."""
     prepare: Callable[[pl.DataFrame, View], pl.DataFrame] | None = None
@@ -105,7 +109,9 @@ class TableSpec:
             parameters=only("parameters"),
             together=self.together,
             parts_of=self.parts_of,
-            margins=self.margins,
+            sums=self.sums,
+            main=self.main,
+            rounding={name: r.rounding for name, r in self.columns.items() if r.rounding},
             reliability=self.reliability,
             prepare=self.prepare,
         )

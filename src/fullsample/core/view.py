@@ -18,6 +18,8 @@ Row = Mapping[str, Any]
 
 MARKER = "[marker]"
 """The column that a release adds to each table. It holds one of `MARKERS`, or null."""
+SPREAD_WITHHELD = "[spread withheld]"
+"""A column that a release adds where a row leaves without its standard error and limits."""
 CONFIDENTIAL, TOO_FEW, CAUTION, NOT_APPLICABLE = "[c]", "[x]", "[u]", "[z]"
 MARKERS = {
     CONFIDENTIAL: "Withheld to protect confidentiality. It does not mean zero, or even few.",
@@ -72,3 +74,10 @@ class Section:
 
 def withheld(row: Row) -> bool:
     return row.get(MARKER) in (CONFIDENTIAL, TOO_FEW)
+
+
+def why_absent(row: Row) -> str:
+    """The marker that stands for a figure which the row does not have."""
+    if withheld(row):
+        return str(row[MARKER])
+    return CONFIDENTIAL if row.get(SPREAD_WITHHELD) else NOT_APPLICABLE

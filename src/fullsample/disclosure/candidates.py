@@ -1,105 +1,81 @@
 """A version's tables on their way out, each with its rule and the status of every row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from fullsample.core.rules import Rule
 from fullsample.core.standard_tables import CHECKS
-from fullsample.core.view import CAUTION, CONFIDENTIAL, MARKER, TOO_FEW, View
-from fullsample.disclosure.aggregates import Aggregate, aggregates
-from fullsample.disclosure.basis import with_answers_as_analysed
+from fullsample.core.sums import Sum
+from fullsample.core.view import Row, View
 from fullsample.disclosure.notes import RELEASED_NOTES
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.population import RELEASED_POPULATION
-from fullsample.disclosure.primary import Status, statuses
-
-DIGITS = 7
-"""Later digits say nothing to a reader, and could say something about single weights."""
-_MARKERS = {Status.CAUTION: CAUTION, Status.UNRELIABLE: TOO_FEW, Status.CONFIDENTIAL: CONFIDENTIAL}
+from fullsample.disclosure.population import RELEASED_POPULATION, with_cells_named
+from fullsample.disclosure.primary import Status, Verdict, verdicts
 
 
 @dataclass(repr=False)
 class Candidate:
-    """A table that may be released, with each row's aggregates and status."""
+    """A table that may be released."""
 
     table: pl.DataFrame
     rule: Rule
-    aggregates: list[tuple[Aggregate, ...]]
-    statuses: list[Status]
+    sums: list[list[Sum]]
+    verdicts: list[Verdict]
+    """By row."""
+    steps: list[float | None] = field(default_factory=list)
+    """By row, what its estimate is rounded to. Empty if the table declares no sums."""
+    without_spread: dict[int, str] = field(default_factory=dict)
+    """The rows that leave without their standard errors and limits, and why."""
 
-    def values(self, column: str | None) -> list[float | None]:
-        if column is None or column not in self.table.columns:
-            return [None] * len(self.table)
-        return self.table[column].to_list()
+    @classmethod
+    def of(cls, table: pl.DataFrame, rule: Rule, view: View, policy: Policy) -> "Candidate":
+        """With the verdicts of the rules that read the table's own columns."""
+        sums = rule.sums(view, table.to_dicts()) if rule.sums else [[]] * len(table)
+        found = cls(table, rule, sums, verdicts(table, rule, policy))
+        found.withhold(())
+        return found
 
-    def follow(self, decided: Mapping[Aggregate, Status]) -> None:
-        """Give each row the worst status of its aggregates, and of the rows that go with it."""
-        self.statuses = [
-            max([own, *(decided.get(aggregate, own) for aggregate in made)])
-            for made, own in zip(self.aggregates, self.statuses, strict=True)
-        ]
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(self.table.iter_rows(named=True))
+
+    def withhold(self, reasons: Iterable[tuple[int, str]]) -> None:
+        """Withhold these rows, and give each row the worst status of those that go with it."""
+        for row, reason in reasons:
+            if self.verdicts[row].status < Status.CONFIDENTIAL:
+                self.verdicts[row] = Verdict(Status.CONFIDENTIAL, reason)
         if self.rule.together:
-            keys, worst = self.table.select(self.rule.together).rows(), dict[object, Status]()
-            for key, status in zip(keys, self.statuses, strict=True):
-                worst[key] = max(status, worst.get(key, status))
-            self.statuses = [worst[key] for key in keys]
+            keys, worst = self.table.select(self.rule.together).rows(), dict[object, Verdict]()
+            for key, verdict in zip(keys, self.verdicts, strict=True):
+                worst[key] = max(worst.get(key, verdict), verdict, key=lambda each: each.status)
+            self.verdicts = [
+                own if own.status == worst[key].status else worst[key].shared()
+                for key, own in zip(keys, self.verdicts, strict=True)
+            ]
 
     def published(self) -> list[int]:
-        return [row for row, status in enumerate(self.statuses) if status < Status.UNRELIABLE]
-
-    def cleared(self, policy: Policy) -> pl.DataFrame:
-        """The columns that the rule names, with counts rounded. What is withheld is null, or in a
-        column of text its marker."""
-        rule, kept = self.rule, []
-        shown = pl.Series(
-            [status < Status.UNRELIABLE for status in self.statuses], dtype=pl.Boolean
-        )
-        markers = pl.Series(MARKER, [_MARKERS.get(status) for status in self.statuses], pl.String)
-        for column in self.table:
-            if column.name in rule.counts:
-                column = ((column / policy.round_to + 0.5).floor() * policy.round_to).fill_nan(None)
-                kept.append(pl.when(shown).then(column.cast(pl.Int64)).alias(column.name))
-            elif column.name in rule.figures:
-                if column.dtype.is_float():
-                    column = column.round_sig_figs(DIGITS)
-                gone = markers if column.dtype == pl.String else None
-                kept.append(pl.when(shown).then(column).otherwise(gone).alias(column.name))
-            elif column.name in rule.labels or self._repeats_the_domain(column):
-                kept.append(pl.lit(column))
-        return pl.select(*kept, markers)
-
-    def _repeats_the_domain(self, column: pl.Series) -> bool:
-        if "domain" not in self.rule.labels or "domain" not in self.table.columns:
-            return False
-        if column.dtype != pl.String or column.null_count() == len(column):
-            return False
-        domain, level = pl.lit(self.table["domain"]), pl.lit(f",{column.name}=" + column + ",")
-        return bool(pl.select(("," + domain + ",").str.contains(level, literal=True).all()).item())
+        return [row for row, each in enumerate(self.verdicts) if each.status < Status.UNRELIABLE]
 
 
 def candidates(view: View, policy: Policy) -> View:
     """A version's tables, restricted ones included, as its methods hand them over for release."""
-    view = with_answers_as_analysed(view)
     for method in view.wave.methods():
         view = view.with_tables(method.for_release(view, policy.threshold))
-    return view
+    return with_cells_named(view)
 
 
 def candidate_tables(view: View, policy: Policy) -> dict[str, Candidate]:
-    """Each of the `candidates` that has a rule, after primary suppression."""
-    rules, tables = dict[str, Rule](), view.tables
-    for method in view.wave.methods():
-        rules |= method.rules
+    """Each of the `candidates` that has a rule."""
+    rules = {name: rule for each in view.wave.methods() for name, rule in each.rules.items()}
     rules |= {s.name: s.rule for s in (RELEASED_POPULATION, CHECKS, RELEASED_NOTES) if s.rule}
     found = {}
     for name, rule in rules.items():
-        table = tables.get(name, pl.DataFrame())
+        table = view.tables.get(name, pl.DataFrame())
         if len(table) and rule.prepare:
             table = rule.prepare(table, view)
         if len(table):
-            made = aggregates(name, table, rule.margins, view)
-            found[name] = Candidate(table, rule, made, statuses(table, rule, policy))
-            found[name].follow({})
+            found[name] = Candidate.of(table, rule, view, policy)
     return found

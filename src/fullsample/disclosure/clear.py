@@ -1,110 +1,168 @@
 """From a version's tables to those that may leave."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from fullsample.core.errors import VerificationError
+import polars as pl
+
 from fullsample.core.rules import Rule
+from fullsample.core.standard_tables import POPULATION
 from fullsample.core.view import View
-from fullsample.disclosure.aggregates import Aggregate, Quantity
+from fullsample.disclosure.audits import Audits
 from fullsample.disclosure.basis import BASIS
 from fullsample.disclosure.candidates import Candidate, candidate_tables
+from fullsample.disclosure.figures import EarlierPeople, Figure
 from fullsample.disclosure.notes import without_withheld_domains
+from fullsample.disclosure.offer import OfferedRows
+from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.population import refused_cells
-from fullsample.disclosure.primary import Status
-from fullsample.disclosure.secondary import Basis, Earlier, refused
+from fullsample.disclosure.population import cells_to_withhold
+from fullsample.disclosure.primary import Status, Verdict
+from fullsample.disclosure.rare_labels import RareLabels
+from fullsample.disclosure.released_rows import released_table
+from fullsample.disclosure.remainders import REMAINDERS, remainders
+from fullsample.disclosure.same_people import same_people
+from fullsample.disclosure.secondary import withhold_until_safe
+from fullsample.stats.factors import MISSING
+
+Published = Mapping[str, Sequence[int]]
+"""By table, the rows whose figures leave; and under `spread_key`, those without their spread."""
+
+
+def spread_key(table: str) -> str:
+    return f"{table}, without spread"
+
+
+@dataclass(frozen=True, repr=False)
+class Decided:
+    """A version's candidate tables, with what became of every row. It stays inside."""
+
+    view: View
+    tables: dict[str, Candidate]
+    offer: OfferedRows | None
+    """None if no table rests on the survey's participants."""
+
+    @classmethod
+    def offered(cls, view: View, policy: Policy) -> "Decided":
+        """`view` holds a version's `candidates`. Only their own columns' rules are applied."""
+        found = candidate_tables(view, policy)
+        any_sums = any(any(candidate.sums) for candidate in found.values())
+        return cls(view, found, OfferedRows(RealPeople(view), found, policy) if any_sums else None)
+
+    @classmethod
+    def as_recorded(cls, view: View, policy: Policy, published: Published) -> "Decided":
+        """An earlier release, from its entry in the register."""
+        decided = cls.offered(view, policy)
+
+        def recall(name: str, candidate: Candidate) -> None:
+            left, withheld = set(published.get(name, ())), Verdict(Status.CONFIDENTIAL)
+            candidate.verdicts = [
+                Verdict() if n in left else withheld for n in range(len(candidate.table))
+            ]
+            candidate.without_spread = dict.fromkeys(published.get(spread_key(name), ()), "")
+
+        for name, candidate in decided.tables.items():
+            recall(name, candidate)
+        if REMAINDERS.name in published and (pooled := decided.add_remainders(policy)):
+            recall(REMAINDERS.name, pooled)
+        return decided
+
+    def add_remainders(self, policy: Policy) -> Candidate | None:
+        if self.offer and (pooled := remainders(self.offer.people, self.tables, policy)):
+            self.tables[REMAINDERS.name] = pooled
+            self.offer.add(REMAINDERS.name, pooled)
+            return pooled
+        return None
+
+    @cached_property
+    def public(self) -> list[Figure]:
+        return self.offer.as_public() if self.offer else []
+
+    def published(self) -> Published:
+        rows = {name: each.published() for name, each in self.tables.items()}
+        spread = {spread_key(n): sorted(c.without_spread) for n, c in self.tables.items()}
+        return rows | {key: withheld for key, withheld in spread.items() if withheld}
 
 
 @dataclass(frozen=True, repr=False)
 class Cleared:
-    """All that the writers of a release are given."""
-
     view: View
+    """With `rules` and `policy`, all that the writers of a release are given."""
     rules: Mapping[str, Rule]
     policy: Policy
-    published: Mapping[str, list[int]]
-    """The rows of each table whose figures leave."""
+    decided: Decided
 
 
-def clear(view: View, policy: Policy, earlier: Sequence[Earlier] = ()) -> Cleared:
-    """`view` holds a version's `candidates`."""
-    found = candidate_tables(view, policy)
-    if with_margins := [candidate for candidate in found.values() if candidate.rule.margins]:
-        _protect_participants(view, with_margins, policy, earlier)
-    if cells := found.get("population"):
-        known = [aggregate for each in earlier for aggregate in (*each.published, *each.cells)]
-        known += published(with_margins)
-        for row in refused_cells(view, cells.published(), known, policy):
-            cells.statuses[row] = Status.CONFIDENTIAL
+def clear(view: View, policy: Policy, earlier: Sequence[Decided] = ()) -> Cleared:
+    """`view` holds a version's `candidates`, and `earlier` are releases that may be public."""
+    decided = Decided.offered(view, policy)
+    found, offer = decided.tables, decided.offer
+    if offer:
+        offer.refuse_unknown_priorities()
+        _protect_participants(decided, offer, earlier)
+    if cells := found.get(POPULATION.name):
+        releases = (decided, *earlier)
+        sums = (
+            total
+            for each in releases
+            for c in each.tables.values()
+            for row in c.sums
+            for total in row
+        )
+        groupings = {tuple(total.domain.labels) for total in sums}
+        small = cells_to_withhold(view, cells.published(), groupings, policy)
+        cells.withhold((row, "the margins would give a small cell away") for row in small)
     if notes := found.get("notes"):
-        notes.table = without_withheld_domains(notes.table, view, _withheld_domains(with_margins))
-    tables = {name: each.cleared(policy) for name, each in found.items()}
-    return Cleared(
-        replace(view, tables=tables, cleared=True),
-        {name: each.rule for name, each in found.items()},
-        policy,
-        {name: each.published() for name, each in found.items()},
-    )
+        notes.table = without_withheld_domains(notes.table, view, _withheld_domains(found))
+
+    rare, tables = RareLabels(view, policy.threshold), dict[str, pl.DataFrame]()
+    for name, candidate in found.items():
+        table = released_table(candidate, offer.support if offer else None, policy)
+        table = table[rare.rows_to_keep(candidate)]
+        if name == REMAINDERS.name:  # One that is withheld says nothing.
+            table = table.drop_nulls("estimate")
+        if len(table):
+            tables[name] = table
+    shown = replace(view, tables=tables, cleared=True)
+    for method in view.wave.methods():
+        shown = shown.with_tables(method.from_released(shown))
+    return Cleared(shown, {name: found[name].rule for name in tables}, policy, decided)
 
 
-def published(found: Iterable[Candidate]) -> list[Aggregate]:
-    made = (
-        aggregate
-        for candidate in found
-        for row in candidate.published()
-        for aggregate in candidate.aggregates[row]
-    )
-    return list(dict.fromkeys(made))
+def _protect_participants(decided: Decided, offer: OfferedRows, earlier: Sequence[Decided]) -> None:
+    people, known, public = offer.people, list[EarlierPeople](), list[Figure]()
+    for release in earlier:
+        if release.offer:
+            one_wave = release.view.wave.name == decided.view.wave.name
+            theirs = release.view.tables[BASIS]
+            place = same_people(theirs, people.rows, one_wave=one_wave)
+            if (place != MISSING).any():
+                known.append(EarlierPeople(release.offer.people, place))
+                public += release.public
+
+    def audit(figures: Sequence[Figure]) -> None:
+        audits = Audits(people, known, [*figures, *public], offer.policy)
+        offer.withhold(withhold_until_safe(audits, offer.published_without, offer.rank))
+
+    for name in offer.tables:
+        offer.apply_primary_rules(name)
+    audit(offer.figures)
+    settled, shown = set(offer.figures), offer.published()
+    if pooled := decided.add_remainders(offer.policy):
+        offer.apply_primary_rules(REMAINDERS.name)
+        if pooled.published():
+            # What has been cleared is not given up for a remainder.
+            audit(
+                [replace(f, unit=None) if f in settled and f in shown else f for f in offer.figures]
+            )
 
 
-def _withheld_domains(found: Iterable[Candidate]) -> set[str]:
+def _withheld_domains(found: Mapping[str, Candidate]) -> set[str]:
     return {
         domain
-        for candidate in found
-        if "domain" in candidate.table.columns
-        for domain, status in zip(candidate.table["domain"], candidate.statuses, strict=True)
-        if status >= Status.UNRELIABLE
+        for candidate in found.values()
+        if "domain" in candidate.table.columns and candidate.rule.sums
+        for domain, verdict in zip(candidate.table["domain"], candidate.verdicts, strict=True)
+        if verdict.status >= Status.UNRELIABLE
     }
-
-
-def _protect_participants(
-    view: View, found: list[Candidate], policy: Policy, earlier: Sequence[Earlier]
-) -> None:
-    """Give all rows of an aggregate one status, and withhold what would give others away."""
-    if BASIS not in view.tables or view.wave.survey is None:
-        raise VerificationError(f"The version has no table '{BASIS}'. Run the wave again.")
-    status, rank, amounts = (
-        dict[Aggregate, Status](),
-        dict[Aggregate, tuple[float, ...]](),
-        set[Quantity](),
-    )
-    for place, candidate in enumerate(found):
-        sizes, tops = (
-            candidate.values(candidate.rule.denominator),
-            candidate.values(candidate.rule.dominance),
-        )
-        for made, own, size, top in zip(
-            candidate.aggregates, candidate.statuses, sizes, tops, strict=True
-        ):
-            for aggregate in made:
-                # A contrast with an unsafe group is no reason to withhold the safe one.
-                own_status = own if len(made) == 1 else Status.SHOWN
-                status[aggregate] = max(own_status, status.get(aggregate, own_status))
-                order = (
-                    place,
-                    bool(aggregate.quantity.over),
-                    len(aggregate.levels or ()),
-                    -(size or 0),
-                )
-                rank.setdefault(aggregate, order)
-                if top is not None:
-                    amounts.add(aggregate.quantity)
-    for candidate in found:
-        candidate.follow(status)
-    # Earlier tables first; then crude before standardised, broad before narrow, large before small.
-    wanted = sorted(published(found), key=rank.__getitem__)
-    basis = Basis(view.tables[BASIS], view.wave.survey.weight)
-    out = refused(basis, policy, wanted, status.keys() - wanted, amounts, earlier)
-    for candidate in found:
-        candidate.follow(dict.fromkeys(out, Status.CONFIDENTIAL))

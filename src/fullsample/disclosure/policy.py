@@ -1,5 +1,7 @@
 """A safe haven's disclosure rules."""
 
+from collections.abc import Hashable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,7 +14,7 @@ from fullsample.core.settings import Settings
 _NO_RELIABILITY_RULE = {"withhold_below": 0, "caution_below": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
-    "opensafely": {"threshold": 8, **_NO_RELIABILITY_RULE},
+    "opensafely": {"threshold": 8, "shares_from_rounded_counts": True, **_NO_RELIABILITY_RULE},
     "acro": _NO_RELIABILITY_RULE,
 }
 
@@ -35,6 +37,35 @@ class Policy(Settings):
     """An estimate from fewer participants is marked as of low reliability."""
     stop_on_warnings: bool = False
     """Refuse to release a version with a warning among its notes or checks."""
+    extra_digits: int = Field(0, ge=0, le=5)
+    """Digits to give beyond the usual. Rounding is protection, so more is then withheld."""
+    shares_from_rounded_counts: bool = False
+    """Work each estimated share out from its rounded numerator and base."""
+    priority: tuple[str, ...] = ()
+    """Tables, variables or groupings (such as "sex,age") to clear first, the most wanted first."""
+    separate_approver: bool = False
+    """The approver must not be the user who ran the version."""
+
+    @property
+    def title(self) -> str:
+        """The preset's name, unless any of its rules has been changed."""
+        usual = Policy(**PRESETS[self.preset], preset=self.preset)
+        same = self.model_dump(exclude={"priority"}) == usual.model_dump(exclude={"priority"})
+        return self.preset if same else "amended"
+
+    def record(self) -> dict[str, Any]:
+        """For a manifest. An amended policy does not bear its preset's name."""
+        return self.model_dump(mode="json") | {"preset": self.title}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Release 0.1.0 recorded no `extra_digits`, and gave seven digits."""
+        return cls(**{"extra_digits": 5, **record, "preset": "standard"})
+
+    @cached_property
+    def ranked(self) -> list[set[Hashable]]:
+        """What each entry of `priority` may mean: a name, or a grouping's columns."""
+        return [{each, frozenset(map(str.strip, each.split(",")))} for each in self.priority]
 
     @model_validator(mode="after")
     def _rounding_never_gives_zero(self) -> Self:
@@ -46,17 +77,24 @@ class Policy(Settings):
         said = [
             f"A figure is withheld if it rests on fewer than {self.threshold} real people, zero "
             "included. For a share, the numerator and the rest must each reach that number.",
-            "An amount is withheld if its two largest contributors make "
+            "A mean, a shift or a standard error is withheld if its two largest contributors make "
             f"{self.dominance:.0%} or more of it.",
             f"A model is withheld if it leaves fewer than {self.degrees_of_freedom} degrees of "
             "freedom.",
             f"A quantile is rounded until {self.threshold} participants share its value; the "
             "column rounded_to gives the step.",
-            "Further figures are withheld where sums and differences of the others would give "
-            "those away. Every scenario has the same pattern.",
+            "Further figures are withheld where sums and differences of the others, in any table "
+            "or earlier release about the same people, would give those away.",
+            "Shares are rounded to a whole per cent, or under 10% of 1,000 or more people to one "
+            "decimal; means to a thirtieth of the answers' standard deviation or finer; standard "
+            "errors to two digits."
+            + (f" This policy gives {self.extra_digits} more digits." if self.extra_digits else ""),
+            f"A row is left out if fewer than {self.threshold} people hold one of its labels.",
         ]
         if self.round_to > 1:
             said.append(f"Counts are rounded to the nearest {self.round_to}, and may not add up.")
+        if self.shares_from_rounded_counts:
+            said.append("Estimated shares are worked out from rounded counts.")
         if self.withhold_below:
             said.append(f"Estimates from under {self.withhold_below} participants are withheld.")
         if self.caution_below:

@@ -1,66 +1,109 @@
-"""The population table. Its margins appear in other tables, so its cells need protecting too."""
+"""The population table. Its margins appear in other tables, so its small cells need protecting."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from fullsample.core.domain import Domain
-from fullsample.core.labels import fold
+from fullsample.core.glossary import domain_entry, glossary_table
 from fullsample.core.standard_tables import POPULATION
 from fullsample.core.view import View
-from fullsample.disclosure.aggregates import Aggregate, Quantity
-from fullsample.disclosure.membership import as_domains
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.secondary import Basis, refused
+from fullsample.disclosure.posterior import stacked
+from fullsample.disclosure.small_counts import PROTECTION, CountSearch, ThinCells
+from fullsample.stats.factors import Factor
+from fullsample.stats.groupings import group_by
 
-MOST_CELLS = 1500
-"""The work of protecting the table grows with the cube of its cells."""
+
+def _cells(view: View) -> list[Domain]:
+    """A benchmark survey's counts are weights, so its cells stay inside."""
+    population, cells, table = (
+        view.wave.population,
+        view.wave.cells,
+        view.tables.get(POPULATION.name),
+    )
+    if not population or population.weight or not cells or table is None:
+        return []
+    return [Domain.of(row) for row in pl.DataFrame([table[c] for c in cells.columns]).to_dicts()]
 
 
-def _cells(view: View) -> pl.DataFrame:
-    assert view.wave.cells is not None
-    return pl.DataFrame([view.tables["population"][column] for column in view.wave.cells.columns])
+def with_cells_named(view: View) -> View:
+    """With each cell of the population in the glossary, as a domain."""
+    return view.with_tables(glossary_table(map(domain_entry, _cells(view))))
 
 
 def _named(table: pl.DataFrame, view: View) -> pl.DataFrame:
-    """Name each cell as a domain. A benchmark survey's counts are weights, so they stay inside."""
-    if not view.wave.population or view.wave.population.weight or len(table) > MOST_CELLS:
-        return table.clear()
-    names = [Domain.of(row).name for row in _cells(view).iter_rows(named=True)]
-    return table.with_columns(domain=pl.Series(names))
+    names = [cell.name for cell in _cells(view)]
+    return table.with_columns(domain=pl.Series(names)) if names else table.clear()
 
 
 RELEASED_POPULATION = replace(POPULATION, prepare=_named)
 
 
-def cell_aggregates(view: View, rows: Iterable[int]) -> list[Aggregate]:
-    cells = _cells(view)
-    levels = (zip(cells.columns, map(fold, cells.row(row)), strict=True) for row in rows)
-    return [Aggregate(Quantity(), frozenset(each)) for each in levels]
+def population_shares(view: View) -> Callable[[Domain, Domain], float | None]:
+    """From a released population table: the share of one domain among another, to three digits.
+    It is None where a cell of the first is withheld. Those of the second are too small to
+    matter."""
+    table = view.tables.get(POPULATION.name, pl.DataFrame(schema={"domain": str, "count": int}))
+    cells = [set(view.glossary.domain(name).levels) for name in table["domain"]]
+
+    def counts(domain: Domain) -> pl.Series:
+        return table["count"].filter(
+            pl.Series([each >= set(domain.levels) for each in cells], dtype=pl.Boolean)
+        )
+
+    def share(part: Domain, whole: Domain) -> float | None:
+        some = counts(whole & part)
+        if some.is_empty() or some.has_nulls():
+            return None
+        return float(f"{float(some.sum()) / float(counts(whole).sum()):.3g}")
+
+    return share
 
 
-def refused_cells(view: View, rows: list[int], known: list[Aggregate], policy: Policy) -> list[int]:
-    """Those of the safe `rows` that would, with the `known` aggregates, give another cell away."""
-    cells, counts = _cells(view), view.tables["population"]["count"].to_numpy()
-    # To count a large cell as smaller than it is can only withhold more. Each cell also gets one
-    # person who counts for nothing, so that an empty one is protected too.
-    copies = counts.clip(0, 100 * policy.threshold).astype(int) + 1
-    real = np.ones(copies.sum())
-    real[copies.cumsum() - 1] = 0
-    people = cells[np.arange(len(cells)).repeat(copies)].with_columns(pl.Series("[real]", real))
-    rows = sorted(rows, key=lambda row: -counts[row])
-    wanted = cell_aggregates(view, rows)
-    out = refused(Basis(people, real="[real]"), policy, [*_margins(known, cells), *wanted])
-    return [row for row, aggregate in zip(rows, wanted, strict=True) if aggregate in out]
+def cells_to_withhold(
+    view: View, shown: Sequence[int], groupings: Iterable[Sequence[str]], policy: Policy
+) -> set[int]:
+    """Those of the `shown` cells that would give a small one away, were the population known
+    exactly in each of these groupings, alone and by each outcome.
 
-
-def _margins(known: Iterable[Aggregate], cells: pl.DataFrame) -> Iterator[Aggregate]:
-    """The sums over the population's cells that published aggregates may have given."""
-    yield Aggregate(Quantity(), frozenset())
-    for quantity, levels in known:
-        if levels is not None and all(column in cells.columns for column, _ in levels):
-            yield Aggregate(Quantity(), levels)
-            if quantity.variable is not None and quantity.variable in cells.columns:
-                yield from as_domains(Aggregate(quantity, levels), cells[quantity.variable])
+    Any such sum takes in a rounded cell, so the usual rounding leaves nothing to withhold.
+    """
+    noise = policy.round_to / np.sqrt(12)
+    if noise >= PROTECTION or view.wave.cells is None:
+        return set()
+    table, cells = view.tables[POPULATION.name], view.wave.cells
+    count, size = table["count"].to_numpy().astype(float), len(table)
+    outcomes = [(), *((name,) for name in cells.outcomes)]
+    margins = {frozenset((*by, *more)) for by in ((), *groupings) for more in outcomes}
+    known = sorted(sorted(each) for each in margins if each < set(cells.columns))
+    tables = [group_by([Factor.of(table[c]) for c in by], size).rows for by in known]
+    sets = [*np.arange(size)[:, None], *(members for each in tables for members in each)]
+    lines = stacked([(members, np.ones(len(members))) for members in sets], size)
+    partition = np.repeat(np.arange(len(tables) + 1), [size, *map(len, tables)])
+    in_class, counted = np.column_stack([count, count]), np.eye(2)[:1]
+    thin = ThinCells.of(lines, partition, in_class, counted, policy.threshold)
+    large = [n for n in range(size, len(sets)) if count[sets[n]].sum() >= policy.threshold]
+    withheld = set[int]()
+    while chosen := [row for row in shown if row not in withheld]:
+        offered = np.array([*chosen, *large])
+        search = CountSearch(
+            thin,
+            lines[offered],
+            counted.repeat(len(offered), axis=0),
+            np.full(len(offered), noise),
+            np.full(2, 0.5),
+            policy.threshold,
+            people=np.full(size, 100.0 * policy.threshold),
+        )
+        found = set[int]()
+        for culprits in search.disclosing_lines([np.ones(size)]):
+            own = [int(line) for line in offered[culprits] if line < size]
+            if own and found.isdisjoint(own):
+                found.add(min(own, key=count.__getitem__))
+        if not found:
+            break
+        withheld |= found
+    return withheld

@@ -6,11 +6,9 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.rounding import round_steps
-from fullsample.core.rules import Margins
+from fullsample.core.sums import Sum
 from fullsample.core.view import Row, View
-from fullsample.disclosure.aggregates import aggregates
-from fullsample.disclosure.basis import BASIS
-from fullsample.disclosure.membership import Membership
+from fullsample.disclosure.participants import RealPeople
 from fullsample.stats.types import Floats
 
 _KEYS = ["variable", "statistic", "domain"]
@@ -25,22 +23,15 @@ def rounded_quantiles(
     variable, statistic and domain are rounded alike. Adds `rounded_to`, and `[beyond]`: the fewest
     participants at or outside either limit, since a limit may be the largest answer of all.
     """
-    people = view.tables[BASIS]
+    people = RealPeople(view)
     asked = own.group_by(_KEYS).agg(
         pl.col("estimate").drop_nulls(), pl.min("lower"), pl.max("upper")
     )
     found = []
-    for (variable,), part in asked.group_by("variable"):
-        made = [each[0] for each in aggregates("estimates", part, Margins(), view)]
-        membership = Membership(people, variable, made)
-        for row, aggregate in zip(part.iter_rows(named=True), made, strict=True):
-            answers = (
-                membership.members(aggregate)[variable].to_numpy()
-                if aggregate.levels is not None
-                else []
-            )
-            figures = _protect(np.asarray(answers), row, threshold)
-            found.append((*(row[key] for key in _KEYS), *figures))
+    for row in asked.iter_rows(named=True):
+        total = Sum(row["variable"], view.glossary.domain(row["domain"]), consenters_only=True)
+        answers = people.numbers(total.variable)[people.members(total)]
+        found.append((*(row[key] for key in _KEYS), *_protect(answers, row, threshold)))
     schema = dict.fromkeys(_KEYS, pl.String) | {"rounded_to": pl.Float64, "[beyond]": pl.Int64}
     table = table.join(
         pl.DataFrame(found, schema, orient="row"), _KEYS, "left", maintain_order="left"

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -11,10 +12,15 @@ from typing import Any
 
 from fullsample.core.errors import CheckError, SettingsError
 from fullsample.core.glossary import GLOSSARY
+from fullsample.core.labels import fold
 from fullsample.core.view import View
 from fullsample.disclosure.clear import Cleared, clear
+from fullsample.disclosure.coverage import coverage
 from fullsample.disclosure.policy import Policy
-from fullsample.publishing.register import approved, register, stored
+from fullsample.disclosure.same_people import share_people
+from fullsample.pipeline import blas
+from fullsample.publishing.checkers_copy import copy_folder, write_copy
+from fullsample.publishing.register import approved, has_draft, near, register, stored
 from fullsample.store import Store, Version, journal
 from fullsample.store.manifest import MANIFEST
 from fullsample.store.verify import verify
@@ -36,6 +42,28 @@ class SignOff:
                 raise SettingsError(f"--{option.replace('_', '-')} needs one line of text.")
         if self.content_hash is not None and len(self.content_hash) < 8:
             raise SettingsError("Give at least the first 8 characters of the content hash.")
+        if self.approved_by and not self.content_hash:
+            raise SettingsError(
+                "Approval is of a draft that was reviewed. Write one without --approved-by, then "
+                "give its hash with --content-hash."
+            )
+
+    def check(self, store: Store, versions: Sequence[Version], policy: Policy, digest: str) -> None:
+        """Stop unless content with this hash may be written under this sign-off."""
+        if not digest.startswith((self.content_hash or "").lower()):
+            raise CheckError(
+                f"The content hash is not {self.content_hash}: the version, the policy or the "
+                "register has changed since that draft. Review a new draft."
+            )
+        for version in versions if self.approved_by else ():
+            if not has_draft(store, version.wave, digest):
+                raise CheckError(f"The register has no such draft of {version}. Write one first.")
+            maker = fold(version.manifest["run"]["user"])
+            if policy.separate_approver and maker in (fold(user()), fold(self.approved_by or "")):
+                raise CheckError(
+                    f"The policy needs an approver other than the user who ran {version}, under "
+                    "their own login."
+                )
 
     @property
     def status(self) -> str:
@@ -44,25 +72,40 @@ class SignOff:
         return "DRAFT: not approved for release."
 
 
-def cleared(store: Store, version: Version, policy: Policy, accept: bool = False) -> Cleared:
-    """What may leave of a version, given the wave's approved releases.
+@contextmanager
+def only_release(store: Store) -> Iterator[None]:
+    """Each release must know of all the others, so a store makes one at a time."""
+    with store.lock(".releases"):
+        yield
 
-    `accept` lets through a version that is near one of them; figures that the difference would
-    give away are still withheld.
-    """
-    verify(store, str(version))
-    view, earlier = stored(version, policy), approved(store, version.wave)
-    if policy.stop_on_warnings and _warned(view):
-        raise CheckError(f"{version} has warnings, and the policy stops on them. See its report.")
-    for release in () if accept else earlier:
-        if what := release.near(view, policy):
+
+def cleared(
+    store: Store, versions: Sequence[Version], policy: Policy, sign_off: SignOff
+) -> list[Cleared]:
+    """What may leave of each version, given the approved releases and the versions before it."""
+    public, done = approved(store), list[tuple[Version, Cleared]]()
+    for version in versions:
+        verify(store, str(version))
+        view = stored(version, policy)
+        if policy.stop_on_warnings and _warned(view):
             raise CheckError(
-                f"{version} differs from the released {release.version} by fewer than "
-                f"{policy.threshold} {what}, whom the difference could give away. Keep the "
-                "earlier release, or agree a reason with the output checker and give it with "
-                "--accept-difference."
+                f"{version} has warnings, and the policy stops on them. See its report."
             )
-    return clear(view, policy, [release.earlier() for release in earlier])
+        earlier = [(each.version, each.decided) for each in public if each.bears_on(view)]
+        earlier += [
+            (other, own.decided) for other, own in done if share_people(own.decided.view, view)
+        ]
+        for other, decided in () if sign_off.accept_difference else earlier:
+            if what := near(decided, view, policy):
+                raise CheckError(
+                    f"{version} differs from the released {other} by fewer than "
+                    f"{policy.threshold} {what}, whom the difference could give away. Keep the "
+                    "earlier release, or agree a reason with the output checker and give it with "
+                    "--accept-difference."
+                )
+        with blas().limit(limits=1):
+            done.append((version, clear(view, policy, [decided for _, decided in earlier])))
+    return [own for _, own in done]
 
 
 def _warned(view: View) -> bool:
@@ -77,10 +120,10 @@ def release(
     from fullsample.publishing.outputs import csv_files, documents
 
     check_folder(store, out)
-    with store.lock(version.wave):
-        figures = cleared(store, version, policy, bool(sign_off.accept_difference))
+    with only_release(store):
+        [figures] = cleared(store, [version], policy, sign_off)
         files = csv_files(figures)
-        manifest = describe(files, [version], policy, sign_off)
+        manifest = describe(store, files, [(version, figures)], sign_off)
         inside = sorted(set(version.table_names(restricted=True)) - {*figures.rules, GLOSSARY})
         provenance = manifest | manifest["versions"][0]
         files |= documents(figures, sign_off.status, provenance, inside)
@@ -88,12 +131,21 @@ def release(
 
 
 def describe(
-    tables: Mapping[str, bytes], versions: list[Version], policy: Policy, sign_off: SignOff
+    store: Store,
+    tables: Mapping[str, bytes],
+    sources: Sequence[tuple[Version, Cleared]],
+    sign_off: SignOff,
 ) -> dict[str, Any]:
     """A manifest fit to leave: no path, login, host or hash of an input.
 
     Its content hash covers the versions, the policy and the tables, so a draft's is its release's.
     """
+    versions, policy = [version for version, _ in sources], sources[0][1].policy
+    covers = [
+        f"{version.wave}: {line}" if len(sources) > 1 else line
+        for version, figures in sources
+        for line in coverage(figures.decided.view, policy.threshold)
+    ]
     content = {
         "versions": [
             {
@@ -106,15 +158,12 @@ def describe(
             }
             for each in versions
         ],
-        "policy": policy.model_dump(),
+        "covers": covers,
+        "policy": policy.record(),
         "files": _hashes(tables),
     }
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    if not digest.startswith((sign_off.content_hash or "").lower()):
-        raise CheckError(
-            f"The content hash is {digest}, not {sign_off.content_hash}: the version, the policy "
-            "or the register has changed since that draft. Review a new draft."
-        )
+    sign_off.check(store, versions, policy, digest)
     return {
         "status": "approved" if sign_off.approved_by else "draft",
         "approved_by": sign_off.approved_by,
@@ -132,7 +181,7 @@ def write(
     files: Mapping[str, bytes],
     manifest: dict[str, Any],
 ) -> dict[str, Any]:
-    """The folder appears whole, and only once the register knows of it. Hold the waves' locks."""
+    """The folder appears whole, and only once the register knows of it. Hold `only_release`."""
     manifest, out = manifest | {"files": _hashes(files)}, out.resolve()
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -148,7 +197,9 @@ def write(
             entry = {key: value for key, value in manifest.items() if key != "versions"}
             entry |= {"wave": version.wave, "version": version.version, "user": user()}
             entry |= {"version_hash": version.content_hash, "out": str(out)}
-            journal.append(register(store, version.wave), entry | {"published": figures.published})
+            write_copy(copy_folder(store, version.wave, manifest["content_hash"]), figures)
+            entry["published"] = figures.decided.published()
+            journal.append(register(store, version.wave), entry)
         if out.exists():
             out.rename(staging / "draft")
         (staging / "new").rename(out)

@@ -1,6 +1,7 @@
 """The store's register of releases, and what they mean for the next one."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,9 @@ from fullsample.core.standard_tables import POPULATION
 from fullsample.core.view import View
 from fullsample.disclosure.basis import BASIS
 from fullsample.disclosure.candidates import Candidate, candidate_tables, candidates
-from fullsample.disclosure.clear import published
+from fullsample.disclosure.clear import Decided
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.population import cell_aggregates
-from fullsample.disclosure.primary import Status
-from fullsample.disclosure.secondary import Earlier, differences
+from fullsample.disclosure.same_people import differences, share_people
 from fullsample.store import Store, Version, journal
 
 
@@ -26,45 +25,52 @@ def stored(version: Version, policy: Policy) -> View:
     return candidates(version.view(restricted=True), policy)
 
 
+def has_draft(store: Store, wave: str, content_hash: str) -> bool:
+    """Whether a release with this content has been written, and so could be reviewed."""
+    entries = journal.entries(register(store, wave))
+    return any(each.get("content_hash") == content_hash for each in entries)
+
+
 class Approved:
     """An earlier release that somebody approved, and so may be public."""
 
-    def __init__(self, store: Store, entry: dict[str, Any]) -> None:
-        self.version = store.open(f"{entry['wave']}@{entry['version']}")
-        policy = Policy(**entry["policy"])
-        self.view = stored(self.version, policy)
-        self.candidate_tables = candidate_tables(self.view, policy)
-        for name, candidate in self.candidate_tables.items():
-            left = set(entry["published"].get(name, ()))
-            rows = range(len(candidate.statuses))
-            candidate.statuses = [
-                Status.SHOWN if row in left else Status.CONFIDENTIAL for row in rows
-            ]
+    def __init__(self, version: Version, entry: dict[str, Any]) -> None:
+        self.version, self._entry = version, entry
 
-    def earlier(self) -> Earlier:
-        people = self.view.tables.get(BASIS, pl.DataFrame())
-        candidate = self.candidate_tables.get("population")
-        cells = cell_aggregates(self.view, candidate.published()) if candidate else []
-        return Earlier(people, published(self.candidate_tables.values()), cells)
+    @cached_property
+    def view(self) -> View:
+        return self.version.view(restricted=True)
 
-    def near(self, view: View, policy: Policy) -> str | None:
-        """What, if anything, differs from `view` by a few people alone."""
-        few = range(1, policy.threshold)
-        moved = list(_participants_moved(self.view, view))
-        if any(each in few for each in moved):
-            return "participants"
-        if any(moved):
-            return None
-        for name, candidate in candidate_tables(view, policy).items():
-            old = self.candidate_tables.get(name)
-            if old and name != "notes" and _counts_moved(old, candidate) in few:
-                return f"people in the table '{name}'"
+    @cached_property
+    def decided(self) -> Decided:
+        policy = Policy.from_record(self._entry["policy"])
+        return Decided.as_recorded(candidates(self.view, policy), policy, self._entry["published"])
+
+    def bears_on(self, view: View) -> bool:
+        """Whether it is of the same wave, or of another that has some of the same people."""
+        return self.version.wave == view.wave.name or share_people(self.view, view)
+
+
+def approved(store: Store) -> list[Approved]:
+    """Those of every wave."""
+    entries = (each for wave in store.waves() for each in journal.entries(register(store, wave)))
+    signed = {(e["wave"], e["content_hash"]): e for e in entries if e.get("approved_by")}
+    return [Approved(store.open(f"{e['wave']}@{e['version']}"), e) for e in signed.values()]
+
+
+def near(earlier: Decided, view: View, policy: Policy) -> str | None:
+    """What, if anything, differs between a release and `view` by a few people alone."""
+    few = range(1, policy.threshold)
+    moved = list(_participants_moved(earlier.view, view))
+    if any(each in few for each in moved):
+        return "participants"
+    if any(moved) or earlier.view.wave.name != view.wave.name:
         return None
-
-
-def approved(store: Store, wave: str) -> list[Approved]:
-    entries = (each for each in journal.entries(register(store, wave)) if each.get("approved_by"))
-    return [Approved(store, each) for each in {e["content_hash"]: e for e in entries}.values()]
+    for name, candidate in candidate_tables(view, policy).items():
+        old = earlier.tables.get(name)
+        if old and name != "notes" and _counts_moved(old, candidate) in few:
+            return f"people in the table '{name}'"
+    return None
 
 
 def _participants_moved(old: View, new: View) -> Iterator[int]:
@@ -76,13 +82,13 @@ def _participants_moved(old: View, new: View) -> Iterator[int]:
     survey = new.wave.survey
     design = {survey.weight, survey.design_weight, survey.strata, survey.psu} if survey else set()
     for columns in (set(after.columns) - design, set(after.columns)):
-        yield max(map(len, differences(before, after, columns)))
+        yield differences(before, after, columns)
 
 
 def _counts_moved(old: Candidate, new: Candidate) -> float:
     """The least number of people whose coming, going or moving would explain the new counts."""
     rule = new.rule
-    if rule.margins:
+    if rule.sums:
         return 0
 
     def counts(candidate: Candidate) -> dict[object, float]:

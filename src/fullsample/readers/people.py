@@ -1,7 +1,7 @@
 """The steps that survey and population share, and what comes of reading either."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -23,6 +23,8 @@ class TypedFile:
     notes: Sequence[Note]
     numbers_as_labels: frozenset[str] = frozenset()
     delivery: Delivery | None = None
+    matched: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    """See `Table.matched`."""
 
 
 def in_bands(
@@ -69,4 +71,5 @@ def read_people(
         names,
         table.notes,
         delivery=table.delivery,
+        matched=table.matched,
     )

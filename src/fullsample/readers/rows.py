@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
@@ -40,18 +41,19 @@ def chosen(
     meaning, text = Recode(table, column), codes(table, column).fill_null("")
     keys = set(map(fold, wanted))
     ranges = [ends for each in wanted if (ends := span(each)) and ends[0] < ends[1]]
-    found, met, split = [], set[str](), []
-    for code in text.unique():
+    found, met, split = [], Counter[str](), []
+    for code, rows in text.alias("code").value_counts().rows():
         meant = meaning.of(code)
         names = {fold(meant)} if meant and meant != code and fold(meant) in keys else set()
         names |= keys.intersection(meaning.spellings(code))
-        met |= names
+        met.update(dict.fromkeys(names, rows))
         ends = _span_of(meaning, code) if ranges else None
         if names or (ends and any(_within(ends, each) for each in ranges)):
             found.append(code)
         elif ends and any(_overlaps(ends, each) for each in ranges):
             split.append(code)
     _refuse_split(table, column, split)
+    table.matched.update({(column, label): rows for label, rows in met.items()})
     absent = [x for x in wanted if fold(x) not in met and span(x) not in ranges]
     if absent and must_occur:
         problem = (

@@ -9,7 +9,7 @@ from functools import cache
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError, SettingsError
-from fullsample.core.glossary import glossary_table, kind_entry
+from fullsample.core.glossary import filter_entry, glossary_table, kind_entry
 from fullsample.core.inputs import NonParticipants, Population, Survey
 from fullsample.core.labels import fold, names_age
 from fullsample.core.notes import notes_table
@@ -66,6 +66,8 @@ def read_study(wave: BaseWave) -> Study:
     held = dict(zip(read, frames, strict=True))
     notes = [replace(note, subject=name) for name in read for note in read[name].notes]
     kinds = glossary_table(kind_entry(each.column, each.kind) for each in wave.indicators())
+    matched = (pair for each in read.values() for pair in each.matched.items())
+    filters = glossary_table(filter_entry(*key, rows) for key, rows in matched)
     study = Study(
         wave,
         survey=held.get("survey", pl.DataFrame()),
@@ -74,7 +76,7 @@ def read_study(wave: BaseWave) -> Study:
         population_count=wave.population.count_column if wave.population else None,
         numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
         deliveries={name: each.delivery for name, each in read.items() if each.delivery},
-        tables=merge([notes_table("inputs", notes), kinds]),
+        tables=merge([notes_table("inputs", notes), kinds, filters]),
     )
     return parts.split(study) if parts else study
 

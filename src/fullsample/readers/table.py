@@ -59,6 +59,8 @@ class Table:
     codebooks: Mapping[int, Codebook] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     """What reading set aside or merged. Tables made from this one add to the same list."""
+    matched: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By column and label, the rows that each label of a filter has matched."""
     delivery: Delivery | None = None
     """The rows of the whole file. Tables made from this one keep it."""
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from fullsample.core.view import CAUTION, MARKER, NOT_APPLICABLE, Row, withheld
+from fullsample.core.view import CAUTION, MARKER, Row, why_absent
 
 Format = Callable[[Any], str]
 
@@ -38,7 +38,7 @@ def shown(row: Row, key: str, style: Format = number) -> str:
     """One of a row's values, or the marker that stands for it."""
     value = row.get(key)
     if not known(value):
-        return str(row[MARKER]) if withheld(row) else NOT_APPLICABLE
+        return why_absent(row)
     caution = key == "estimate" and row.get(MARKER) == CAUTION
     return f"{style(value)} {CAUTION}" if caution else style(value)
 

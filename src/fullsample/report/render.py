@@ -7,7 +7,7 @@ from fullsample.core.method import Method
 from fullsample.core.view import Section, View
 from fullsample.report import common
 from fullsample.report.page import page
-from fullsample.report.parts import columns_of, table
+from fullsample.report.parts import bullets, columns_of, table
 
 CONFIDENTIAL = "Confidential: no disclosure control has been applied. Publish only from a release."
 
@@ -17,6 +17,9 @@ def render(view: View, provenance: Mapping[str, Any], status: str = CONFIDENTIAL
     own = [section for method in view.wave.methods() for section in method_sections(method, view)]
     sections = [
         *own,
+        Section(
+            "Whom it covers", [bullets(covers)] if (covers := provenance.get("covers")) else []
+        ),
         common.notes(view),
         common.checks(view),
         common.methods(view, own),

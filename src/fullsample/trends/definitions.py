@@ -43,7 +43,9 @@ class Definitions:
 
     def _question(self, section: Correct) -> Aspects:
         levels = self._levels[section.variable] if section.kind == "category" else None
+        among = self._wave.indicator(section.variable).among
         return {
+            "who was asked": {column: _folded(labels) for column, labels in among},
             "the question": (section.definition, section.kind, _folded(section.yes), levels),
             "the unit": self._wave.indicator(section.variable).unit,
         }
@@ -63,9 +65,37 @@ class Definitions:
         """Who is counted, and in which groups."""
         assert self._wave.cells is not None
         cells, records = self._wave.cells, self._wave.records
-        kept = {c: _folded(labels) for c, labels in cells.keep.items() if not is_time(c, labels)}
-        covered = {"the age range": records and records.ages, "the people covered": kept}
+        covered = {"the age range": records and records.ages, "the people covered": self._filters}
         return covered | self._categories(cells.demographics)
+
+    @property
+    def _filters(self) -> object:
+        """What `keep` and `drop` choose of the people's files, other than a period.
+
+        A table of counts that drops its own totals or picks its measure has chosen no people. So a
+        table's `keep` counts only on a column that it sums over, or that the survey is filtered on.
+        """
+        wave = self._wave
+        assert wave.cells is not None and wave.survey is not None
+        choices = [
+            ("keep", wave.cells.keep),
+            ("keep", wave.survey.keep),
+            ("drop", wave.survey.drop),
+        ]
+        filtered = {column for _, choice in choices for column in choice}
+        for source in filter(None, (wave.population, wave.non_participants)):
+            kept = {
+                c: labels
+                for c, labels in source.keep.items()
+                if c in filtered or not source.count_column or c in source.sum_over
+            }
+            choices.append(("keep", kept))
+        return {
+            (verb, column, frozenset(_folded(labels)))
+            for verb, choice in choices
+            for column, labels in choice.items()
+            if not is_time(column, labels) and column != wave.survey.id
+        }
 
     @cached_property
     def _linked(self) -> Aspects:

@@ -6,21 +6,14 @@ import polars as pl
 from fullsample.core import roles
 from fullsample.core.table_spec import TableSpec
 from fullsample.core.view import View
-from fullsample.methods.correction.tables import (
-    BORROWED_SUPPORT,
-    BY_STATISTIC,
-    ESTIMATES,
-    figures,
-    labels,
-)
+from fullsample.methods.correction.sums import of_estimates
+from fullsample.methods.correction.tables import ESTIMATES, figures, labels
 from fullsample.validation.scoring import KEYS
 
 
 def _with_real_people(scores: pl.DataFrame, view: View) -> pl.DataFrame:
     real = view.tables[ESTIMATES.name].filter(scenario="weighted")
-    support = real.select(*KEYS, "participants", "events", "dominance")
-    assert ESTIMATES.prepare is not None
-    return ESTIMATES.prepare(scores.join(support, KEYS, "left", maintain_order="left"), view)
+    return scores.join(real.select(*KEYS, "participants"), KEYS, "left", maintain_order="left")
 
 
 VALIDATION = TableSpec(
@@ -29,11 +22,14 @@ VALIDATION = TableSpec(
     {
         **labels(*KEYS, "scenario"),
         "waves": roles.figure(dtype=int),
-        **figures("truth", "bias", "spread", "reported_se", "rmse", "coverage", "width"),
+        "truth": roles.estimate(),
+        "bias": roles.figure(),
+        **dict.fromkeys(("spread", "reported_se", "rmse"), roles.error()),
+        "coverage": roles.figure(),
+        "width": roles.error(),
         **figures("bias_in_se", "bias_mc_error", "coverage_mc_error", "bias_removed"),
-        **BORROWED_SUPPORT,
         "participants": roles.denominator(released=False, stored=False),
     },
-    margins=BY_STATISTIC,
+    sums=of_estimates,
     prepare=_with_real_people,
 )

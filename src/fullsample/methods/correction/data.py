@@ -332,7 +332,7 @@ def _design_weighted(
     return float(min(rate * u.mean() * chance, max(rate, MOST_RESPONSE))) if rate < 1 else rate
 
 
-def _late(calls: pl.Series, listed: Flags) -> Floats:
+def late_respondents(calls: pl.Series, listed: Flags) -> Floats:
     """After more calls than the median; or as many, where too few needed more."""
     given = calls.filter(listed).drop_nulls().to_numpy()
     median = np.median(given) if len(given) else 0
@@ -375,7 +375,7 @@ def _covariates(rows: pl.DataFrame, section: Correct, source: str) -> dict[str, 
 def _variable(section: Correct, survey: SurveyData, listed: Flags, grid: Grid) -> CorrectedVariable:
     name, [indicator], late = section.variable, section.indicators, None
     if section.calls:
-        late = _late(survey.rows[section.calls], listed)
+        late = late_respondents(survey.rows[section.calls], listed)
     if name not in grid.factors:
         answers = survey.answers(indicator)
         return CorrectedVariable(section, answers.values, answers.levels, late)

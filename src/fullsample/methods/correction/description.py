@@ -14,10 +14,10 @@ from fullsample.methods.correction.deltas import late_support
 from fullsample.methods.correction.draws import Imputations
 from fullsample.methods.correction.scenarios import Scenario, assumption
 from fullsample.methods.correction.settings import MNAR, Correct
+from fullsample.methods.correction.sums import PEOPLE
 from fullsample.methods.correction.tables import (
     COMPOSITION,
     DISTRIBUTIONS,
-    PEOPLE,
     REPAIR,
     SCENARIOS,
     SHIFTS,

@@ -33,7 +33,7 @@ from fullsample.methods.correction.results import (
 )
 from fullsample.methods.correction.scenarios import Scenario, check_labels, scenarios_of
 from fullsample.methods.correction.settings import BASELINES, imputed_together
-from fullsample.methods.correction.tables import TABLES, for_release
+from fullsample.methods.correction.tables import TABLES, for_release, from_released
 from fullsample.methods.correction.tipping import calibrated_scenario, tipping_tables
 from fullsample.methods.correction.totals import ImputedRecords, Participants
 
@@ -169,4 +169,11 @@ def describe(imputed: ImputedSample) -> Tables:
     return merge([*parts, notes_table("correct", dict.fromkeys(said))])
 
 
-METHOD = Method(tables=TABLES, plan=plan, report=report, for_release=for_release, summary=summary)
+METHOD = Method(
+    tables=TABLES,
+    plan=plan,
+    report=report,
+    for_release=for_release,
+    from_released=from_released,
+    summary=summary,
+)

@@ -1,6 +1,6 @@
 """Read a section's people and count them by their answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +41,17 @@ class PathCounts:
 
     def labels(self, variable: str) -> list[str]:
         return sorted(self.column(variable).filter(self.cells["people"] > 0).drop_nulls().unique())
+
+    def rare_labels(self, threshold: int) -> set[str]:
+        """Those from the data that fewer people than this hold, in whichever variable."""
+        held = Counter[str]()
+        for variable in self.variables:
+            for label, people in zip(self.column(variable), self.cells["people"], strict=True):
+                held[label] += people
+        special = (None, MISSING, UNRECORDED, ANSWERED)
+        return {
+            label for label, people in held.items() if people < threshold and label not in special
+        }
 
     def paths(self, variables: Sequence[str]) -> list[Trail]:
         """The same people, counted by these variables alone."""

@@ -1,5 +1,6 @@
 """What may leave of the event graphs' tables."""
 
+import re
 from collections import defaultdict
 
 import polars as pl
@@ -21,9 +22,10 @@ def for_release(view: View, threshold: int) -> Tables:
     for section in view.wave.all(EventGraph):
         cells = view.tables["event_cells"].filter(section=section.name)
         sources[cells["source"][0]].append((section, PathCounts(section.variables, cells)))
-    audits, parts = {}, []
+    audits, parts, rare = {}, [], set[str]()
     for counted in sources.values():
         originals = [counts for _, counts in counted]
+        rare |= {label for counts in originals for label in counts.rare_labels(threshold)}
         analyses = [Analysis.of(section, with_empty_twins(c, originals)) for section, c in counted]
         shared = Blocks(analyses[0].model.counts.cells["people"].to_numpy(), threshold)
         for analysis in analyses:
@@ -40,7 +42,30 @@ def for_release(view: View, threshold: int) -> Tables:
         tables[table] = tables[table].with_columns(support=pl.Series(support, dtype=pl.Int64))
     if "event_missing_edges" in tables:  # it has a row only where somebody took the edge
         tables["event_missing_edges"] = tables["event_missing_edges"].drop_nulls("support")
-    return tables
+    return _without_rare_labels(tables, sorted(rare))
+
+
+def _without_rare_labels(tables: Tables, rare: list[str]) -> Tables:
+    """Such an edge is cut off and has no figures, so only its own label and the lists of a stage's
+    people can name it. Each gets a number in its place."""
+    if not rare:
+        return tables
+    names = {label: f"(rare label {number})" for number, label in enumerate(rare, 1)}
+    pattern = re.compile(
+        rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(rare, key=len)[::-1]))})(?!\w)"
+    )
+
+    def masked(column: pl.Series) -> pl.Series:
+        texts = [text and pattern.sub(lambda found: names[found[0]], text) for text in column]
+        return pl.Series(column.name, texts, pl.String)
+
+    def without(table: pl.DataFrame) -> pl.DataFrame:
+        whole = (table[c].replace(names) for c in ("label", "level", "group") if c in table)
+        return table.with_columns(
+            *whole, *(masked(table[c]) for c in ("who", "joins") if c in table)
+        )
+
+    return {name: without(table) for name, table in tables.items()}
 
 
 def _is_as_stored(view: View, name: str, graph: Graph) -> None:

@@ -66,7 +66,7 @@ def _kind(label: str) -> str:
 def _situations(graph: Graph) -> Iterator[Cells]:
     stage, position = numbers(graph.stages), numbers(graph.positions)
     for i, situation in enumerate(graph.tree.situations):
-        places = Domain.of(situation.answers).name, f"u{stage[i]}", f"w{position[i]}"
+        places = Domain.of(situation.answers), f"u{stage[i]}", f"w{position[i]}"
         yield f"s{i}", situation.variable, *places, *through(graph, i)
 
 

@@ -6,6 +6,7 @@ from fullsample.core import roles
 from fullsample.core.roles import Role
 from fullsample.core.table_spec import TableSpec
 from fullsample.core.tables import Tables
+from fullsample.methods.event_graphs.sums import of_counts
 
 SINK = "sink"
 """The target of an edge that ends its path."""
@@ -15,7 +16,7 @@ Cells = tuple[object, ...]
 _TEXT, _SIZE, _FLAG = roles.label(), roles.label(dtype=int), roles.label(dtype=bool)
 _SHARE = {
     **dict.fromkeys(("people", "known", "with_outcome"), roles.count()),
-    "share": roles.figure(),
+    "share": roles.share(),
 }
 """The people who pass somewhere, those whose outcome is known, and those of them who have it."""
 
@@ -40,7 +41,7 @@ def _counted(name: str, title: str, columns: Mapping[str, Role]) -> TableSpec:
     """A table that counts people. A release adds `support`, null where the audit refuses a row."""
     support = roles.denominator(released=False, stored=False)
     columns = {"name": _TEXT, **columns, "support": support}
-    return TableSpec(name, f"Event graphs: {title}", columns, reliability=False)
+    return TableSpec(name, f"Event graphs: {title}", columns, sums=of_counts, reliability=False)
 
 
 GRAPHS = _counted(
@@ -67,7 +68,7 @@ PROBABILITIES = _counted(
         **_texts("stage", "label"),
         "prior": roles.internal(),
         "people": roles.count(),
-        **dict.fromkeys(("probability", "lower", "upper"), roles.figure()),
+        **dict.fromkeys(("probability", "lower", "upper"), roles.share()),
     },
 )
 EDGES = _counted(
@@ -86,7 +87,7 @@ SEVERITY = _counted(
     {
         **_texts("position", "level"),
         "people": roles.count(),
-        "share": roles.figure(),
+        "share": roles.share(),
         "share_at_or_above": roles.internal(),
     },
 )
@@ -96,7 +97,7 @@ MISSING_BY_SEVERITY = _counted(
     {
         **_texts("variable", "level"),
         **dict.fromkeys(("people", "missing"), roles.count()),
-        "share": roles.figure(),
+        "share": roles.share(),
     },
 )
 MISSING_EDGES = _counted(

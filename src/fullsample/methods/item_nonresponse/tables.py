@@ -1,5 +1,6 @@
 """This method's tables. Coefficients, steps and the extremes of the weights are never released."""
 
+from fullsample.core import roles
 from fullsample.core.roles import (
     GROUPING_COLUMNS,
     count,
@@ -11,8 +12,8 @@ from fullsample.core.roles import (
     label,
     numerator,
 )
-from fullsample.core.rules import Margins
 from fullsample.core.table_spec import TableSpec
+from fullsample.methods.item_nonresponse import sums
 from fullsample.report.formats import percent, places
 
 
@@ -31,10 +32,10 @@ ESTIMATES = TableSpec(
         "estimator": label(),
         "domain": label(),
         "kind": label(),
-        "estimate": figure(),
-        "se": figure(),
-        "lower": figure(),
-        "upper": figure(),
+        "estimate": roles.estimate(),
+        "se": roles.error(),
+        "lower": roles.limit(),
+        "upper": roles.limit(),
         "dominance": dominance(),
         "df": internal(int),
         "asked": internal(int),
@@ -43,7 +44,8 @@ ESTIMATES = TableSpec(
         "by": GROUPING_COLUMNS,
     },
     together=("variable", "domain"),
-    margins=Margins(),
+    sums=sums.of_estimates,
+    main=True,
 )
 TESTS = TableSpec(
     "item_tests",
@@ -61,7 +63,7 @@ TESTS = TableSpec(
         "answered": denominator(released=False),
         "events": numerator(),
     },
-    margins=Margins(),
+    sums=sums.of_estimates,
 )
 DIFFERENCES = TableSpec(
     "item_differences",
@@ -99,8 +101,8 @@ COMPARISON = TableSpec(
     {
         **dict.fromkeys(("variable", "covariate", "level", "statistic"), label()),
         "remark": internal(str),
-        "among_answered": figure(),
-        "among_skipped": figure(),
+        "among_answered": roles.estimate(),
+        "among_skipped": roles.estimate(),
         "odds_ratio": figure(),
         "se_log": internal(),
         "lower": figure(),
@@ -111,6 +113,7 @@ COMPARISON = TableSpec(
         "skipped": count(),
     },
     together=("variable", "covariate"),
+    sums=sums.of_covariates,
     reliability=False,
 )
 WEIGHTS = TableSpec(
@@ -119,7 +122,7 @@ WEIGHTS = TableSpec(
     {
         "variable": label(),
         "share_answering": internal(),
-        "weighted_share_answering": figure(heading="Answered, weighted", style=percent),
+        "weighted_share_answering": roles.share(heading="Answered, weighted", style=percent),
         "weight_ratio": figure(heading="Inverse weights over the sample's total", style=places(3)),
         "kish_before": figure(
             heading="Effective number of answers before weighting", style=places(0)
@@ -142,12 +145,13 @@ BALANCE = TableSpec(
     "Balance before and after weighting for a skipped question",
     {
         **dict.fromkeys(("variable", "covariate", "level"), label()),
-        "before": figure(),
-        "after": figure(),
+        "before": roles.share(),  # Two decimals of a standard deviation.
+        "after": roles.share(),
         "answered": denominator(released=False),
         "skipped": floor(),
     },
     together=("variable", "covariate"),
+    sums=sums.of_covariates,
     reliability=False,
 )
 OVERLAP = TableSpec(
@@ -156,8 +160,8 @@ OVERLAP = TableSpec(
     {
         "variable": label(),
         "band": label(),
-        "among_answered": figure(),
-        "among_skipped": figure(),
+        "among_answered": roles.share(),
+        "among_skipped": roles.share(),
         "answered": denominator(),
         "skipped": count(),
     },

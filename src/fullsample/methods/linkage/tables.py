@@ -85,7 +85,7 @@ RATES = TableSpec(
         **dict.fromkeys(("variable", "level"), roles.label()),
         "respondents": roles.denominator(),
         "linked": roles.internal(int),
-        "rate": roles.figure(heading="Linked", style=percent),
+        "rate": roles.share(heading="Linked", style=percent),
         "standardised_difference": roles.figure(style=places(2)),
         "some": roles.numerator(stored=False),
     },

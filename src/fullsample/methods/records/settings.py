@@ -120,6 +120,19 @@ class Records(MethodSettings):
     def needs(self, wave: BaseWave) -> Needs:
         return Needs(survey={self.age: "number"} if self.age else {})
 
+    def covers(self) -> list[str]:
+        said = [f"Baseline is {self.baseline}."]
+        if self.ages:
+            said.append(
+                f"Only people aged {self.ages[0]} to {self.ages[1]} at baseline are covered."
+            )
+        for name, outcome in self.outcomes.items():
+            before, after = self.span(outcome)
+            said.append(
+                f"'{name}' counts events from {before} years before baseline to {after} after."
+            )
+        return said + [f"Records end on {self.end_of_data}."] * bool(self.end_of_data)
+
     def supplies(self, wave: BaseWave) -> Supplies:
         return Supplies(survey=frozenset(self.derived), population=True)
 

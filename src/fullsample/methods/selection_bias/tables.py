@@ -1,13 +1,23 @@
 """This method's tables. Raw draws stay inside, and so do true values: with a sample's estimate,
 a true value gives away the non-participants', however few they are."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
 from fullsample.core import roles
 from fullsample.core.roles import GROUPING_COLUMNS, Role, figure, label
-from fullsample.core.rules import Margins
+from fullsample.core.sums import Sum, Weighting
 from fullsample.core.table_spec import TableSpec
+from fullsample.core.view import Row, View
 from fullsample.core.wave import BaseWave
+from fullsample.disclosure.basis import BASIS
+from fullsample.disclosure.declaring import plain_means, regression_sums
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.report.formats import places
+from fullsample.stats.types import Flags
 
 ADEQUATE, WEAK, VERY_WEAK, NONE = "adequate", "weak", "very weak", "none"
 """The values of `proxy_strength`."""
@@ -17,9 +27,31 @@ def _figures(*names: str) -> dict[str, Role]:
     return dict.fromkeys(names, figure())
 
 
-def _predictors(wave: BaseWave, variable: str, model: str) -> list[list[str]]:
-    section = next(each for each in wave.all(SelectionBias) if each.model == model)
-    return [[name] for name in section.predictors]
+def _sums(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """The sample's mean, or its regression on the predictors, under the design weights."""
+    means = plain_means(view, SelectionBias, Weighting("design"))
+    found: dict[tuple[str, str, str | None], list[Sum]] = {}
+    keys = [(row["variable"], row["domain"], row.get("model")) for row in rows]
+    for variable, domain, model in dict.fromkeys(keys):
+        sections = [each for each in view.wave.all(SelectionBias) if variable in each.variable]
+        section = next(each for each in sections if (each.model or None) == (model or None))
+        complete = HasAll(section.columns)
+        mean = replace(means[variable], domain=view.glossary.domain(domain))
+        if not complete(view.wave, view.tables[BASIS]).all():
+            mean = replace(mean, selection=complete)
+        terms = [[name] for name in section.predictors]
+        found[variable, domain, model] = regression_sums(view, mean, terms) if terms else [mean]
+    return [found[key] for key in keys]
+
+
+@dataclass(frozen=True)
+class HasAll:
+    """The participants who have every auxiliary."""
+
+    columns: tuple[str, ...]
+
+    def __call__(self, wave: BaseWave, people: pl.DataFrame) -> Flags:
+        return np.asarray(np.all([people[name].is_not_null() for name in self.columns], axis=0))
 
 
 _INDEX = {
@@ -40,8 +72,9 @@ _AT_PHI = {
     **_INDEX,
     "degenerate": figure(dtype=bool),
     "median": figure(),
-    "sample_estimate": figure(heading="Sample"),
-    **_figures("adjusted", "adjusted_lower", "adjusted_upper"),
+    "sample_estimate": roles.estimate(heading="Sample"),
+    "adjusted": roles.estimate(),
+    **dict.fromkeys(("adjusted_lower", "adjusted_upper"), roles.limit()),
     **_PEOPLE,
 }
 
@@ -49,7 +82,7 @@ INDICES = TableSpec(
     "selection_bias",
     "Indices of selection bias",
     {"variable": label(), **_AT_PHI, "by": GROUPING_COLUMNS},
-    margins=Margins(),
+    sums=_sums,
 )
 SUMMARY = TableSpec(
     "selection_bias_summary",
@@ -57,7 +90,8 @@ SUMMARY = TableSpec(
     {
         **dict.fromkeys(("variable", "index", "domain"), label()),
         **_INDEX,
-        **_figures("range_lower", "range_upper", "sample_estimate"),
+        **_figures("range_lower", "range_upper"),
+        "sample_estimate": roles.estimate(),
         # Without weights it is the exact number of participants.
         "effective_size": roles.internal(),
         "proxy_gap": figure(),
@@ -68,13 +102,13 @@ SUMMARY = TableSpec(
         **_PEOPLE,
         "by": GROUPING_COLUMNS,
     },
-    margins=Margins(),
+    sums=_sums,
 )
 CURVES = TableSpec(
     "selection_bias_curves",
     "Selection bias against phi",
     {"variable": label(), **_AT_PHI},
-    margins=Margins(),
+    sums=_sums,
 )
 COEFFICIENTS = TableSpec(
     "selection_bias_coefficients",
@@ -85,7 +119,7 @@ COEFFICIENTS = TableSpec(
         "fewest": roles.floor(),
         "by": GROUPING_COLUMNS,
     },
-    margins=Margins(terms=_predictors),
+    sums=_sums,
 )
 DRAWS = TableSpec(
     "selection_bias_draws",

@@ -5,9 +5,9 @@ import numpy as np
 from fullsample.core import roles
 from fullsample.core.method import Method, Plan
 from fullsample.core.notes import NoteCode, notes_table
-from fullsample.core.rules import Margins
 from fullsample.core.table_spec import TableSpec
 from fullsample.core.tables import merge
+from fullsample.disclosure.declaring import means_by_domain
 from fullsample.readers.survey import SurveyData
 from fullsample.stats.groupings import groupings
 
@@ -19,11 +19,11 @@ MEANS = TableSpec(
     {
         "variable": roles.label(),
         "domain": roles.label(),
-        "mean": roles.figure(),
+        "mean": roles.estimate(),
         "largest": roles.internal(),
         "people": roles.denominator(),
     },
-    margins=Margins(),
+    sums=means_by_domain,
 )
 SMALL = NoteCode("small", "Hardly anybody is in {group}.")
 

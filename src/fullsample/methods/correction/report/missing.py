@@ -5,7 +5,7 @@ from markupsafe import Markup
 from fullsample.core.view import Row, Section, View
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import first_open
-from fullsample.methods.correction.tables import PEOPLE
+from fullsample.methods.correction.sums import PEOPLE
 from fullsample.report.charts import bars
 from fullsample.report.formats import count, known, percent, places, shown
 from fullsample.report.parts import Column, details, paragraph, table, tiles

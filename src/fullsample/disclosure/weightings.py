@@ -1,0 +1,68 @@
+"""The weights that an adjusted estimator gives each participant, as nearly as a reader could tell.
+
+A reader who knows the groups' sizes and the population's counts can rake. A model-based estimator
+goes a little further towards each cell's own count. So it is taken as the raked weights, moved
+part of the way to the cells and varied by a few per cent, which makes it an equation of its own.
+"""
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.sums import Weighting
+from fullsample.stats.factors import combinations, dense_ranks
+from fullsample.stats.streams import stream
+from fullsample.stats.types import Flags, Floats, Ints
+
+_SWEEPS = 8
+_HALF_WAY_AT = 10
+"""A cell of this many participants is moved half of the way, on the log scale, to its count."""
+_VARIATION = 0.05
+_BANDS = 5
+"""A number with more values than this is raked in as many bands of equal size."""
+
+
+def adjusted_weights(
+    weighting: Weighting,
+    weight: Floats,
+    people: pl.DataFrame,
+    answered: Flags,
+    population: pl.DataFrame | None,
+) -> Floats:
+    """By iterative proportional fitting (Deming and Stephan, 1940), for every row of `people`."""
+    columns = list(dict.fromkeys(c for margin in weighting.margins for c in margin if c in people))
+    if weighting.adjusted_to == "population" and population is not None:
+        both = pl.concat([frame[columns].cast(pl.String) for frame in (people, population)])
+        wanted = np.r_[np.zeros(len(people)), population["count"].to_numpy()]
+    else:  # With no population table, all that is left is the variation from cell to cell.
+        both, wanted = people[columns], weight
+    codes = {column: _codes(both[column]) for column in columns}
+    rows = len(wanted)
+
+    def groups(margin: tuple[str, ...] | list[str]) -> tuple[Ints, Floats]:
+        group, first = combinations([codes[c] for c in margin if c in codes], rows)
+        return group[: len(people)], np.bincount(group, wanted, len(first)) * 1.0
+
+    def shortfall(group: Ints, target: Floats) -> Floats:
+        held = np.bincount(group, weight * answered, len(target))
+        scale = held.sum() / (target.sum() or 1)
+        usable = held * target > 0
+        return np.asarray(np.divide(target * scale, held, out=np.ones(len(held)), where=usable))
+
+    margins = [groups(margin) for margin in weighting.margins]
+    for _ in range(_SWEEPS):
+        for group, target in margins:
+            weight = weight * shortfall(group, target)[group]
+    if weighting.model:
+        cell, target = groups(columns)
+        size = np.bincount(cell, answered, len(target))
+        variation = stream(0, weighting.model).uniform(-_VARIATION, _VARIATION, len(target))
+        factor = shortfall(cell, target) ** (size / (size + _HALF_WAY_AT)) * (1 + variation)
+        weight = weight * factor[cell]
+    return weight
+
+
+def _codes(values: pl.Series) -> Ints:
+    if values.dtype == pl.String or values.n_unique() <= _BANDS:
+        return dense_ranks(values.cast(pl.String).fill_null(""))
+    ranks = values.rank("min").fill_null(0).to_numpy()
+    return np.asarray(np.ceil(ranks * _BANDS / len(values)), np.intp)

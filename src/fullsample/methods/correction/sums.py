@@ -1,0 +1,170 @@
+"""What each of the correction's rows adds up over real participants, for the release's audit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.domain import Domain
+from fullsample.core.sums import PUBLISHED, Counted, Sum, Weighting
+from fullsample.core.view import Row, View
+from fullsample.core.wave import BaseWave
+from fullsample.disclosure.declaring import plain_means, regression_sums
+from fullsample.methods.correction.data import late_respondents
+from fullsample.methods.correction.settings import MNAR, Correct
+from fullsample.stats.types import Flags
+
+PEOPLE = "people"
+"""The `measure` of the rows of `composition` that give a domain's share of everybody."""
+
+
+@dataclass(frozen=True)
+class Responded:
+    """The late respondents, or the early ones."""
+
+    calls: str
+    late: bool
+
+    def __call__(self, wave: BaseWave, people: pl.DataFrame) -> Flags:
+        everybody = np.ones(len(people), bool)
+        return np.asarray(late_respondents(people[self.calls], everybody) == self.late)
+
+
+class Sums:
+    """Builds the sums of one version's rows."""
+
+    def __init__(self, view: View) -> None:
+        self.view, self.domain = view, view.glossary.domain
+        self.sections = {section.variable: section for section in view.wave.all(Correct)}
+        self._plain = plain_means(view, Correct, PUBLISHED)
+        self.of_statistic = cache(self._of_statistic)
+        self.behind_deltas = cache(self._behind_deltas)
+
+    def mean(self, variable: str, scenario: str) -> Sum:
+        """Every imputed scenario weights the participants as MAR does, and then adds its deltas."""
+        cells, within = self.view.wave.cells, self.sections[variable].within
+        if scenario == "weighted" or cells is None:
+            return self._plain[variable]
+        margins = (*((*within, each) for each in cells.demographics), (*within, *cells.outcomes))
+        model = None if scenario == "raked" else "MAR"
+        weighting = Weighting(adjusted_to="population", margins=margins, model=model)
+        return replace(self._plain[variable], weighting=weighting)
+
+    def _of_statistic(self, variable: str, name: str, scenario: str, domain: str) -> Sum:
+        statistic, counted = self.view.glossary.statistic(variable, name), None
+        if statistic.level is not None:
+            counted = Counted((statistic.level,))
+        elif statistic.threshold is not None:
+            counted = Counted(above=statistic.threshold)
+        total = replace(
+            self.mean(variable, scenario),
+            domain=self.domain(domain),
+            counted=counted,
+            standardised_over=self.sections[variable].standardise
+            if statistic.standardised
+            else None,
+        )
+        if statistic.kind == "quantile":
+            return replace(total, scale="rounded")
+        return replace(total, scale="total") if statistic.total else total
+
+    def of_row(self, row: Row, *domains: str) -> list[Sum]:
+        """A scenario less MAR gives its deltas back, so a row rests on those in its domains too."""
+        variable, scenario = row["variable"], row.get("scenario", "MAR")
+        own = [self.of_statistic(variable, row["statistic"], scenario, row[d]) for d in domains]
+        deltas = self.behind_deltas(variable, scenario) if scenario in MNAR else ()
+        behind = [d for d in deltas if any(_overlap(d.domain, each.domain) for each in own)]
+        if len({each.domain for each in behind}) > 1:
+            behind = [replace(each, with_spread=False) for each in behind]
+        return own + behind
+
+    def _behind_deltas(self, variable: str, scenario: str) -> list[Sum]:
+        rows = self.view.rows("shifts", variable=variable, scenario=scenario)
+        found = (total for row in rows if row["delta"] for total in self.of_delta(row))
+        return [replace(total, scale="answer") for total in dict.fromkeys(found)]
+
+    def of_delta(self, row: Row) -> list[Sum]:
+        section, scenario = self.sections[row["variable"]], row["scenario"]
+        if scenario not in MNAR:
+            [custom] = (each for each in section.custom if each.name == scenario)
+            from_answers = custom.calibrate or custom.odds_ratio
+            return (
+                [replace(self.mean(section.variable, "MAR"), scale="own")] if from_answers else []
+            )
+        total = replace(
+            self._plain[section.variable],
+            domain=self.domain(row["domain"]),
+            counted=Counted((row["level"],)) if row["level"] else None,
+            scale="own",
+        )
+        if MNAR[scenario].source == "harmed" or not section.calls:
+            return [total]
+        return [replace(total, selection=Responded(section.calls, late)) for late in (True, False)]
+
+
+def _overlap(one: Domain, other: Domain) -> bool:
+    theirs = other.labels
+    return all(theirs.get(column, label) == label for column, label in one.levels)
+
+
+def of_estimates(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    sums = Sums(view)
+    return [sums.of_row(row, "domain") for row in rows]
+
+
+def of_contrasts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """Beside either group's own figure, a contrast gives the other's. So it stands for both."""
+    sums, found = Sums(view), []
+    for row in rows:
+        own = sums.of_row(row, "domain", "reference")
+        if row["contrast"] == "ratio":
+            own[:2] = (replace(each, scale="own") for each in own[:2])
+        found.append(own)
+    return found
+
+
+def of_associations(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    sums = Sums(view)
+
+    @cache
+    def of_model(variable: str, model: str, scenario: str) -> list[Sum]:
+        asked = next(each for each in sums.sections[variable].association if each.title == model)
+        return regression_sums(view, sums.mean(variable, scenario), asked.products)
+
+    return [of_model(row["variable"], row["model"], row["scenario"]) for row in rows]
+
+
+def of_shifts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    return list(map(Sums(view).of_delta, rows))
+
+
+def of_composition(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """The size of a group is taken as known, so only the shares with an outcome are sums."""
+
+    def having(row: Row) -> Sum:
+        [(outcome, level)] = view.glossary.domain(row["measure"]).levels
+        domain = view.glossary.domain(row["domain"])
+        return Sum(outcome, domain, Counted((level,)), consenters_only=True)
+
+    return [[] if row["measure"] == PEOPLE else [having(row)] for row in rows]
+
+
+def of_distributions(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """A bin counts a range of answers, or one level: as observed, and as the model weights it."""
+    sums, found = Sums(view), []
+    for row in rows:
+        variable, low, high = row["variable"], row["bin_from"], row["bin_to"]
+        counted: Counted | None = Counted(
+            (), -math.inf if low is None else low, math.inf if high is None else high
+        )
+        if low is None and high is None:
+            binary = sums.sections[variable].kind == "binary"
+            counted = None if binary else Counted((row["bin"],))
+        means = (sums.mean(variable, scenario) for scenario in ("weighted", "MAR"))
+        found.append(
+            [replace(m, domain=sums.domain(row["domain"]), counted=counted) for m in means]
+        )
+    return found
