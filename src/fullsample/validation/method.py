@@ -15,6 +15,7 @@ from fullsample.core.notes import Note, NoteCode, notes_table
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
+from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.data import invited_sample
 from fullsample.methods.correction.estimands import breakdowns_of
 from fullsample.methods.correction.results import WantedFigures
@@ -43,6 +44,9 @@ SMALL_GROUPS = NoteCode(
     "small_groups",
     f"Groups of under {LEAST_SCORED} participants are not scored: simulations from so few answers "
     "do not show how often their intervals hold the truth.",
+)
+FILTERED = NoteCode(
+    "not_validated", "It is not scored: simulated waves have no question that depends on another."
 )
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
 NO_LINKAGE_ERRORS = NoteCode("no_linkage_errors", "The simulated waves have no linkage errors.")
@@ -106,12 +110,20 @@ class Trial:
 def plan(study: Study) -> list[Plan]:
     plans = []
     for group in imputed_together(study.wave):
+        if any(split_conditions(study.wave, section)[1].among for section in group):
+            name = group[0].group or group[0].variable
+            plans.append(Plan(f"validate {name}", {"score": partial(_not_scored, name)}))
+            continue
         trial = _trial(study, group)
         numbers = range(trial.waves)
         batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
         estimates = {"score": trial.tables}
         plans.append(Plan(f"validate {trial.name}", estimates, batches, batch_task="simulate"))
     return plans
+
+
+def _not_scored(name: str, _: None) -> Tables:
+    return merge([VALIDATION.from_rows([]), notes_table("validation", [FILTERED(name)])])
 
 
 def _trial(study: Study, group: Sequence[Correct]) -> Trial:

@@ -47,6 +47,9 @@ def completed_sets(estimator: Estimator) -> Iterator[CompletedData]:
         here = slice(edges[m], edges[m + 1])
         own = profile[here]
         values = {n: stacked(people.answers[n], m, answers[n][here]) for n in answers}
+        for name, variable in sample.variables.items():
+            if variable.filter:
+                values[name] = np.where(values[variable.filter] == 1, values[name], np.nan)
         values |= {n: np.r_[v, profiles.covariates[n][own]] for n, v in sample.covariates.items()}
         yield CompletedData(
             np.concatenate([sample.cell, profiles.cell[own]]),

@@ -9,9 +9,16 @@ import polars as pl
 
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.study import Study, weights
+from fullsample.methods.correction.among import (
+    in_asked_cells,
+    refuse_groups_without_answers,
+    split_conditions,
+    with_filters,
+)
 from fullsample.methods.correction.cells import Grid, build_grid, cells_of, locate
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.answers import Answers, read_answers
+from fullsample.readers.asked import asked
 from fullsample.readers.kinds import as_needed
 from fullsample.readers.survey import SurveyData
 from fullsample.stats.design import Design, summing
@@ -40,6 +47,25 @@ class CorrectedVariable:
     """By row: 1 for a late respondent, 0 for an early one, NaN if unknown."""
     by_cell: Floats | None = None
     """The values, where the variable is itself a cell variable and so needs no imputing."""
+    filter: str | None = None
+    """The binary variable that is 1 for those who are asked this one. See `among`."""
+    not_asked: Flags | np.bool_ = np.False_
+    """By row: those for whom that variable is 0."""
+    asked: Flags | np.bool_ = np.True_
+    reported: bool = True
+    """False for a filter that is imputed only for another variable's sake."""
+
+    @property
+    def condition(self) -> tuple[tuple[str, int], ...]:
+        """The `Condition` of all its estimands."""
+        return ((self.filter, 1),) if self.filter else ()
+
+    @cached_property
+    def standing(self) -> Floats:
+        """By row, a factor for weighting: 1 for an answer, and 0 for a gap. Those not asked get the
+        rate at which the rest answered, so that gaps do not shrink the share who were asked."""
+        rate = self.answered.sum() / max((self.asked | self.answered).sum(), 1)
+        return np.where(self.not_asked, rate, self.answered)
 
     @property
     def name(self) -> str:
@@ -128,7 +154,11 @@ class InvitedSample:
     @property
     def settings(self) -> Correct:
         """For the keys that a group has in common."""
-        return next(iter(self.variables.values())).settings
+        return next(iter(self.reported.values())).settings
+
+    @property
+    def reported(self) -> dict[str, CorrectedVariable]:
+        return {name: each for name, each in self.variables.items() if each.reported}
 
     @property
     def unlinked(self) -> Flags:
@@ -181,8 +211,12 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
     first = group[0]
     for section in group:
         study = as_needed(study, section)
+    whole, study = study, in_asked_cells(study, group)
+    some_cells = study is not whole
+    study, filters = with_filters(study, group)
     grid = build_grid(study, first)
-    survey, cell = _sorted_survey(study, grid, group)
+    sections = [*(each for each in filters.values() if each not in group), *group]
+    survey, cell = _sorted_survey(study, grid, sections)
     listed = survey.source_row < len(study.survey)
     linked = listed & survey.complete(grid.outcomes)
     links, id_column = None, survey.settings.id
@@ -196,9 +230,9 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
     scale = weight[listed].mean()
     profiles = _profiles(study, grid, first, scale)
     if profiles.count is None:
-        response = (survey.settings.response_rate or 1) * study.consent_rate
-        if survey.settings.design_weight and first.method != "paper":
-            response = _design_weighted(response, survey, grid, cell, listed)
+        response = _response(study, first, survey, grid, cell, listed)
+        if some_cells:
+            response = _response_in_some_cells(whole, first, study)
     else:
         response = float(listed.sum() / (listed.sum() + profiles.count.sum()))
     if not 0 < response < 1:
@@ -209,10 +243,16 @@ def invited_sample(study: Study, group: Sequence[Correct]) -> InvitedSample:
             "Check response_rate, or use fewer imputations."
         )
 
-    variables = {}
-    # An association's outcome is imputed after its terms, so that its model can hold them.
-    for section in sorted(group, key=lambda section: bool(section.association)):
-        variable = variables[section.variable] = _variable(section, survey, listed, grid)
+    variables: dict[str, CorrectedVariable] = {}
+    # A filter is imputed before its question, and an association's outcome after its terms.
+    for section in sorted(sections, key=lambda s: (s not in filters.values(), bool(s.association))):
+        variable = replace(_variable(section, survey, listed, grid), reported=section in group)
+        if own := filters.get(section.variable):
+            side = variables[own.variable].values
+            variable = replace(variable, filter=own.variable, asked=side == 1, not_asked=side == 0)
+        variables[section.variable] = variable
+        if variable.reported:
+            refuse_groups_without_answers(study, section)
         _refuse_empty_strata(variable.name, grid.strata, cell[linked & variable.answered])
     exported = any(section.export for section in group)
     return InvitedSample(
@@ -311,6 +351,29 @@ def _shows_response(survey: SurveyData) -> bool:
     """Whether the chances of being invited are known. Weights that are all equal hide nothing."""
     settings = survey.settings
     return bool(settings.design_weight or settings.equal_probability or np.ptp(survey.weight) == 0)
+
+
+def _response(
+    study: Study, section: Correct, survey: SurveyData, grid: Grid, cell: Ints, listed: Flags
+) -> float:
+    rate = (survey.settings.response_rate or 1) * study.consent_rate
+    if survey.settings.design_weight and section.method != "paper":
+        return _design_weighted(rate, survey, grid, cell, listed)
+    return rate
+
+
+def _response_in_some_cells(whole: Study, section: Correct, part: Study) -> float:
+    """The whole wave's rate, times those cells' share of the participants' weight, over their
+    share of the population."""
+    grid = build_grid(whole, section)
+    survey, cell = _sorted_survey(whole, grid, [section])
+    listed = survey.source_row < len(whole.survey)
+    weight = _analysis_weight(whole, section, survey, grid.demographic_groups.index[cell], listed)
+    inside = asked(whole.wave, split_conditions(whole.wave, section)[0], survey.rows)
+    taking_part = weight[listed & inside].sum() / weight[listed].sum()
+    people = float(part.cells["people"].sum()) / grid.population.sum()
+    rate = _response(whole, section, survey, grid, cell, listed)
+    return float(min(rate * taking_part / people, max(rate, MOST_RESPONSE)))
 
 
 def _design_weighted(

@@ -140,6 +140,10 @@ def distributions_table(
     profile = record_profiles(draws.counts[: max(2, 50_000 // sample.invited)])
     latent = draws.variables[variable.name].non_participants["MAR"][: len(profile)]
     given, drawn = variable.values[answered], latent.answers(discrete=variable.settings.discrete)
+    if variable.filter:
+        side = draws.variables[variable.filter].non_participants["MAR"][: len(profile)]
+        would_be_asked = side.answers(discrete=True) == 1
+        drawn, profile = drawn[would_be_asked], profile[would_be_asked]
     edges: list[float | None] = [None] * (len(variable.levels) + 1)
     labels = list(variable.levels)
     if not variable.settings.discrete:

@@ -53,17 +53,20 @@ class Estimand:
 
 def estimands_of(sample: InvitedSample, variable: CorrectedVariable) -> list[Estimand]:
     """The share of each level of a category; otherwise the mean, and each share above a value."""
-    name, settings = variable.name, variable.settings
+    settings = variable.settings
+    mean = Estimand(variable.name, share=settings.kind == "binary", condition=variable.condition)
     if settings.kind == "category":
         return [
-            Estimand(name, Statistic("share", level=label), share=True, level=level)
+            replace(mean, statistic=Statistic("share", level=label), share=True, level=level)
             for level, label in enumerate(variable.levels)
         ]
     shares = [
-        Estimand(name, Statistic("above", limit), True, np.full(len(sample.grid), limit))
-        for limit in dict.fromkeys(settings.above)
+        replace(
+            mean, statistic=Statistic("above", x), share=True, above=np.full(len(sample.grid), x)
+        )
+        for x in dict.fromkeys(settings.above)
     ]
-    return [Estimand(name, share=settings.kind == "binary"), *shares]
+    return [mean, *shares]
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ def breakdowns_of(sample: InvitedSample, variable: CorrectedVariable) -> list[Br
             )
             domains = [Domain.of({c: each[c] for c in columns}) for each in labels]
             named = Grouping(domains, cells.index)
+            condition = tuple(dict.fromkeys((*variable.condition, *condition)))
             found.append(Breakdown(named, condition, grid.needs_link(columns)))
             refuse_too_many(sum(len(each.cells) for each in found), variable.name)
     return found

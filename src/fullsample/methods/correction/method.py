@@ -48,7 +48,7 @@ def plan(study: Study) -> list[Plan]:
 
 
 def _plan(sample: InvitedSample) -> Plan:
-    variables = sample.variables.values()
+    variables = sample.reported.values()
     breakdowns = {variable.name: _checked(sample, variable) for variable in variables}
     fitted = FittedSample.of(sample)
     names = dict.fromkeys(name for v in variables for name in v.settings.scenario_names)
@@ -100,7 +100,7 @@ def gather(
 ) -> ImputedSample:
     """Join the batches, and compute all that no scenario changes."""
     sample, draws = fitted.sample, Imputations.join(parts)
-    wanted = {n: WantedFigures.of(sample, v, breakdowns[n]) for n, v in sample.variables.items()}
+    wanted = {n: WantedFigures.of(sample, v, breakdowns[n]) for n, v in sample.reported.items()}
     estimator = Estimator(Participants.imputed(sample, draws), ImputedRecords.of(sample, draws))
     if fitted.models:
         estimands = {each.key: each for own in wanted.values() for each in own.restricted()}
@@ -124,7 +124,8 @@ def estimate_scenario(scenario: str, imputed: ImputedSample) -> Tables:
         variable, settings = wanted.variable, wanted.variable.settings
         estimator, fixed = imputed.under(scenario), imputed.fixed[name]
         if scenario == "weighted":
-            estimator = Estimator(Participants.observed(sample, sample.published * sample.listed))
+            weight = sample.published * sample.listed * variable.standing
+            estimator = Estimator(Participants.observed(sample, weight))
         elif scenario == "raked":
             raked, merged = raked_participants(sample, variable)
             estimator, said = Estimator(raked), said + merged
@@ -151,11 +152,12 @@ def describe(imputed: ImputedSample) -> Tables:
     sample, draws = imputed.estimator.sample, imputed.draws
     said, fitted = list(notes.about_the_cells(sample, draws.inferred)), imputed.estimator.fitted
     for name, model in fitted.models.items() if fitted else ():
-        said += notes.about_the_model(sample, name, model)
+        if name in sample.reported:
+            said += notes.about_the_model(sample, name, model)
     parts = [description.composition_table(sample, draws)]
     if sample.non_participants.inferred:
         parts.append(description.repair_table(sample, draws))
-    for name, variable in sample.variables.items():
+    for name, variable in sample.reported.items():
         said += notes.about_the_variable(sample, variable, imputed.wanted[name].domain_sizes())
         if not sample.response_shown and any(s.shifted for s in imputed.scenarios[name].values()):
             said.append(notes.NO_SHIFTED_GROUPS(name))

@@ -169,7 +169,7 @@ def about_the_variable(
 ) -> Iterator[Note]:
     """`sizes` are the participants in each of its domains."""
     grid, name, sources = sample.grid, variable.name, variable.settings.sources
-    if unanswered := int((sample.listed & ~variable.answered).sum()):
+    if unanswered := int((sample.listed & ~variable.answered & ~variable.not_asked).sum()):
         yield UNANSWERED(name, count=unanswered)
     if thin := tuple(domain for domain, size in sizes if size < FEW_PARTICIPANTS):
         more = " and others" if thin[MOST_NAMED:] else ""

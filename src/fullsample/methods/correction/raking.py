@@ -82,7 +82,7 @@ def raked_participants(
 ) -> tuple[RakedParticipants, list[Note]]:
     """Rake those who answered, within `within`: softly to everything, then to the exact margins."""
     grid = sample.grid
-    weight = sample.published * (sample.linked & variable.answered)
+    weight = sample.published * sample.linked * variable.standing
     held = sample.by_cell(weight)
     tables = [(column,) for column in grid.demographics] + [grid.outcomes]
     margins = [_margin(grid, columns, held) for columns in tables]

@@ -155,7 +155,9 @@ def _means(
         mean, of_everybody = plain.statistic, estimator.imputed_part(plain)
         for place, breakdown in enumerate(wanted.breakdowns):
             estimand, cells = breakdown.restrict(plain), breakdown.cells
-            imputed = estimator.imputed_part(estimand) if breakdown.condition else of_everybody
+            imputed = (
+                of_everybody if estimand.key == plain.key else estimator.imputed_part(estimand)
+            )
             figure, support = (
                 estimator.finish(estimand, fixed[mean, place], imputed),
                 wanted.support[mean, place],

@@ -9,12 +9,15 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.domain import Domain
+from fullsample.core.indicator import Indicator
 from fullsample.core.sums import PUBLISHED, Counted, Sum, Weighting
 from fullsample.core.view import Row, View
 from fullsample.core.wave import BaseWave
 from fullsample.disclosure.declaring import plain_means, regression_sums
+from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.data import late_respondents
 from fullsample.methods.correction.settings import MNAR, Correct
+from fullsample.readers.asked import asked
 from fullsample.stats.types import Flags
 
 PEOPLE = "people"
@@ -31,6 +34,21 @@ class Responded:
     def __call__(self, wave: BaseWave, people: pl.DataFrame) -> Flags:
         everybody = np.ones(len(people), bool)
         return np.asarray(late_respondents(people[self.calls], everybody) == self.late)
+
+
+@dataclass(frozen=True)
+class InCellsAsked:
+    question: Indicator
+
+    def __call__(self, wave: BaseWave, people: pl.DataFrame) -> Flags:
+        return asked(wave, self.question, people)
+
+
+def cells_asked(wave: BaseWave, analysis: str) -> InCellsAsked | None:
+    """The people of an analysis that leaves out some cells."""
+    section = next(each for each in wave.all(Correct) if analysis == (each.group or each.variable))
+    question, _ = split_conditions(wave, section)
+    return InCellsAsked(replace(question, column="")) if question.among else None
 
 
 class Sums:
@@ -147,7 +165,8 @@ def of_composition(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     def having(row: Row) -> Sum:
         [(outcome, level)] = view.glossary.domain(row["measure"]).levels
         domain = view.glossary.domain(row["domain"])
-        return Sum(outcome, domain, Counted((level,)), consenters_only=True)
+        selection = cells_asked(view.wave, row["analysis"])
+        return Sum(outcome, domain, Counted((level,)), selection=selection, consenters_only=True)
 
     return [[] if row["measure"] == PEOPLE else [having(row)] for row in rows]
 

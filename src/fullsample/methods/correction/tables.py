@@ -245,11 +245,13 @@ def from_released(view: View) -> Tables:
         return {}
     domain, share = view.glossary.domain, population_shares(view)
 
-    def of_row(name: str, measure: str) -> float | None:
+    def of_row(analysis: str, name: str, measure: str) -> float | None:
+        if sums.cells_asked(view.wave, analysis):
+            return None
         if measure == PEOPLE:
             return share(domain(name), EVERYONE)
         return share(domain(measure), domain(name))
 
-    rows = table.select("population", "domain", "measure").rows()
+    rows = table.select("population", "analysis", "domain", "measure").rows()
     filled = [of_row(*row) if given is None else given for given, *row in rows]
     return {COMPOSITION.name: table.with_columns(population=pl.Series(filled, dtype=pl.Float64))}

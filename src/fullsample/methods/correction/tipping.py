@@ -27,10 +27,13 @@ def _curve(estimator: Estimator, estimand: Estimand, cells: Flags, direction: Sc
     """The estimate and its limits at any multiple of the direction."""
     [fixed] = estimator.fixed_parts([estimand], only(cells))
     people = real_support(estimator.sample, estimand, only(cells)).effective
+    at_random = dict.fromkeys(estimator.sample.variables, Scenario("MAR"))
 
     @cache
     def at(multiple: float) -> tuple[float, float, float]:
-        shifted = replace(estimator, scenarios={estimand.variable: direction.times(multiple)})
+        shifted = replace(
+            estimator, scenarios=at_random | {estimand.variable: direction.times(multiple)}
+        )
         found = shifted.finish(estimand, fixed, shifted.imputed_part(estimand))
         lower, upper = limits_of(shifted, estimand, found, people)
         return found.estimate[0], lower[0], upper[0]
@@ -63,7 +66,8 @@ def calibrated_scenario(
     estimator: Estimator, variable: CorrectedVariable, direction: Scenario, figure: Calibration
 ) -> Scenario:
     """Scale the direction until the mean is MAR + share * (outside figure - MAR)."""
-    grid, estimand = estimator.sample.grid, Estimand(variable.name)
+    grid, of_total = estimator.sample.grid, bool(variable.filter and figure.total is not None)
+    estimand = Estimand(variable.name, condition=variable.condition, whole_denominator=of_total)
     everybody = np.ones(len(grid), bool)
     outside = figure.mean if figure.total is None else figure.total / grid.population.sum()
     assert outside is not None

@@ -73,7 +73,11 @@ class Participants:
     def observed(sample: InvitedSample, weight: Floats) -> "Participants":
         """The answers as they were given, under these weights."""
         nobody = np.empty((0, 1))
-        answers = {name: RowValues(each.values, nobody) for name, each in sample.variables.items()}
+        answers = {
+            # Those who were not asked are no gap. They fail the condition, so any value will do.
+            name: RowValues(np.where(each.not_asked, 0, each.values), nobody)
+            for name, each in sample.variables.items()
+        }
         fixed = RowValues(weight, nobody)
         return Participants(sample, np.empty(0, np.intp), fixed, fixed, answers)
 

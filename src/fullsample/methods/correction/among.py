@@ -1,0 +1,148 @@
+"""A question that was put only to some people: those whom its `among` names.
+
+A condition on a demographic is known for everybody, so the other cells are left out. A condition
+on an answer, such as being a smoker, is unknown for non-participants. Whether they would have been
+asked is then imputed first, and each figure is a ratio over those who would.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.errors import InputError, SettingsError
+from fullsample.core.indicator import Indicator
+from fullsample.core.study import Study
+from fullsample.core.wave import BaseWave
+from fullsample.methods.correction.settings import Correct
+from fullsample.readers.asked import asked, has_one_of
+from fullsample.stats.factors import Factor
+from fullsample.stats.groupings import group_by
+from fullsample.stats.positivity import beyond_luck
+from fullsample.stats.types import Flags
+
+_MOST_LEVELS = 30
+"""Another answer with more values than this is not searched for a group that was not asked."""
+
+
+def split_conditions(wave: BaseWave, section: Correct) -> tuple[Indicator, Indicator]:
+    """Its question with the conditions on cell variables alone, and with the others alone."""
+    question, cells = wave.indicator(section.variable), wave.cells.columns if wave.cells else ()
+    on_cells = tuple(each for each in question.among if each[0] in cells)
+    on_answers = tuple(each for each in question.among if each[0] not in cells)
+    return replace(question, among=on_cells), replace(question, among=on_answers)
+
+
+def in_asked_cells(study: Study, group: Sequence[Correct]) -> Study:
+    """Without the people of the cells that were not asked. Its participants stay in the design."""
+    wave = study.wave
+    question, *others = (split_conditions(wave, section)[0] for section in group)
+    if any(other.among != question.among for other in others):
+        raise SettingsError(
+            f"Group '{group[0].group}': its variables must be `among` the same cells, since they "
+            "are imputed for the same people. Take those that differ out of the group."
+        )
+    if not question.among:
+        return study
+    assert wave.cells is not None
+    if linked := set(wave.cells.outcomes) & dict(question.among).keys():
+        raise SettingsError(
+            f"'{question.column}': `among` cannot name the outcome '{linked.pop()}'. Use `by`."
+        )
+    inside = asked(wave, question, study.survey)
+    if not inside.any():
+        raise InputError(f"No participant is `among` those asked '{question.column}'. Check it.")
+
+    labels = {f"c{place}": column for place, column in enumerate(wave.cells.columns)}
+    cells = study.cells.filter(asked(wave, question, study.cells[list(labels)].rename(labels)))
+    if len(register := study.non_participants):
+        register = register.filter(asked(wave, question, register))
+    return replace(study.without(~inside), cells=cells, non_participants=register)
+
+
+def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[str, Correct]]:
+    """For each variable with a condition on answers: a binary section that is 1 for those asked.
+
+    It is the filter question itself, if that is binary and in the group. Otherwise it is made
+    here, with its column, and takes that question's scenarios if it has any.
+    """
+    wave, survey, filters = study.wave, study.survey, {}
+    for section in group:
+        _, question = split_conditions(wave, section)
+        if not question.among:
+            continue
+        if section.method == "paper":
+            raise SettingsError(
+                f"'{section.variable}': `among` an answer needs method = \"recommended\"."
+            )
+        inside = asked(wave, question, study.survey)
+        survey = survey.with_columns(survey[section.variable].set(pl.Series(~inside), None))
+        own = _filter_question(study, question, inside)
+        if own and own in group:
+            filters[section.variable] = own
+            continue
+        # Somebody who fails one condition was not asked, whatever else they left blank.
+        failed = (
+            ~has_one_of(study.survey[c], x, wave.indicator(c).yes)
+            & study.survey[c].is_not_null().to_numpy()
+            for c, x in question.among
+        )
+        known = inside | np.any(list(failed), axis=0)
+        name = f".asked.{section.variable}"
+        survey = survey.with_columns(
+            pl.Series(name, np.where(known, inside, np.nan), nan_to_null=True)
+        )
+        shared = {
+            key: getattr(section, key) for key in ("within", "harm", "imputations", "covariates")
+        }
+        if own:
+            custom = tuple(each for each in own.custom if not each.calibrate)
+            shared |= {"calls": own.calls, "scenarios": own.built_in, "custom": custom}
+        filters[section.variable] = Correct(variable=name, kind="binary", **shared)
+    return replace(study, survey=survey), filters
+
+
+def _filter_question(study: Study, question: Indicator, inside: Flags) -> Correct | None:
+    """The binary section whose yes is the one condition, if there is such a section."""
+    for section in study.wave.all(Correct):
+        if (
+            section.kind == "binary"
+            and not section.among
+            and [section.variable] == [c for c, _ in question.among]
+        ):
+            said_yes = has_one_of(study.survey[section.variable], ["1"], section.yes)
+            return section if (said_yes == inside).all() else None
+    return None
+
+
+def refuse_groups_without_answers(study: Study, section: Correct) -> None:
+    """Stop if nobody answered in a group that is too large for that to be bad luck: a level of
+    one or two demographics, or of another of the wave's questions."""
+    wave, name = study.wave, section.variable
+    assert wave.cells is not None
+    if not study.survey[name].has_nulls():
+        return
+    rows = study.survey.filter(asked(wave, wave.indicator(name), study.survey))
+    answered, demographics = rows[name].is_not_null().to_numpy(), wave.cells.demographics
+    questions = dict.fromkeys(each.column for each in wave.indicators() if each.discrete)
+    others = [
+        c for c in questions if c != name and c in rows and rows[c].n_unique() <= _MOST_LEVELS
+    ]
+    for columns in (*zip(demographics), *combinations(demographics, 2), *zip(others)):
+        known = np.all([rows[c].is_not_null() for c in columns], axis=0)
+        labels = (rows[c].filter(known) for c in columns)
+        factors = [
+            Factor.of(x.cast(pl.Int64).cast(pl.String) if x.dtype.is_float() else x) for x in labels
+        ]
+        groups = group_by(factors, int(known.sum()))
+        people = np.bincount(groups.index, minlength=len(groups))
+        answers = np.bincount(groups.index, answered[known], len(groups))
+        rate = answers.sum() / max(people[answers > 0].sum(), 1)
+        for group in np.flatnonzero((answers == 0) & beyond_luck(people * 1.0, rate)):
+            raise InputError(
+                f"Survey column '{name}': nobody answered in {groups.domains[group].name}, so "
+                "nothing can be imputed there. If the question was not put to them, say who was "
+                "asked with `among`."
+            )
