@@ -1,6 +1,7 @@
 """`diff`, `verify --recompute` and `check`, on versions stored without a flow."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -150,8 +151,11 @@ def test_the_store_of_the_first_release_still_opens_and_verifies(cli):
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_the_store_of_the_first_release_recomputes(number):
+def test_recomputing_the_first_release_names_what_has_moved_and_the_remedy(number):
+    """Its estimator was another, but the tables that do not rest on it come out the same."""
     inputs = Path(__file__).with_name("store_format_1_inputs") / f"v{number}"
     root = Path(__file__).with_name("store_format_1")
-    found = fullsample.verify(f"first@{number}", root, recompute=True, inputs=inputs)
-    assert found.recomputed.version == number
+    with pytest.raises(fullsample.VerificationError, match=r"install fullsample 0\.1\.0") as caught:
+        fullsample.verify(f"first@{number}", root, recompute=True, inputs=inputs)
+    moved = set(re.findall(r"table (\w+) does not", str(caught.value)))
+    assert "estimates" in moved and not moved & {"population", "composition", "repair"}

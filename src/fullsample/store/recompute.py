@@ -63,6 +63,11 @@ def recompute(version: Version, inputs: Path | None = None) -> list[str]:
             faults.append(f"{version}: table {name} does not come out the same.")
         elif not stored.equals(fresh[name][stored.columns]):
             remarks.append(f"{version}: table {name} is equal but for rounding (to {ROUNDING:g}).")
+    if faults and manifest["code"]["sha256"] != code()["sha256"]:
+        remarks.append(
+            f"Other code made {version}, and CHANGELOG.md says which figures have moved since. To "
+            f"reproduce it, install fullsample {manifest['code']['version']} beside this one."
+        )
     if faults:
         raise VerificationError(*faults, *remarks)
     return remarks
