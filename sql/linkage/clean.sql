@@ -4,6 +4,7 @@
 {% set marked = '\\x{0780}-\\x{07BF}\\x{0900}-\\x{1A9F}\\x{1B00}-\\x{1C4F}\\x{3099}-\\x{30FF}\\x{A800}-\\x{ABFF}\\x{11000}-\\x{11FFF}' %}
 CREATE MACRO is_ascii(x) AS strlen(x::VARCHAR) = length(x::VARCHAR);
 CREATE MACRO usual_forms(x) AS CASE
+    WHEN is_ascii(x) THEN x::VARCHAR
     WHEN regexp_matches(x::VARCHAR, {{ ('[' ~ variants ~ ']') | literal }})
     THEN translate(x::VARCHAR, {{ variants | literal }}, {{ usual | literal }})
     ELSE x::VARCHAR

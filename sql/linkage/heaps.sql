@@ -3,11 +3,17 @@
 -- register may cover only in part; and its day of the year, such as 1 January, against all years.
 CREATE MACRO too_many(n, e) AS n > greatest(2 * e, e + 5 * sqrt(e) + 3);
 CREATE TABLE heaps AS
-SELECT value, value[5:8] AS heap
-FROM values_birth_date
-WINDOW same_year AS (PARTITION BY value[1:4])
-QUALIFY too_many(people, greatest(sum(people) OVER same_year / 365, median(people) OVER same_year))
-    OR too_many(sum(people) OVER (PARTITION BY value[5:8]), sum(people) OVER () / 365);
+WITH dates AS MATERIALIZED (
+    SELECT value, people, value::INTEGER // 10000 AS year, value::INTEGER % 10000 AS heap
+    FROM values_birth_date
+), years AS (
+    SELECT year, greatest(sum(people) / 365, median(people)) AS usual FROM dates GROUP BY year
+), days AS (
+    SELECT heap, too_many(sum(people), sum(sum(people)) OVER () / 365) AS heaped FROM dates GROUP BY heap
+)
+SELECT value, heap
+FROM dates JOIN years USING (year) JOIN days USING (heap)
+WHERE heaped OR too_many(people, usual);
 
 -- One row per respondent, in order: whether their birth date is one of them.
 SELECT heap IS NOT NULL AS heaped

@@ -100,11 +100,12 @@ def where(key: str, source: Source, column: str | None = None) -> str:
 
 
 @contextmanager
-def registers(threads: int) -> Iterator[Registers]:
+def registers(threads: int, reuse: str = "2MB") -> Iterator[Registers]:
+    """Freed memory past `reuse` is handed back at once. More of it speeds a run of many queries."""
     config = {
         "memory_limit": MEMORY_LIMIT,
         "preserve_insertion_order": False,
-        "allocator_bulk_deallocation_flush_threshold": "2MB",  # hand freed memory back at once
+        "allocator_bulk_deallocation_flush_threshold": reuse,
     }
     try:
         with Registers.for_files(threads=threads, **config) as opened:

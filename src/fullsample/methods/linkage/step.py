@@ -27,7 +27,7 @@ def link(study: Study) -> Study:
     """Add `links`, `link_candidates` and `link_review`, all restricted, and the quality tables."""
     wave, settings = study.wave, study.wave.one(Linkage)
     consenters = study.survey[wave.survey.id] if wave.survey and wave.survey.id else None
-    with registers(threads=1) as db:
+    with registers(threads=1, reuse="64MB") as db:
         inputs = prepare(db, settings, consenters)
         known = known_links(db, settings)
         found = search(db, inputs, settings.most_pairs)
