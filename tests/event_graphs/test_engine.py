@@ -175,7 +175,7 @@ def test_bad_settings_are_refused(section, error, words):
         (counted("x", ("a", 0)), "no people"),
         (counted("x", ("(skip)", 3)), "no variable applies"),
         (counted("x", ("missing", 2), (None, 1)), "both empty values and the label"),
-        (counted("x y", ("a", "p", 1), ("a", "(skip)", 1)), "after the path x=a"),
+        (counted("x y", ("a", "p", 1), ("a", "(skip)", 1)), r"after the path x=\[a rare label\]"),
         (pl.DataFrame({"id": [f"p{i}" for i in range(51)]}), "limit of 50 labels"),
         (pl.DataFrame(np.random.default_rng(0).integers(9, size=(20_000, 6))), "past the limit"),
     ],

@@ -143,3 +143,35 @@ def test_a_label_that_one_person_holds_is_in_no_released_table(column):
 def test_nor_is_it_in_an_error():
     with pytest.raises(InputError, match=r"too few answers.*sex=\[a rare label\]"):
         fullsample.analyse(with_a_stray_name("sex", within=["sex"]), checks=False)
+
+
+@pytest.mark.parametrize("others", [0, 3])
+def test_a_mean_does_not_say_that_nearly_everybody_gave_one_answer(others):
+    answers = np.r_[np.arange(600) % 5 + 1.0, np.full(80 - others, 4.0), np.ones(others)]
+    given = by_area({"a": (300, 0), "b": (300, 0), "c": (80, 0)}, yes=pl.Series(answers))
+    given["correct"][0]["kind"] = "continuous"
+    assert {"all", "area=c"} & set(shown(cleared(analysed(given), Policy()))) == {"all"}
+
+
+def test_one_amount_under_two_names_is_not_given_for_groups_two_people_apart():
+    survey = people(900).with_columns(again="units", age=pl.int_range(900).clip(0, 2))
+    again = {"variable": "again", "among": {"age": "2"}}
+    view = cleared(analysed(wave(survey, {"variable": "units"}, again)), EXACT)
+    assert len(shown(view, variable="units")) + len(shown(view, variable="again")) == 1
+
+
+def test_a_tipping_point_counts_as_the_digits_that_it_gives_back():
+    """Sex and area differ by two people. Rounding hides their sum, until tipping points undo it."""
+    survey = people(1600, areas=("north", "south"), skew=1)
+    survey = survey.with_columns(sex=pl.col("area").replace({"north": "f", "south": "m"}))
+    survey[survey["area"].eq("north").arg_true()[:2].to_list(), "sex"] = "m"
+    units = {"variable": "units", "by": [["sex"], ["area"]]}
+    points = [{"threshold": 12, "where": where} for where in ({"sex": "f"}, {"area": "north"})]
+
+    def both_leave(section):
+        given = wave(survey, section)
+        given["survey"] = {"file": survey, "response_rate": 0.6, "equal_probability": True}
+        return {"sex=f", "area=north"} <= set(shown(cleared(analysed(given), Policy()), "MAR"))
+
+    assert both_leave(units)
+    assert not both_leave(units | {"tipping": points})

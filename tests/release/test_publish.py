@@ -281,3 +281,17 @@ def test_a_release_says_whom_it_covers_but_names_nobody(store, tmp_path):
         text = (out / name).read_text()
         assert all(each in text for each in ("period is 2003", "mode is m2", "calls is 1-6"))
         assert "person7" not in text
+
+
+def test_an_event_graphs_own_file_that_loses_one_person_stops_the_next_release(store, tmp_path):
+    def version(rows):
+        rows.write_csv(path := tmp_path / "invited.csv")
+        graph = {"file": path, "variables": ["sex", "harm"], "outcome": {"harm": "1"}}
+        return store_version(store, wave(SURVEY) | {"event_graph": [graph]})
+
+    invited, out = people(2000, seed=1), tmp_path / "out"
+    first = version(invited)
+    draft = release(store, first, out, Policy(), SignOff())
+    release(store, first, out, Policy(), SignOff("Ann", draft["content_hash"]))
+    with pytest.raises(CheckError, match="fewer than 10 people in the table 'event_graphs'"):
+        release(store, version(invited[1:]), tmp_path / "next", Policy(), SignOff())

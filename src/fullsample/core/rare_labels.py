@@ -1,9 +1,8 @@
 """Keep out of messages the labels that few people hold: one may be a name in the wrong column."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import polars as pl
 
@@ -16,34 +15,60 @@ RARE = "[a rare label]"
 
 
 @contextmanager
-def rare_labels_hidden(study: Study) -> Iterator[None]:
-    """Reword an error that is raised about the study."""
+def labels_hidden(rare: Callable[[], Iterable[str]]) -> Iterator[None]:
+    """Reword an error that names any of these labels. They are sought only if there is one."""
     try:
         yield
     except FullsampleError as error:
-        error.args = tuple(without_rare_labels(list(map(str, error.args)), study))
+        error.args = tuple(_without(list(map(str, error.args)), rare()))
         raise
 
 
-def without_rare_labels(texts: list[str], study: Study) -> list[str]:
-    """A label is known by standing after `=` or in quotes. Those in the wave file are left."""
-    whole, typed = "\n".join(texts), repr(study.wave.model_dump())
-    named = [x for x in _rare_labels(study) if x in whole and repr(x) not in typed]
-    if not named:
+def rare_labels_hidden(study: Study) -> AbstractContextManager[None]:
+    """Reword an error that is raised about the study. Labels in the wave file are left."""
+
+    def rare() -> list[str]:
+        typed = repr(study.wave.model_dump())
+        return [label for label in _rare_in_study(study) if repr(label) not in typed]
+
+    return labels_hidden(rare)
+
+
+def rare_in(column: pl.Series, people: pl.Series | None = None) -> list[str]:
+    """The labels that few hold. Without `people`, each row is one person."""
+    return [label for label, holders in _holders(column, people) if holders < FEW]
+
+
+def _holders(column: pl.Series, people: pl.Series | None) -> list[tuple[str, float]]:
+    people = pl.ones(len(column), eager=True) if people is None else people
+    held = pl.DataFrame({"label": column.cast(pl.String), "people": people}).drop_nulls()
+    return held.group_by("label").sum().rows()
+
+
+def _without(texts: list[str], rare: Iterable[str]) -> list[str]:
+    """A label is known by standing after `=`, in quotes, or as a word in a list."""
+    whole = "\n".join(texts)
+    if not (named := [label for label in rare if label and label in whole]):
         return texts
     labels = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
-    found = re.compile(rf"(?<==)(?:{labels})(?![\w-])|(['\"])(?:{labels})\1")
+    # A bare number in a sentence is a row or a count, though somebody's id may equal it.
+    in_a_list = rf"(?<= )(?![\d,]+\.?(?:\s|$))(?:{labels})(?=[,.](?:\s|$))"
+    found = re.compile(rf"(?<==)(?:{labels})(?![\w-])|(['\"])(?:{labels})\1|{in_a_list}")
     return [found.sub(RARE, text) for text in texts]
 
 
-def _rare_labels(study: Study) -> list[str]:
+def _rare_in_study(study: Study) -> list[str]:
     """Those that no input shows enough people to hold, in any column."""
-    wave, most = study.wave, Counter[str]()
+    wave, most = study.wave, dict[str, float]()
     counted_by = wave.non_participants.count if wave.non_participants else None
-    inputs = (study.survey, None), (study.population, study.population_count)
-    for frame, count in (*inputs, (study.non_participants, counted_by)):
-        people = frame[count] if count in frame.columns else pl.ones(len(frame), eager=True)
+    inputs = (
+        *((frame, None) for frame in (study.survey, study.non_consenters, study.uncounted)),
+        (study.population, study.population_count),
+        (study.non_participants, counted_by),
+    )
+    for frame, count in inputs:
+        people = frame[count] if count in frame.columns else None
         for column in frame.select(pl.selectors.string()):
-            held = pl.DataFrame({"label": column, "people": people}).drop_nulls()
-            most |= Counter(dict(held.group_by("label").sum().rows()))
+            for label, holders in _holders(column, people):
+                most[label] = max(most.get(label, 0), holders)
     return [label for label, people in most.items() if people < FEW]

@@ -71,6 +71,9 @@ class Sum:
     consenters_only: bool = False
     with_spread: bool = True
     """False where the row's standard error blends this sum's spread with others'."""
+    hidden_digits: int = 0
+    """How many of the digits that rounding hides the row gives back, as the points of a curve do
+    between them."""
     scale: Literal["answer", "total", "own", "rounded"] = "answer"
     """That of the row's estimate: the answer's; a population total's; its own, as for a ratio or
     a coefficient; or one to which the method has rounded it already."""

@@ -131,6 +131,8 @@ class Audits:
                 continue
             everybody = self._everybody([first, second])
             one, other = (self._values(everybody, amounts[name]) for name in (first, second))
+            # Where they are equal, so is a sum over those who are in one's figure alone.
+            yield from self._few_people(everybody, [*amounts[first], *amounts[second]])
             pairs = _alike(amounts[first], amounts[second])
             yield from self._amounts(everybody, one - other, pairs)
 

@@ -103,7 +103,8 @@ class OfferedRows:
 
     def _figures_of(self, total: Sum, row_step: float | None, has_spread: bool) -> Iterator[Figure]:
         step, is_share = self._precision.of_sum(total, row_step), self.support(total).is_share
-        plain = replace(total, scale="answer", with_spread=True)
+        step /= 10**total.hidden_digits
+        plain = replace(total, scale="answer", with_spread=True, hidden_digits=0)
         for spread in (
             (False, True) if has_spread and total.with_spread and not is_share else (False,)
         ):

@@ -76,7 +76,8 @@ class Policy(Settings):
     def in_words(self) -> list[str]:
         said = [
             f"A figure is withheld if it rests on fewer than {self.threshold} real people, zero "
-            "included. For a share, the numerator and the rest must each reach that number.",
+            "included. For a share, the numerator and the rest must each reach that number. For "
+            "a mean, so must those who differ from an answer that most gave.",
             "A mean, a shift or a standard error is withheld if its two largest contributors make "
             f"{self.dominance:.0%} or more of it.",
             f"A model is withheld if it leaves fewer than {self.degrees_of_freedom} degrees of "

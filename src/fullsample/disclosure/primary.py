@@ -39,6 +39,9 @@ class Support(NamedTuple):
     """Those who are counted, or whose amount is not zero."""
     is_share: bool
     dominance: float | None
+    unlike_most: int | None = None
+    """Where most gave one and the same number, the rest. A mean near it, with a standard error
+    near zero, says what nearly everybody answered."""
 
     @classmethod
     def of(cls, people: RealPeople, total: Sum) -> "Support":
@@ -47,7 +50,9 @@ class Support(NamedTuple):
             return cls(len(members), int(counted[members].sum()), True, None)
         values = np.nan_to_num(people.numbers(total.variable)[members])
         share = dominance(values * people.coefficients(total))
-        return cls(len(members), int(np.count_nonzero(values)), False, share)
+        rest = int(np.count_nonzero(values != np.median(values))) if len(values) else 0
+        unlike_most = rest if 2 * rest < len(values) else None
+        return cls(len(members), int(np.count_nonzero(values)), False, share, unlike_most)
 
     @property
     def fewest(self) -> int:
@@ -59,6 +64,8 @@ class Support(NamedTuple):
             return "too few people"
         if self.fewest < policy.threshold:
             return "too few in the numerator or its complement"
+        if self.unlike_most is not None and self.unlike_most < policy.threshold:
+            return "all but a few gave the same answer"
         return "two people dominate it" if (self.dominance or 0) >= policy.dominance else None
 
 

@@ -50,10 +50,9 @@ class RareLabels:
                 continue
             if domain := glossary.find_domain(text):
                 pairs = {(name, fold(label)) for name, label in domain.levels}
-                if (
-                    column in ("domain", "reference", "measure")
-                    and pairs - self._common - self._yes_or_no
-                ):
+                if column not in ("domain", "reference", "measure"):  # Such as a model's term.
+                    pairs = {pair for pair in pairs if pair[1] in self._rare}
+                if pairs - self._common - self._yes_or_no:
                     return True
             elif statistic := glossary.find_statistic(row.get("variable"), text):
                 if statistic.level is not None and fold(statistic.level) in self._rare:

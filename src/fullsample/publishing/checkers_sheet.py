@@ -28,6 +28,8 @@ _BY_HAND = (
     "Do any share people under new ids and new questions?",
     "Variables that nest in or mostly repeat one another were audited together. Is an amount "
     "the sum of several others?",
+    "No published group's mean says that nearly all gave one number. Could that of a difference "
+    "between groups?",
     "Quantiles, correlations and indices of bias were held to the rules for single figures, and "
     "stand in the audit for their groups' means. Could several of them say more together?",
     "Could a reader know some of the participants' answers already, or their weights?",

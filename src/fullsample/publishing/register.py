@@ -88,7 +88,7 @@ def _participants_moved(old: View, new: View) -> Iterator[int]:
 def _counts_moved(old: Candidate, new: Candidate) -> float:
     """The least number of people whose coming, going or moving would explain the new counts."""
     rule = new.rule
-    if rule.sums:
+    if any(new.sums):  # The participants themselves have been compared.
         return 0
 
     def counts(candidate: Candidate) -> dict[object, float]:

@@ -10,6 +10,7 @@ import polars as pl
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import AnswerKind, Indicator
 from fullsample.core.labels import find, fold, truth
+from fullsample.core.rare_labels import labels_hidden, rare_in
 from fullsample.core.settings import nearest
 from fullsample.core.wave import BaseWave
 from fullsample.stats.factors import Factor
@@ -62,7 +63,8 @@ def read_answers(
                 f"Survey column '{column.name}': a category needs 2 to {MOST_CATEGORIES} levels."
             )
         return Answers("category", _by_row(factor, range(len(factor.levels))), factor.levels)
-    return Answers("binary", _by_row(factor, _are_yes(indicator, factor.levels)), ("0", "1"))
+    with labels_hidden(lambda: rare_in(column)):
+        return Answers("binary", _by_row(factor, _are_yes(indicator, factor.levels)), ("0", "1"))
 
 
 def known_label(column: str, label: str, levels: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import Indicator
 from fullsample.core.labels import find, span, truth
+from fullsample.core.rare_labels import FEW, labels_hidden
 from fullsample.core.study import Study
 from fullsample.core.wave import BaseWave
 from fullsample.readers.answers import known_label
@@ -71,7 +73,8 @@ def _labels_in(factor: Factor, wanted: str, yes: Sequence[str]) -> list[str]:
         return [label for label in levels if (label in counted) == (side == "1")]
     ends, spans = span(wanted), {label: span(label) for label in levels}
     if find(wanted, levels) or not ends or ends[0] == ends[1] or not all(spans.values()):
-        return [known_label(column, wanted, levels)]
+        with labels_hidden(lambda: compress(levels, factor.totals() < FEW)):
+            return [known_label(column, wanted, levels)]
     low, high = ends
     inside = []
     for label, own in spans.items():

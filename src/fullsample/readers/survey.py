@@ -12,6 +12,7 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.indicator import Indicator
 from fullsample.core.inputs import Survey
+from fullsample.core.rare_labels import RARE, rare_in
 from fullsample.core.study import Study, design_columns, weights
 from fullsample.readers.answers import Answers, read_answers
 from fullsample.stats.design import Design
@@ -99,7 +100,10 @@ class SurveyData:
         if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.size == 1)):
             if not survey.strata:
                 raise InputError("The survey has one cluster, so it has no sampling error.")
-            names = ", ".join(rows["stratum"].unique().sort().gather(lonely[:20]))
+            # A short number is a stratum's code, however few hold it. Other text may be a name.
+            rare = {x for x in rare_in(rows["stratum"]) if not (x.isdigit() and len(x) < 6)}
+            strata = rows["stratum"].unique().sort().gather(lonely[:20])
+            names = ", ".join(RARE if label in rare else label for label in strata)
             raise InputError(
                 f"Survey column '{survey.strata}': only one cluster in stratum {names}. Merge "
                 'strata, or set lonely_psu = "certainty", "adjust" or "average" under [survey].'

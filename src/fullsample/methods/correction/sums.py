@@ -133,6 +133,11 @@ def of_estimates(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     return [sums.of_row(row, "domain") for row in rows]
 
 
+def of_tipping(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """A tipping point is the estimate's distance from a known threshold, to three digits."""
+    return [[replace(total, hidden_digits=2) for total in own] for own in of_estimates(view, rows)]
+
+
 def of_contrasts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     """Beside either group's own figure, a contrast gives the other's. So it stands for both."""
     sums, found = Sums(view), []

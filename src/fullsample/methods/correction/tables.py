@@ -128,13 +128,13 @@ TIPPING = TableSpec(
     "tipping",
     "Tipping points: the shift that takes an estimate to a threshold",
     _TIPPING_POINT | labels("limit") | figures("multiple"),
-    sums=sums.of_estimates,
+    sums=sums.of_tipping,
 )
 TIPPING_CURVE = TableSpec(
     "tipping_curve",
     "Estimates under a growing shift",
     _TIPPING_POINT | figures("multiple") | {"estimate": roles.estimate()} | _LIMITS,
-    sums=sums.of_estimates,
+    sums=sums.of_tipping,
 )
 SHIFTS = TableSpec(
     "shifts",

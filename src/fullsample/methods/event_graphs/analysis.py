@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from fullsample.core.errors import InputError
+from fullsample.core.rare_labels import FEW, labels_hidden
 from fullsample.core.tables import Tables, merge
 from fullsample.methods.event_graphs import comparisons
 from fullsample.methods.event_graphs.counts import PathCounts
@@ -38,12 +40,13 @@ class Analysis:
     @classmethod
     def of(cls, section: EventGraph, counts: PathCounts) -> Self:
         """Grow the trees, which brings out faults before any search."""
-        with about(section.name):
+        rare = partial(counts.rare_labels, FEW)
+        with about(section.name), labels_hidden(rare):
             model = TreeModel.of(section, counts)
         wanted = {f"{section.name}: subset {k}": v for k, v in section.subsets.items()}
         trees = {}
         for name, chosen in (wanted or {section.name: ()}).items():
-            with about(name):
+            with about(name), labels_hidden(rare):
                 trees[name] = model.tree(model.with_only(chosen))
                 spread_prior(trees[name], 1, model.beliefs)
         return cls(model, trees)

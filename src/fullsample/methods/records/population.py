@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 
 import polars as pl
@@ -13,6 +13,7 @@ from fullsample.core.errors import InputError
 from fullsample.core.inputs import Population
 from fullsample.core.labels import OLDEST, find, in_order
 from fullsample.core.notes import Note
+from fullsample.core.rare_labels import labels_hidden, rare_in
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Layout
 from fullsample.core.wave import BaseWave
@@ -210,10 +211,10 @@ class Census:
         events = events.filter(
             pl.DataFrame([events[name] != "0" for name in nothing]).max_horizontal()
         )
-        known = ((events[name], estimates[name].unique().to_list()) for name in keys)
-        events = events.with_columns(
-            _respell(a, b, f"with_events, column '{a.name}'") for a, b in known
-        )
+        for name in keys:
+            known, place = estimates[name].unique().to_list(), f"with_events, column '{name}'"
+            with labels_hidden(partial(rare_in, events[name], events[PEOPLE])):
+                events = events.with_columns(_respell(events[name], known, place))
         taken = events[[*keys, PEOPLE]].with_columns(-events[PEOPLE])
         rest = _total(pl.concat([estimates[[*keys, PEOPLE]], taken]), keys)
         if len(short := rest.filter(rest[PEOPLE] < 0)):

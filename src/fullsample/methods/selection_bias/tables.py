@@ -44,6 +44,11 @@ def _sums(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     return [found[key] for key in keys]
 
 
+def _curve_sums(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """Each point, less its index, is a further rounding of the sample's estimate."""
+    return [[replace(total, hidden_digits=1) for total in own] for own in _sums(view, rows)]
+
+
 @dataclass(frozen=True)
 class HasAll:
     """The participants who have every auxiliary."""
@@ -108,7 +113,7 @@ CURVES = TableSpec(
     "selection_bias_curves",
     "Selection bias against phi",
     {"variable": label(), **_AT_PHI},
-    sums=_sums,
+    sums=_curve_sums,
 )
 COEFFICIENTS = TableSpec(
     "selection_bias_coefficients",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fullsample.core.domain import Domain
+from fullsample.core.rare_labels import FEW
 from fullsample.core.statistic import Statistic
 from fullsample.core.view import View
 from fullsample.methods.correction.report.results import ScenarioResults, results
@@ -12,13 +13,19 @@ WIDEST = 3
 
 
 def summary(view: View) -> str:
-    """A table for each mean, and for each share of a category."""
+    """A table for each mean, and for each share of a category. It goes to a terminal or a log, so
+    it leaves out the levels and the groups of a few people: such a label may be somebody's name."""
     alike: dict[tuple[str, Statistic], list[ScenarioResults]] = {}
+    rare = set[tuple[str, Statistic]]()
     for each in results(view):
-        statistic = each.statistic
+        statistic, usual = each.statistic, each.usual
+        if statistic.level is not None and not each.domain.levels and usual["events"] < FEW:
+            rare.add((each.section.variable, statistic))
+        if each.domain.levels and usual["participants"] < FEW:
+            continue
         if statistic.kind in ("mean", "share") and not (statistic.total or statistic.standardised):
             alike.setdefault((each.section.variable, statistic), []).append(each)
-    return "\n\n".join(_table(view, found) for found in alike.values())
+    return "\n\n".join(_table(view, found) for key, found in alike.items() if key not in rare)
 
 
 def _side_by_side(found: Sequence[ScenarioResults]) -> list[ScenarioResults]:
