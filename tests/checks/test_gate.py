@@ -251,3 +251,75 @@ def test_a_reason_excuses_one_drift_and_every_version_still_recomputes(tmp_path)
     versions = Store(tmp_path / "store").versions("w")
     assert [recompute(version) for version in versions] == [[], []]
     assert "A region withdrew." in [each["reason"] for each in versions[1].manifest["checks"]]
+
+
+def test_an_empty_file_passes_once_its_sender_has_promised_no_rows():
+    assert "rows = 0" in failures(wave("deaths", pl.DataFrame.clear))["events_throughout"]
+    assert failures(wave("deaths", pl.DataFrame.clear, rows=0)) == {}
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        (pl.when(DAY.dt.year() < 2008).then("code"), "that have a code, has no events"),
+        (pl.when(DAY.dt.year() == 2006).then(pl.lit("-")).otherwise("code"), "2006"),
+        (pl.lit(None, pl.String), "No row of records.admissions has a code"),
+        ("D" + pl.col("code"), "no prefix"),
+    ],
+)
+def test_lost_diagnoses_stop_the_run(code, named):
+    made = wave("admissions", lambda rows: rows.with_columns(code=code))
+    assert named in failures(made)["events_throughout"]
+
+
+def test_diagnoses_may_be_sparse_or_in_another_column_or_not_needed():
+    sparse = pl.when(code="F10").then("code")
+    assert failures(wave("admissions", lambda rows: rows.with_columns(code=sparse))) == {}
+    early = pl.when(DAY.dt.year() < 2008).then("code")
+    moved = wave("admissions", lambda rows: rows.with_columns(main=early), codes=["main", "code"])
+    assert failures(moved) == {}
+    unsought = wave("admissions", lambda rows: rows.with_columns(code=early))
+    unsought["records"]["outcomes"]["harm"] = {"admissions": "any"}
+    assert failures(unsought) == {}
+
+
+def test_ids_that_stop_joining_stop_the_run_but_other_peoples_events_do_not():
+    def with_strangers(rows):
+        changed = pl.when(rows).then(pl.col("id") + 10**6).otherwise("id")
+        return failures(wave("admissions", lambda file: file.with_columns(id=changed)))
+
+    assert "id is in the register" in with_strangers(DAY.dt.year() > 2008)["events_throughout"]
+    assert "events_throughout" not in with_strangers(pl.col("id") % 2 == 0)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("day", date(1900, 1, 1)),
+        ("day", date(1970, 1, 1)),
+        ("day", date(2099, 12, 31)),
+        ("id", 0),
+        ("id", 999999999),
+        ("id", -9),
+    ],
+)
+def test_a_stand_in_for_a_date_or_an_id_is_not_known(column, value):
+    def spoilt(rows):
+        return rows.with_columns(
+            pl.when(pl.row_index() % 10 == 0).then(value).otherwise(column).alias(column)
+        )
+
+    with pytest.raises(fullsample.InputError, match="stands for none"):
+        study(wave("admissions", spoilt))
+
+
+def test_a_stand_in_for_an_interview_is_no_date():
+    def interviewed(first):
+        day = pl.when(pl.row_index() < 50).then(first).otherwise(date(2003, 7, 1))
+        made = wave("survey", lambda rows: rows.with_columns(day=day))
+        made["records"]["interview_date"] = "day"
+        return len(study(made).survey)
+
+    assert interviewed(date(2003, 1, 1)) > 2000
+    with pytest.raises(fullsample.InputError, match="50 respondents have no date"):
+        interviewed(date(1900, 1, 1))

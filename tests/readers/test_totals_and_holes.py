@@ -156,3 +156,54 @@ def test_labels_that_differ_are_no_reversed_scale():
 def test_the_european_standard_reads_bands_as_the_reader_does():
     weights = {"[20,45)": 32_500, "under 20": 21_500, "75 and above": 9_000, "Y20_24": 6_000}
     assert {band: european_standard(band) for band in weights} == weights
+
+
+def test_subtotals_that_stand_apart_from_their_parts_must_be_declared(refusal):
+    districts = grid(area=["a", "b", "c", "d"], sex=SEXES, age=range(20, 86))
+    region = pl.col("area").replace({"a": "north", "c": "north", "b": "south", "d": "south"})
+    regions = districts.group_by(region, "sex", "age", maintain_order=True).agg(pl.sum("count"))
+    table = pl.concat([districts, regions])
+    assert "look like the total of others" in refusal(people, table, sum_over=["area"])
+    parts = people(table, sum_over=["area"], drop={"area": ["north", "south"]})
+    assert parts == districts["count"].sum()
+
+
+def test_a_table_that_ends_before_the_surveys_ages_is_refused(refusal):
+    short = YEARS.filter(pl.col("age") <= 60)
+    assert "the table ends at 60" in refusal(people, short)
+    assert people(short, answers(range(20, 62))) == short["count"].sum()
+    assert people(short, bands=["20-44", "45-60"]) == short["count"].sum()
+    top_coded = YEARS.group_by("sex", pl.col("age").clip(None, 60)).agg(pl.sum("count"))
+    assert people(top_coded) == YEARS["count"].sum()
+
+
+def test_a_code_for_a_count_is_not_people(refusal):
+    table = YEARS.with_columns(count=pl.when(age=50).then(9_999_999).otherwise("count"))
+    assert "look like a code" in refusal(people, table)
+    assert people(table, recode={"count": {"9999999": 9_999_999}}) == table["count"].sum()
+    ordinary = YEARS.with_columns(count=pl.when(age=50).then(9_999).otherwise("count"))
+    assert people(ordinary) == ordinary["count"].sum()
+
+
+@pytest.mark.parametrize("code", [99, 999, 9998])
+def test_a_code_for_a_weight_is_refused(refusal, code):
+    def weighted(rare, usual, **keys):
+        rows = answers().with_columns(w=pl.when(pl.col("age") == 30).then(rare).otherwise(usual))
+        return people(YEARS, rows, in_survey={"weight": "w", **keys})
+
+    assert "look like a code" in refusal(weighted, code, 1.5)
+    assert weighted(code, code / 3) == YEARS["count"].sum()
+    assert weighted(code, 1.5, recode={"w": {str(code): code}}) == YEARS["count"].sum()
+
+
+@pytest.mark.parametrize("code", [99, 120])
+def test_an_age_that_stands_alone_above_the_oldest_is_a_code(refusal, code):
+    table = grid(sex=SEXES, age=range(20, 101))
+    assert "not like an age" in refusal(people, table, answers([*range(20, 90), code]))
+    assert people(table, answers(range(20, 101))) == table["count"].sum()
+
+
+def test_a_rule_above_the_footnotes_is_no_row(save):
+    text = YEARS.write_csv(separator=";") + "__________\n© Statistical Office\n"
+    made = wave(YEARS) | {"population": {"file": save(text), "count": "count"}}
+    assert read_study(load_wave(made)).population["count"].sum() == YEARS["count"].sum()

@@ -96,3 +96,14 @@ def test_estimates_alone_are_refused(count, table):
 def test_an_age_group_across_the_limit_is_refused(count, table):
     with pytest.raises(fullsample.FullsampleError, match="60-64 does not fit"):
         count(counts(table), ages=[20, 62])
+
+
+@pytest.mark.parametrize("stand_in", ["1900-01-01", "1899-12-30"])
+def test_a_heap_of_centenarians_have_no_known_birth_date(derive, stand_in):
+    def register(unknown):
+        born = ["1960-01-13"] * 500 + [stand_in] * unknown
+        return [(str(i), day, "m") for i, day in enumerate(born, 1)]
+
+    with pytest.raises(fullsample.InputError, match="60 of 560 people have no birth date"):
+        derive(people=register(60))
+    assert derive(people=register(2))["population"]["count"].sum() == 500

@@ -12,6 +12,9 @@ from fullsample.core.errors import InputError
 from fullsample.core.sources import sources_in
 from fullsample.core.study import EventDates, Study
 
+_UNREMARKABLE = 0.001
+"""A stretch with a greater chance than this is no sign of lost rows."""
+
 
 def with_every_input(study: Study) -> Study:
     """With the rows of the inputs that no step has counted, such as a code list."""
@@ -34,7 +37,11 @@ def evidence(study: Study) -> dict[CheckName, Evidence]:
         for key, each in study.deliveries.items()
         if each.promised is not None
     )
-    gaps = [_gap(key, dates) for key, dates in study.event_dates.items()]
+    gaps = [
+        _gap(key, dates)
+        for key, dates in study.event_dates.items()
+        if dates.events or study.deliveries[key].promised != 0
+    ]
     return {
         "promised_rows": Evidence.each(promised),
         "events_throughout": Evidence.each((min(p * len(gaps), 1), text) for p, text in gaps),
@@ -54,10 +61,28 @@ def traced(study: Study) -> tuple[int, int] | None:
 
 
 def _gap(key: str, dates: EventDates) -> tuple[float, str]:
-    """It names months, since a stretch starts and ends beside somebody's event."""
+    """Rows that have lost their codes or ids hide an outcome as well as rows that are lost."""
     if not dates.events:
-        return 0, f"{key} has no rows."
-    if not dates.window:
+        return 0, f"{key} has no rows. If its sender confirms that there were none, give rows = 0."
+    if dates.coded and not dates.coded.events and sum(dates.events.values()) >= FEW:
+        return 0, (
+            f"No row of {key} has a code written like F10.2 or 571.2. Check that `codes` names the "
+            "columns of codes, and that the codes have no prefix."
+        )
+    parts = {
+        key: dates,
+        f"{key}, in its rows that have a code,": dates.coded,
+        f"{key}, in its rows whose id is in the register,": dates.registered,
+    }
+    found = [_barest(name, part) for name, part in parts.items() if part]
+    # Rows that are lost are lost from every part, and the whole file is then the thing to name.
+    _, text = found[0] if found[0][0] < _UNREMARKABLE else min(found)
+    return min(found)[0] * len(found), text
+
+
+def _barest(key: str, dates: EventDates) -> tuple[float, str]:
+    """It names months, since a stretch starts and ends beside somebody's event."""
+    if not dates.window or not dates.events:
         return 1, ""
     first, last = dates.window
     if sum(dates.events.values()) >= FEW and not any(first <= day <= last for day in dates.events):

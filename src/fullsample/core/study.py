@@ -34,6 +34,10 @@ class EventDates:
     """The first and last day that the file must cover. None if no outcome is sought in it."""
     clumping: float = 1.0
     """The variance of its number of rows over their mean, given that a person has several."""
+    coded: "EventDates | None" = None
+    """The events that have a diagnosis, where an outcome searches for one and some have none."""
+    registered: "EventDates | None" = None
+    """The events of people in the population's register, where many are other people's."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,11 +12,11 @@ from fullsample.core.settings import Kind
 from fullsample.core.sources import Counts
 from fullsample.core.text import first_few
 from fullsample.readers.columns import read_numbers
-from fullsample.readers.holes import refuse_holes, refuse_overlaps_and_gaps
+from fullsample.readers.holes import refuse_early_end, refuse_holes, refuse_overlaps_and_gaps
 from fullsample.readers.meaning import Recode, codes, distinct, is_among
 from fullsample.readers.people import TypedFile, in_bands, read_people
 from fullsample.readers.published import open_counts
-from fullsample.readers.rows import filtered, is_time, refuse_age_codes
+from fullsample.readers.rows import filtered, is_time, refuse_age_codes, refuse_towering_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table, row_list
 from fullsample.readers.totals import (
@@ -46,8 +46,12 @@ def read_table(
     cells: Cells | None = None,
     known: SurveyLabels = lambda column: set(),
     name: str = "frame",
+    ages_reached: Mapping[str, float] | None = None,
 ) -> TypedFile:
-    """`columns` and the count, without totals. Rows that the settings merge are summed."""
+    """`columns` and the count, without totals. Rows that the settings merge are summed.
+
+    `ages_reached` gives, by column, an age that the table must not end below.
+    """
     count = source.count_column
     assert count is not None
     columns = {column: kind for column, kind in columns.items() if column != count}
@@ -72,6 +76,10 @@ def read_table(
     counts, _ = read_numbers(table, count, whole=True)
     with faults.gather():
         _refuse_withheld(table, count, counts, [*columns, *summed])
+        refuse_towering_codes(table, count, counts, least=9_996)
+        for column in banded.keys() & (ages_reached := ages_reached or {}):
+            if not is_among(table, column, [*source.keep, *source.drop]):
+                refuse_early_end(table, column, counts, ages_reached[column])
     reading = read_people(table, columns, banded, cells.columns if cells else (), faults)
     frame = reading.frame.with_columns(counts.alias(count))
     if summed or banded or source.recode or source.deciles:

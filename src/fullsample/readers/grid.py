@@ -16,7 +16,7 @@ from fullsample.readers import limits, notes
 from fullsample.readers.table import Table, name_key, row_list
 
 Row = Sequence[str | None]
-_SURELY_PROSE = r"^[#*©`]|^[Nn]otes?\b|:( |$)|(\S+ ){6}|\S+ \S+\.$|^\(?\d+ rows"
+_SURELY_PROSE = r"^[#*©`]|^[Nn]otes?\b|:( |$)|(\S+ ){6}|\S+ \S+\.$|^\(?\d+ rows|^[-_=]{4,}$"
 PROSE = rf"{_SURELY_PROSE}|\S+ \S+ \S+"
 _MOST_NOTES = 1000
 FOOT = 2 * _MOST_NOTES

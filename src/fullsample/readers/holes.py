@@ -9,12 +9,15 @@ import polars as pl
 from fullsample.core.inputs import Cells
 from fullsample.core.labels import span
 from fullsample.readers import notes
-from fullsample.readers.meaning import Recode
+from fullsample.readers.meaning import Recode, codes, mapped
 from fullsample.readers.rows import first_uncovered, spans_in, unread_labels
 from fullsample.readers.table import Table
 
 _TOO_MANY_TO_BE_NOBODY = 20
 _THINLY_PEOPLED_FROM = 90
+_SEVERAL = 5
+_OPEN_END = 1.5
+"""A last age with this many times the people of the one before it stands for all older ages."""
 _REMEDY = "Get the whole table or, if it leaves out rows that count nobody, say so: sparse = true."
 
 
@@ -43,6 +46,36 @@ def refuse_overlaps_and_gaps(table: Table, column: str, bands: Sequence[str] | N
             remedy = _REMEDY if inside else "Narrow the bands."
             problem = f"the table has no count for {reached:.0f}, in band {band}. {remedy}"
             raise table.fault(column, None, problem)
+
+
+def age_reached(table: Table, column: str) -> float:
+    """The greatest age that several of a file's people have surely reached."""
+    firsts = {code: first for code, (first, _) in spans_in(table, column).items()}
+    oldest = mapped(codes(table, column), firsts, pl.Float64).drop_nulls().top_k(_SEVERAL)
+    return float(min(oldest)) if len(oldest) == _SEVERAL else 0.0
+
+
+def refuse_early_end(table: Table, column: str, counts: pl.Series, reached: float) -> None:
+    """An open band hides a table that has lost its oldest ages, unless the survey has them.
+
+    Participants may be a year older than the table's last age by the day of their interview.
+    """
+    spans = spans_in(table, column)
+    lasts = mapped(
+        codes(table, column), {code: ends[1] for code, ends in spans.items()}, pl.Float64
+    )
+    ends = lasts.drop_nulls().unique().sort().tail(2)
+    if ends.is_empty() or ends[-1] + 1 >= min(reached, _THINLY_PEOPLED_FROM):
+        return
+    people = [float(counts.filter(lasts == end).sum()) for end in ends]
+    if len(people) < 2 or people[1] < _OPEN_END * people[0]:
+        raise table.fault(
+            column,
+            None,
+            f"the table ends at {ends[-1]:.0f}, but the survey has older people in the same band. "
+            "Get the whole table, or end the bands where it ends. If its last label stands for "
+            "all older ages too, recode it to one such as 85+.",
+        )
 
 
 def refuse_holes(

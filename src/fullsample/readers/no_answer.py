@@ -54,6 +54,16 @@ def suspect_numbers(values: Floats) -> list[float]:
     return found
 
 
+def towering_codes(values: Floats, least: float) -> list[float]:
+    """Those of the `CODES`, from `least` up, that a few values have and that are over ten times
+    all the rest. Weights and counts have long tails, so nothing less is a sign among them."""
+    is_code = np.isin(values, CODES[least <= CODES])
+    others = values[~is_code & ~np.isnan(values)]
+    if len(others) < 10 * max(is_code.sum(), 1):
+        return []
+    return [float(code) for code in np.unique(values[is_code]) if code > 10 * others.max()]
+
+
 def _scale_runs_below_zero(distinct: Floats, counts: Ints, code: float) -> bool:
     """Whether a negative code, in a column whose only negative values are codes, is a real value:
     a step of a scale such as -3 to 3, or the thin end of a run of whole numbers."""

@@ -23,6 +23,8 @@ class TypedFile:
     notes: Sequence[Note]
     numbers_as_labels: frozenset[str] = frozenset()
     delivery: Delivery | None = None
+    ages_reached: Mapping[str, float] = field(default_factory=dict)
+    """For a survey's banded column of ages, the greatest that several people have reached."""
     matched: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """See `Table.matched`."""
 

@@ -12,7 +12,7 @@ from fullsample.core.labels import OLDEST, fold, in_order, names_age, span
 from fullsample.core.text import first_few
 from fullsample.readers import notes
 from fullsample.readers.meaning import Recode, codes, declared, mapped
-from fullsample.readers.no_answer import CODES, NO_ANSWER, suspect_numbers
+from fullsample.readers.no_answer import CODES, NO_ANSWER, suspect_numbers, towering_codes
 from fullsample.readers.numbers import NO_VALUE
 from fullsample.readers.table import Table, file_name, name_key
 from fullsample.readers.totals import is_total_word
@@ -131,6 +131,8 @@ def refuse_age_codes(table: Table, column: str, among: pl.Series | None = None) 
             wrong |= late if max(others, default=OLDEST) <= 90 and len(late) < 3 else set()
         else:
             wrong |= late & set(suspect_numbers(mapped(text, ages, pl.Float64).to_numpy()))
+    if names_age(column) and not _is_counts(table):
+        wrong |= _lone_old_ages(text, spans_in(table, column))
     meant = set(meaning.recode.values())
     at = text.is_in(
         [code for code in ages if ages[code] in wrong and meaning.of(code) not in meant]
@@ -141,6 +143,30 @@ def refuse_age_codes(table: Table, column: str, among: pl.Series | None = None) 
         at if among is None else at & among,
         f"these look like a code, such as 99 or 999, and not like an age. List it under {key}. "
         f'If it is real, say so: recode = {{ "{column}" = {{ 99 = 99 }} }}.',
+    )
+
+
+def _lone_old_ages(text: pl.Series, spans: Mapping[str, tuple[float, float]]) -> set[float]:
+    """Ages from 97 up that five people have, though nobody is up to six years younger."""
+    return {
+        age
+        for code, (age, last) in spans.items()
+        if 97 <= age == last
+        and not any(first < age and age - 6 <= end for first, end in spans.values())
+        and (text == code).sum() >= 5
+    }
+
+
+def refuse_towering_codes(table: Table, column: str, values: pl.Series, least: float) -> None:
+    """Refuse a code such as 999 for a weight or a count, unless `recode` gives it."""
+    meant = pl.Series([*Recode(table, column).recode.values()], dtype=pl.String)
+    found = {*towering_codes(values.to_numpy(), least)} - {*meant.cast(pl.Float64, strict=False)}
+    table.refuse(
+        column,
+        values.is_in(list(found)),
+        "these are far above the rest, and look like a code such as 9999 for a number that is "
+        f'not known. Correct them. If it is real, say so: recode = {{ "{column}" = '
+        "{ 9999 = 9999 } }.",
     )
 
 

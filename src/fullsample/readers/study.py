@@ -21,6 +21,7 @@ from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, is_labelled_flag, read_column
 from fullsample.readers.counts import read_table
 from fullsample.readers.formats import open_table
+from fullsample.readers.holes import age_reached
 from fullsample.readers.indicators import (
     kinds_from_answers,
     refuse_conflicts,
@@ -30,7 +31,7 @@ from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.meaning import Recode, codes, distinct
 from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
-from fullsample.readers.rows import chosen, filtered, refuse_age_codes
+from fullsample.readers.rows import chosen, filtered, refuse_age_codes, refuse_towering_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
 from fullsample.readers.totals import SurveyLabels
@@ -152,7 +153,8 @@ def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, Ro
     table = parts.blanked(table, kinds)
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)
-    return read, parts
+    reached = {column: age_reached(table, column) for column in bands if names_age(column)}
+    return replace(read, ages_reached=reached), parts
 
 
 def _others(
@@ -170,7 +172,8 @@ def _others(
         table, bands = in_bands(_open(wave, name, source, [*kinds]), _bands(wave, kinds), faults)
         return _people(wave, source, table, kinds, bands, faults)
     held = {column: found[0] for column, found in kinds.items()}
-    reading = read_table(source, held, wave.cells, known, f"[{name}] frame")
+    reached = survey.ages_reached if survey and name == "population" else {}
+    reading = read_table(source, held, wave.cells, known, f"[{name}] frame", reached)
     if source.weight and not (reading.frame[source.weight].fill_null(-1) >= 0).all():
         raise InputError(
             f"[{name}], column '{source.weight}': give every row a weight of 0 or more."
@@ -209,6 +212,8 @@ def _people(
             )
             remedy = "Correct it, or leave these rows out with drop."
             table.refuse(column, weights < 0, f"a weight cannot be negative. {remedy}")
+            if isinstance(source, Survey):
+                refuse_towering_codes(table, column, weights, least=97)
             if positive and "weight" in roles and column != roles["weight"]:
                 problem = "a participant who has a weight cannot have a design weight of zero."
                 table.refuse(column, weights == 0, f"{problem} {remedy}")

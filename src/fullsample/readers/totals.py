@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
 from fullsample.core.errors import InputError
@@ -29,6 +30,8 @@ _TOTAL = re.compile(
 )
 _SMALLEST_SUBTOTAL = 200
 """Smaller counts add up to each other by chance."""
+_MOST_CROSSED = 2_000_000
+"""Past this many labels times cells, a subtotal is sought only beside its parts."""
 
 
 def is_total_word(label: str) -> bool:
@@ -81,7 +84,10 @@ def marks_beside(table: Table, used: Sequence[str]) -> list[pl.Series]:
 
 
 def subtotal(keys: pl.DataFrame, column: str, counts: pl.Series) -> str | None:
-    """A label, if any, that in every cell is the sum of the labels just after it or before it."""
+    """A label, if any, that in every cell is the sum of some others.
+
+    They are sought just after it and before it, and then anywhere.
+    """
     rest = [pl.lit(0), *(each for each in keys.columns if each != column)]
     frame = keys.select(label=column, cell=pl.struct(rest).rank("dense"), n=counts).drop_nulls()
     sums = frame.group_by("label", maintain_order=True).agg(pl.sum("n")).rows()
@@ -100,6 +106,25 @@ def subtotal(keys: pl.DataFrame, column: str, counts: pl.Series) -> str | None:
             large = len(parts) > 1 and n >= _SMALLEST_SUBTOTAL
             if large and by_cell(parts).equals(by_cell([label])):
                 return str(label)
+    return _sum_of_scattered_labels(frame, [label for label, _ in sorted(sums, key=lambda x: x[1])])
+
+
+def _sum_of_scattered_labels(frame: pl.DataFrame, rising: list[str]) -> str | None:
+    """A label whose counts are the sum of some smaller labels', as where regions and districts
+    are listed alphabetically. Only more cells than labels can show which these are."""
+    cells = frame["cell"].rank("dense").to_numpy() - 1
+    if not len(rising) <= cells.max() < _MOST_CROSSED / len(rising):
+        return None
+    counts = np.zeros((cells.max() + 1, len(rising)))
+    labels = frame["label"].replace_strict(rising, range(len(rising))).to_numpy()
+    np.add.at(counts, (cells, labels), frame["n"].to_numpy())
+    # A zero on this diagonal marks a column that depends linearly on those before it.
+    independent = np.abs(np.linalg.qr(counts).R.diagonal()) > 1e-9 * counts.max()
+    for i in np.flatnonzero(~independent & (counts.sum(0) >= _SMALLEST_SUBTOTAL))[:10]:
+        smaller = counts[:, :i][:, independent[:i]]
+        parts = smaller[:, np.linalg.lstsq(smaller, counts[:, i])[0] > 0.5]
+        if parts.shape[1] > 1 and np.allclose(parts.sum(1), counts[:, i], rtol=1e-9):
+            return str(rising[i])
     return None
 
 

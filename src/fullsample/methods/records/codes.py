@@ -17,6 +17,8 @@ from fullsample.readers import column_names, read
 from fullsample.readers.diagnoses import refuse_numbers
 from fullsample.readers.registers import where
 
+ANY_CODE = r"(?i)(?:^\W*|[^A-Z0-9.])[A-Z]?\d"
+"""Finds a cell in which `pattern` could find some code."""
 _CODE = re.compile(r"[A-Z]?\d[A-Z0-9]*")
 _RANGE = re.compile(r"([A-Z]?)(\d+)[-\u2013]\1?(\d+)")
 _SYSTEMS = {"ICD9": 9, "ICD9CM": 9, "9": 9, "ICD10": 10, "ICD10CM": 10, "10": 10, "": None}

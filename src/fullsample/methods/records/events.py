@@ -1,7 +1,7 @@
 """Open the hospital and death records, and find the people with listed events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import polars as pl
@@ -10,7 +10,7 @@ from fullsample.core.errors import InputError
 from fullsample.core.notes import Note
 from fullsample.core.study import EventDates
 from fullsample.core.tables import Tables
-from fullsample.methods.records import codes, tables
+from fullsample.methods.records import codes, stand_ins, tables
 from fullsample.methods.records.notes import NO_ROWS, SHORT_COVERAGE, UNMATCHED, UNUSABLE_ROWS
 from fullsample.methods.records.settings import Events, Records
 from fullsample.methods.records.windows import Window
@@ -39,6 +39,7 @@ def open_events(
 ) -> tuple[Tables, list[Note], dict[str, EventDates]]:
     """Make the views `admissions` and `deaths`. Refuses a file that would hide events."""
     rows, notes, dates = [], [], {}
+    db.bind("any_code", codes.ANY_CODE)
     for file in FILES:
         if (events := getattr(records, file)) is None:
             db.put(file, pl.DataFrame(schema=_NO_EVENTS))
@@ -50,11 +51,31 @@ def open_events(
         db.bind(f"{file}_icd10_from", _icd10_from(events))
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
-        days = db.frame("records/profile", file=file, coded=coded)
+        searched = [w for w in windows if _names_codes(getattr(records.outcomes[w.name], file))]
+        days = db.frame(
+            "records/profile",
+            file=file,
+            coded=coded,
+            searched=bool(searched),
+            stand_ins=stand_ins.IDS,
+        )
         total, no_id, old = (int(days[each].sum()) for each in ("events", "no_id", "like_icd9"))
+        with_code = _coded(db, file, records, searched, total) if days["no_code"].sum() else None
+        odd_ids = 0
+        if days["odd_ids"].sum() > _MOST_UNUSABLE * total:
+            [(odd_ids,)] = db.rows("records/stand_in_ids", file=file, stand_ins=stand_ins.IDS)
         days = days.drop_nulls("date")
         no_date = total - int(days["events"].sum())
+        odd_days = days["date"].is_in(stand_ins.stand_in_days(days["date"], records.baseline))
         faults = {
+            "have an id such as 0 or 999999 that stands for none. Correct them, or use drop": (
+                odd_ids,
+                events.id,
+            ),
+            "have a date such as 1900-01-01 that stands for none. Correct them, or use drop": (
+                int(days["events"].filter(odd_days).sum()),
+                events.date,
+            ),
             "have no id. Give each its person's id": (no_id, events.id),
             "have no date that can be read. Correct them, or set date_format": (
                 no_date,
@@ -82,9 +103,37 @@ def open_events(
             days = db.frame("records/first_in_month", file=file)
         by_day = dict(days.select("date", "events").iter_rows())
         dates[f"records.{file}"] = EventDates(
-            by_day, _period_to_cover(file, records, used), clumping
+            by_day, _period_to_cover(file, records, used), clumping, with_code
         )
     return tables.FILES.from_tuples(rows), notes, dates
+
+
+def _coded(
+    db: Registers, file: str, records: Records, searched: Sequence[Window], rows: int
+) -> EventDates:
+    """When the events fell that have a code in a column that these outcomes search."""
+    main_only = all(records.outcomes[window.name].main_only for window in searched)
+    columns = 1 if main_only else len(getattr(records, file).codes)
+    days = db.frame("records/coded_days", file=file, columns=columns, monthly=rows < _LUMPY_ROWS)
+    return EventDates(dict(days.iter_rows()), _period_to_cover(file, records, searched))
+
+
+def with_registered(
+    db: Registers, dates: Mapping[str, EventDates], registers: Mapping[str, str]
+) -> dict[str, EventDates]:
+    """Adds, for each file in `registers`, when the events of that register's people fell."""
+    found = dict(dates)
+    for file, table in registers.items():
+        whole = found[f"records.{file}"]
+        monthly = sum(whole.events.values()) < _LUMPY_ROWS
+        days = db.frame("records/registered_days", file=file, table=table, monthly=monthly)
+        held = EventDates(dict(days.iter_rows()), whole.window)
+        found[f"records.{file}"] = replace(whole, registered=held)
+    return found
+
+
+def _names_codes(wanted: Sequence[str]) -> bool:
+    return bool(wanted) and "any" not in map(str.lower, wanted)
 
 
 def _period_to_cover(
@@ -129,7 +178,7 @@ def find_events(
             about = (window.name, file, window.first_day, window.last_day)
             if not wanted:
                 searches[file].append(None)
-            elif "any" in map(str.lower, wanted):
+            elif not _names_codes(wanted):
                 searches[file].append(CodeSearch())
                 defined.append((*about, None, "any", None, None))
             else:

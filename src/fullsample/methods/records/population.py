@@ -11,7 +11,7 @@ import polars as pl
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Population
-from fullsample.core.labels import OLDEST, find, in_order
+from fullsample.core.labels import find, in_order
 from fullsample.core.notes import Note
 from fullsample.core.rare_labels import labels_hidden, rare_in
 from fullsample.core.settings import Kind
@@ -20,6 +20,7 @@ from fullsample.core.wave import BaseWave
 from fullsample.methods.records import notes
 from fullsample.methods.records.bands import Bands
 from fullsample.methods.records.settings import AGE_GROUP, Records
+from fullsample.methods.records.stand_ins import stand_in_ages
 from fullsample.methods.records.windows import Window
 from fullsample.readers import column_names, read
 from fullsample.readers.counts import read_table
@@ -33,6 +34,7 @@ PEOPLE = "\0people"
 _MOST_INCOMPLETE = 0.05
 _MOST_LOST_TO_TOTALS = 0.001
 _FEW = 20
+_ALMOST_ALL = 0.95
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +47,8 @@ class Census:
     windows: Sequence[Window]
     ages: Bands
     notes: list[Note] = field(default_factory=list)
+    partly_held: dict[str, str] = field(default_factory=dict)
+    """For a file of events, the register that lacks many of its people."""
 
     @property
     def demographics(self) -> list[str]:
@@ -118,8 +122,8 @@ class Census:
             self._check_ids(
                 key, source, file, people, found=_people_with(kinds, kinds[f"in_{file}"])
             )
-        # A birth date such as 1800-01-01 stands for one that is not known.
-        kinds = kinds.with_columns(pl.when(pl.col("age") <= OLDEST).then("age"))
+        by_age = dict(kinds.drop_nulls("age").group_by("age").agg(pl.sum("people")).iter_rows())
+        kinds = kinds.with_columns(pl.when(~pl.col("age").is_in(stand_in_ages(by_age))).then("age"))
         group = self.ages.label(kinds["age"])
         labels = [_without_blanks(kinds[f"label_{i}"]).alias(name) for i, name in enumerate(given)]
         in_range = group.is_not_null() | kinds["age"].is_null()
@@ -143,6 +147,8 @@ class Census:
                 f"{where(key, source, source.id)}: none of the people in the {file} is here. "
                 "Check that the two files use the same ids."
             )
+        if named >= _FEW and found < _ALMOST_ALL * named:
+            self.partly_held[file] = key
         filtered = source.keep or source.drop or (self.wave.cells and self.wave.cells.keep)
         if found < named / 2 and not filtered:
             self.notes.append(notes.MOSTLY_UNREGISTERED(key, count=named - found, file=file))

@@ -10,6 +10,7 @@ from fullsample.core.links import BirthDates
 from fullsample.core.study import Study
 from fullsample.methods.records.bands import Bands
 from fullsample.methods.records.settings import AGE_GROUP, Records
+from fullsample.methods.records.stand_ins import stand_in_days
 from fullsample.methods.records.windows import Window
 from fullsample.readers import column_names
 from fullsample.readers.registers import Registers, where
@@ -29,10 +30,12 @@ def candidates_of(db: Registers, study: Study) -> pl.DataFrame:
     everyone = survey_ids(study).to_frame("respondent_id").with_row_index("respondent")
     if records.interview_date:
         days = _answer(db, study, records.interview_date, is_date=True)
+        days = days.set(days.is_in(stand_in_days(days.drop_nulls(), records.baseline)), None)
         if days.has_nulls():
             raise InputError(
                 f"{where('survey', wave.survey, records.interview_date)}: {days.null_count():,} "
-                "respondents have no date. Fill them in, or remove records.interview_date."
+                "respondents have no date, or one such as 1900-01-01 that stands for none. Fill "
+                "them in, or remove records.interview_date."
             )
         everyone = everyone.with_columns(interview_date=days)
     if not study.links:

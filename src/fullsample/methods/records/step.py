@@ -12,7 +12,7 @@ from fullsample.core.notes import notes_table
 from fullsample.core.study import Study
 from fullsample.methods.records import notes, respondents
 from fullsample.methods.records.bands import Bands, age_bands
-from fullsample.methods.records.events import FILES, find_events, open_events
+from fullsample.methods.records.events import FILES, find_events, open_events, with_registered
 from fullsample.methods.records.population import PEOPLE, Census
 from fullsample.methods.records.prevalence import outcome_shares
 from fullsample.methods.records.settings import AGE_GROUP, Records
@@ -47,6 +47,7 @@ def derive(study: Study) -> Study:
         if wave.population:
             named = {"admissions": admitted, "deaths": dead}
             study = replace(study, population=census.count(named), population_count=PEOPLE)
+            study = replace(study, event_dates=with_registered(db, dates, census.partly_held))
             study = harmonise(study)
             study = replace(study, population=census.grid(study.population))
         own = {view: f"records.{view}" for view in (*FILES, "with_events")}
