@@ -5,7 +5,7 @@ SELECT
     date,
     count(*) AS events,
     count(*) - count(id) AS no_id,
-    count(CASE WHEN TRY_CAST(id AS BIGINT) IN ({{ stand_ins | join(', ') }}) THEN true END) AS odd_ids,
+    count(CASE WHEN TRY_CAST(id AS BIGINT) <= 0 OR TRY_CAST(id AS BIGINT) % 1000 = 999 THEN true END) AS odd_ids,
 {% if searched %}
     count(*) - count(CASE WHEN regexp_extract(code_0::VARCHAR, getvariable('any_code')) != '' THEN true END)
 {% else %}

@@ -52,13 +52,7 @@ def open_events(
         wanted = [w for outcome in records.outcomes.values() for w in getattr(outcome, file)]
         coded = any(name.lower() in codes.built_in() for name in wanted)
         searched = [w for w in windows if _names_codes(getattr(records.outcomes[w.name], file))]
-        days = db.frame(
-            "records/profile",
-            file=file,
-            coded=coded,
-            searched=bool(searched),
-            stand_ins=stand_ins.IDS,
-        )
+        days = db.frame("records/profile", file=file, coded=coded, searched=bool(searched))
         total, no_id, old = (int(days[each].sum()) for each in ("events", "no_id", "like_icd9"))
         with_code = _coded(db, file, records, searched, total) if days["no_code"].sum() else None
         odd_ids = 0
