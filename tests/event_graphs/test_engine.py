@@ -212,3 +212,32 @@ def test_a_graph_of_who_skipped_parts_people_by_skipping_alone():
     stages = analyse(counted("age died", *rows), outcome={"died": "missing"})["event_stages"]
     found = stages.filter(variable="died").select("who", "share").rows()
     assert found == [("age is c", 0.4), ("age is a or b", 0.15)]
+
+
+@pytest.mark.parametrize(
+    "labels", [("yes", "no", "Refused"), ("poor", "good", "Don't know"), ("1", "0", "-9")]
+)
+def test_a_label_for_no_answer_does_not_count_as_not_having_the_outcome(labels):
+    frame = counted("age health", *(("old", label, 100) for label in labels))
+    outcome = {"health": labels[0]}
+    with pytest.raises(InputError, match="may mean no answer"):
+        analyse(frame, outcome=outcome)
+    declared = analyse(frame, outcome=outcome, missing={"health": [labels[2]]})
+    assert declared["event_situations"]["share"][0] == 0.5
+    kept = analyse(frame, outcome=outcome, recode={"health": {x: x for x in labels}})
+    assert kept["event_situations"]["share"][0] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("variable", "labels"),
+    [
+        ("result", ("agreed", "refused", "no reply")),
+        ("result", ("agreed", "refused", "not contacted")),
+        ("participated", ("yes", "no", "refused")),
+        ("smokes", ("Refused", "yes", "no")),
+    ],
+)
+def test_a_refusal_is_a_known_outcome_of_an_invitation(variable, labels):
+    frame = counted(f"age {variable}", *(("old", label, 100) for label in labels))
+    shares = analyse(frame, outcome={variable: labels[0]})["event_situations"]["share"]
+    assert shares[0] == pytest.approx(1 / 3)

@@ -13,6 +13,7 @@ from fullsample.methods.event_graphs import disclosure, report
 from fullsample.methods.event_graphs.analysis import Analysis, about
 from fullsample.methods.event_graphs.counts import by_source, count_people
 from fullsample.methods.event_graphs.notes import search_notes, section_notes
+from fullsample.methods.event_graphs.outcomes import refuse_undeclared_labels
 from fullsample.methods.event_graphs.settings import EventGraph
 from fullsample.methods.event_graphs.tables import CELLS, TABLES
 from fullsample.readers.kinds import as_needed
@@ -27,7 +28,11 @@ def plan(study: Study) -> list[Plan]:
             counted = count_people(sections, as_needed(study, sections[0]).survey)
         for section, counts in zip(sections, counted, strict=False):
             with faults.gather():
-                work = partial(_estimate, Analysis.of(section, counts), source, weighted)
+                analysis, survey = Analysis.of(section, counts), study.wave.survey
+                files = [survey] if section.reads_survey and survey else [section, *section.studies]
+                with about(section.name):
+                    refuse_undeclared_labels(analysis.model, files)
+                work = partial(_estimate, analysis, source, weighted)
                 plans[section.name] = Plan(f"event graph {section.name}", {"fit": work})
     faults.raise_any()
     return [plans[section.name] for section in study.wave.all(EventGraph)]
