@@ -190,3 +190,23 @@ def test_tiny_and_lopsided_waves(seed, size, rest, correlation, kind, options, s
     table = tables.get("selection_bias", tables.get("selection_bias_coefficients"))
     assert (table["lower"] <= table["upper"]).all()
     assert not table["estimate"].has_nulls() or said(tables, "no index|breaks down")
+
+
+def test_a_question_that_one_group_never_answered_needs_among():
+    sample = SAMPLE.with_columns(y=pl.when(sex="female").then("y"))
+    with pytest.raises(InputError, match="nobody answered at some value of 'sex'"):
+        analyse(sample, auxiliaries=[*Z, "sex"])
+    found = indices(sample, auxiliaries=[*Z, "sex"], among={"sex": "female"})
+    assert np.isfinite(points(found)).all()
+
+
+def test_an_amount_is_never_adjusted_below_zero():
+    sample = SAMPLE.filter(pl.col("z1") > -0.3).with_columns(y=(pl.col("y") - 1.5).clip(0))
+    free = indices(sample).filter(index="MUB")
+    held = indices(sample, kind="amount").filter(index="MUB")
+    below = free["adjusted"] < 0
+    assert below.any() and not below.all()
+    assert held["degenerate"].to_list() == below.to_list()
+    assert held.filter(below)["adjusted"].is_null().all()
+    assert held.filter(~below)["adjusted"].to_list() == free.filter(~below)["adjusted"].to_list()
+    assert held["adjusted_lower"].min() >= 0

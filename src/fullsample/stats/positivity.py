@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fullsample.stats.types import Flags, Floats
+from fullsample.stats.types import Flags, Floats, Ints
 
 LUCK = 1e-6
 """An event less likely than this is taken to have a cause."""
@@ -14,6 +14,13 @@ _NEIGHBOURS = 50
 def beyond_luck(people: Floats, rate: float) -> Flags:
     """Whether (1 - rate)^people, the chance that none of so many answers, is under `LUCK`."""
     return np.asarray((people >= FEWEST) & ((1 - rate) ** people < LUCK))
+
+
+def unanswered_groups(group: Ints, answered: Flags) -> Ints:
+    """The groups with no answer that are `beyond_luck`, at the rate of the groups with one."""
+    people, answers = np.bincount(group), np.bincount(group, answered)
+    rate = answers.sum() / max(people[answers > 0].sum(), 1)
+    return np.flatnonzero((answers == 0) & beyond_luck(people * 1.0, rate))
 
 
 def unanswered_tail(people: Floats, answered: Floats) -> float:

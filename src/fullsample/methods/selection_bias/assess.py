@@ -87,7 +87,8 @@ class Assessment:
         if section.refitted:
             x = self._out_of_fold(proxy)
         if isinstance(proxy, LinearProxy):
-            return MeanModel(proxy, patterns, sample.correlation(x))
+            least = 0 if section.kind == "amount" else -np.inf
+            return MeanModel(proxy, patterns, sample.correlation(x), least)
         mean = float(np.average(x, weights=sample.weight))
         variance = float(np.average((x - mean) ** 2, weights=sample.weight))
         correlation = biserial(x, sample.y, sample.weight)

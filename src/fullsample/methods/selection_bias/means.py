@@ -30,6 +30,8 @@ class MeanModel:
     proxy: LinearProxy
     patterns: MixturePatterns
     correlation: float
+    least: float = -np.inf
+    """The least that the mean can be. The model breaks down where it would go below this."""
 
     def estimate(self, phi: Floats) -> IndexEstimate:
         fit = self.proxy.fitted
@@ -38,7 +40,7 @@ class MeanModel:
         mub = smub * np.sqrt(fit.variance)
         smab = (multiplier(phi, self.correlation) - self.correlation) * d
         indices = {"SMUB": smub, "MUB": mub, "SMAB": smab}
-        return IndexEstimate(indices, fit.mean - mub, np.zeros(len(phi), bool))
+        return IndexEstimate(indices, fit.mean - mub, fit.mean - mub < self.least)
 
     def sampler(self, rng: Generator, draws: int) -> Sampler:
         """Draw the proxy's slopes, the covariance of x and y among the selected, their means, and
@@ -70,6 +72,7 @@ class MeanModel:
             smab = (multiplier(phi, rho) - rho) * d
             smub = smab + rho * d - rest * noise_y / sd_y
             indices = {"SMUB": smub, "MUB": smub * sd_y, "SMAB": smab}
-            return IndexDraws(phi, indices, fit.mean - smub * sd_y, rejected, 1 - accepted.mean())
+            adjusted = np.maximum(fit.mean - smub * sd_y, self.least)
+            return IndexDraws(phi, indices, adjusted, rejected, 1 - accepted.mean())
 
         return at

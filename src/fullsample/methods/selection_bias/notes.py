@@ -84,8 +84,9 @@ WITHIN_CHANCE = NoteCode(
 # The indices
 DEGENERATE = NoteCode(
     "degenerate_mixture",
-    "The model breaks down {where}: it leaves the non-participants no variance, or a share of 0 "
-    "or 1. Those rows are marked degenerate and left empty, and the range stops short of them.",
+    "The model breaks down {where}: it leaves the non-participants no variance, a share of 0 or 1, "
+    "or a negative amount. Those rows are marked degenerate and left empty, and the range stops "
+    "short of them.",
     "warning",
 )
 SOME_REDRAWN = NoteCode(

@@ -21,6 +21,7 @@ from fullsample.methods.selection_bias.population import KnownPopulation, popula
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.readers.survey import SurveyData
 from fullsample.stats.factors import dense_ranks
+from fullsample.stats.positivity import unanswered_groups
 from fullsample.stats.types import Flags, Floats
 
 SPARE = 10
@@ -91,10 +92,26 @@ def analyses(study: Study, section: SelectionBias) -> tuple[list[BiasAnalysis], 
         found.append(analysis)
         if why := analysis.obstacle(known[0]):
             faults.add(f"Survey column '{variable.name}' can have no bias index, because {why}")
+        else:
+            with faults.gather():
+                _refuse_groups_without_answers(variable, section)
         if left_out := int((~variable.usable).sum()):
             said.append(notes.INCOMPLETE(variable.name, count=left_out))
     faults.raise_any()
     return found, said
+
+
+def _refuse_groups_without_answers(variable: AssessedVariable, section: SelectionBias) -> None:
+    """Otherwise a question put only to women would be set against a population with men in it."""
+    answered = ~np.isnan(variable.y)
+    for column in () if answered.all() else section.columns:
+        values = variable.survey.rows[column]
+        known = values.is_not_null().to_numpy()
+        if len(unanswered_groups(dense_ranks(values.filter(known)), answered[known])):
+            raise InputError(
+                f"Survey column '{variable.name}': nobody answered at some value of '{column}'. If "
+                "the question was not put to them, say who was asked with `among`."
+            )
 
 
 def _refuse_bad_folds(survey: pl.DataFrame, section: SelectionBias) -> None:

@@ -62,6 +62,8 @@ class IndexPosterior:
     def degenerate(self, phi: float | None) -> bool:
         """Whether the estimate is at the model's edge, or enough draws to set a limit are."""
         at_edge = phi is not None and self._estimate(phi).degenerate[0]
+        if phi is None and isinstance(self.model, MeanModel):
+            at_edge = self._quantiles(phi)["adjusted"][1] <= self.model.least
         return bool(at_edge or self.draws(phi).failed > 0.025)
 
     def _estimate(self, phi: float) -> IndexEstimate:
