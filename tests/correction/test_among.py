@@ -173,3 +173,68 @@ def test_validation_scores_the_cells_asked_and_says_what_it_leaves_out():
     assert scores["variable"].to_list() == ["screened"]
     assert scores["truth"].item() == approx(PEOPLE["screened"].mean(), abs=0.05)
     assert "not scored" in "".join(tables["notes"].filter(subject="cigarettes")["note"])
+
+
+def followed_up(people):
+    """Smokers are asked whether they tried to stop, and those who did, how often. Those who were
+    screened are asked how often."""
+    rng = np.random.default_rng(8)
+    tried = pl.when(smokes=1).then(pl.Series(rng.random(len(people)) < 0.5).cast(pl.Int64))
+    times = pl.Series(rng.poisson(5, len(people)) + 1)
+    return people.with_columns(tried=tried).with_columns(
+        tries=pl.when(tried=1).then(times), screenings=pl.when(screened=1).then(times)
+    )
+
+
+FOLLOWED = followed_up(PEOPLE)
+FOLLOWED_SURVEY = FOLLOWED.head(len(INVITED)).filter("responds")
+TRIED = {"variable": "tried", "kind": "binary", "among": {"smokes": 1}}
+TRIES = {"variable": "tries", "kind": "amount", "among": {"tried": 1}}
+SCREENINGS = {"variable": "screenings", "kind": "amount", "among": {"screened": 1}}
+
+
+def with_skips(survey, share, *columns):
+    answered = pl.Series(np.random.default_rng(9).random(len(survey)) >= share)
+    return survey.with_columns(pl.when(answered).then(c).alias(c) for c in columns)
+
+
+@pytest.mark.parametrize("skipped", [0, 0.3])
+@pytest.mark.parametrize(("first", "second"), [(TRIED, TRIES), (WOMEN, SCREENINGS)])
+def test_whoever_was_not_asked_a_filter_was_not_asked_what_follows(first, second, skipped):
+    name = second["variable"]
+    survey = with_skips(FOLLOWED_SURVEY, skipped, first["variable"], name)
+    tables = fullsample.analyse(wave(first, second, survey=survey), checks=False)
+    for scenario in ("MAR", "raked"):
+        found = figure(tables, name, "total", scenario)
+        assert found["estimate"] == approx(FOLLOWED[name].sum(), abs=3 * found["se"])
+        assert found["se"] < 0.04 * found["estimate"]
+
+
+def test_skipped_filters_are_filled_alike_in_any_order_of_the_rows():
+    survey = with_skips(FOLLOWED_SURVEY, 0.3, "tried", "tries")
+    one, other = (
+        figure(fullsample.analyse(wave(TRIED, TRIES, survey=rows), checks=False), "tries", "total")
+        for rows in (survey, survey.reverse())
+    )
+    assert one == other
+
+
+@pytest.mark.parametrize(
+    ("section", "survey", "words"),
+    [
+        (TRIES, FOLLOWED_SURVEY, "blank for many"),
+        (
+            {"variable": "cigarettes", "kind": "amount", "among": {"abstains": 1}},
+            SURVEY.with_columns(abstains=pl.when(smokes=0).then(1), cigarettes="harm"),
+            "blank for many",
+        ),
+        (
+            CIGARETTES,
+            SURVEY.with_columns(pl.when(pl.col("age") != "65+").then("smokes").alias("smokes")),
+            "'smokes': nobody answered in age=65",
+        ),
+    ],
+)
+def test_a_filter_whose_blanks_are_not_skips_is_refused(section, survey, words):
+    with pytest.raises(InputError, match=words):
+        fullsample.analyse(wave(section, survey=survey), checks=False)

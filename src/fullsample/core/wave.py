@@ -78,6 +78,16 @@ class BaseWave(Settings):
         stated = {key: value for each in reversed(said) for key, value in each.items() if value}
         return Indicator(**{**stated, "column": column})
 
+    def routed(self, column: str) -> Indicator:
+        """A question, with the conditions of the questions in its `among` added to its own:
+        whoever was not asked a filter question was not asked what follows from it."""
+        question = self.indicator(column)
+        conditions = list(question.among)
+        for name, _ in conditions:  # The list grows as filters of filters are found.
+            above = self.indicator(name).among
+            conditions += [each for each in above if each not in conditions and each[0] != column]
+        return replace(question, among=tuple(sorted(conditions)))
+
     def agreed(self, kinds: Mapping[str, AnswerKind] | None = None) -> Self:
         """The wave with each section's questions filled in from the others', and from `kinds`."""
         questions = {

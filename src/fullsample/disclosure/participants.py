@@ -81,7 +81,7 @@ class RealPeople:
         return values.cast(pl.Float64, strict=False).to_numpy()
 
     def _answered(self, variable: str) -> Flags:
-        inside = asked(self.wave, self.wave.indicator(variable), self.rows)
+        inside = asked(self.wave, self.wave.routed(variable), self.rows)
         return np.asarray(inside & self.rows[variable].is_not_null().to_numpy())
 
     def _counted(self, variable: str, counted: Counted | None) -> Flags | None:

@@ -14,22 +14,25 @@ import polars as pl
 
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import Indicator
-from fullsample.core.study import Study
+from fullsample.core.study import Study, weights
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.asked import asked, has_one_of
 from fullsample.stats.factors import Factor
 from fullsample.stats.groupings import group_by
-from fullsample.stats.positivity import beyond_luck
-from fullsample.stats.types import Flags
+from fullsample.stats.positivity import FEWEST, unanswered_groups
+from fullsample.stats.routing import passes_all
+from fullsample.stats.types import Flags, Floats
 
 _MOST_LEVELS = 30
 """Another answer with more values than this is not searched for a group that was not asked."""
+_FEW_BLANKS = 0.1
+"""A filter that nobody fails may be blank for this share. With more, it looks like a tick box."""
 
 
 def split_conditions(wave: BaseWave, section: Correct) -> tuple[Indicator, Indicator]:
     """Its question with the conditions on cell variables alone, and with the others alone."""
-    question, cells = wave.indicator(section.variable), wave.cells.columns if wave.cells else ()
+    question, cells = wave.routed(section.variable), wave.cells.columns if wave.cells else ()
     on_cells = tuple(each for each in question.among if each[0] in cells)
     on_answers = tuple(each for each in question.among if each[0] not in cells)
     return replace(question, among=on_cells), replace(question, among=on_answers)
@@ -83,17 +86,9 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
         if own and own in group:
             filters[section.variable] = own
             continue
-        # Somebody who fails one condition was not asked, whatever else they left blank.
-        failed = (
-            ~has_one_of(study.survey[c], x, wave.indicator(c).yes)
-            & study.survey[c].is_not_null().to_numpy()
-            for c, x in question.among
-        )
-        known = inside | np.any(list(failed), axis=0)
         name = f".asked.{section.variable}"
-        survey = survey.with_columns(
-            pl.Series(name, np.where(known, inside, np.nan), nan_to_null=True)
-        )
+        side = _would_be_asked(study, question, group)
+        survey = survey.with_columns(pl.Series(name, side, nan_to_null=True))
         shared = {
             key: getattr(section, key) for key in ("within", "harm", "imputations", "covariates")
         }
@@ -104,12 +99,59 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
     return replace(study, survey=survey), filters
 
 
+def _would_be_asked(study: Study, question: Indicator, group: Sequence[Correct]) -> Floats:
+    """1 or 0 for each participant, or NaN if they answered none of the filters."""
+    wave, rows = study.wave, study.survey
+    assert wave.cells is not None and wave.survey is not None
+    blank = np.column_stack([rows[c].is_null() for c, _ in question.among])
+    met = np.column_stack(
+        [has_one_of(rows[c], x, wave.indicator(c).yes) for c, x in question.among]
+    )
+    _refuse_unexplained_blanks(study, question, blank[(met | blank).all(axis=1)], len(rows))
+    if len(question.among) == 1:
+        return np.where(blank[:, 0], np.nan, met[:, 0])
+    # The order must not depend on the file's, so it takes in all that a figure reads.
+    design = wave.survey
+    cells = [*wave.cells.outcomes, *wave.cells.demographics]
+    keys = [*cells, design.strata, design.psu, design.weight, design.design_weight]
+    keys += [*(c for c, _ in question.among), *(each.variable for each in group)]
+    keys += [*group[0].covariates, *(each.calls for each in group), design.id]
+    ranks = [rows[key].rank("dense").fill_null(0).to_numpy() for key in keys if key]
+    order = np.lexsort(ranks[::-1])
+    cell = np.unique(np.column_stack(ranks[: len(cells)]), axis=0, return_inverse=True)[1]
+    weight = weights(rows, design.weight)
+    side = np.empty(len(rows))
+    side[order] = passes_all(met[order], blank[order], cell[order], weight[order])
+    return side
+
+
+def _refuse_unexplained_blanks(study: Study, question: Indicator, blank: Flags, size: int) -> None:
+    """A blank filter is taken for a skipped one, and imputed. Stop where it may well mean no, or
+    not asked. `blank` has a column for each condition, and a row for whoever fails none."""
+    declared = {each.column for each in study.wave.indicators()}
+    for (column, wanted), empty in zip(question.among, blank.T, strict=True):
+        if empty.sum() < FEWEST:
+            continue
+        values = study.survey[column]
+        nobody_fails = has_one_of(values.drop_nulls(), wanted).all()
+        many = empty.sum() > size / 2 or (nobody_fails and empty.mean() > _FEW_BLANKS)
+        if many and column not in declared:
+            raise InputError(
+                f"'{question.column}' is `among` '{column}', which is blank for many participants. "
+                "They would be taken to have skipped it. If a blank means no, fill it in. "
+                f"Otherwise give '{column}' a [[correct]] section, with `among` if it too was put "
+                "only to some."
+            )
+        others = tuple(each for each in question.among if each[0] != column)
+        _refuse_unanswered(study, replace(study.wave.indicator(column), among=others))
+
+
 def _filter_question(study: Study, question: Indicator, inside: Flags) -> Correct | None:
     """The binary section whose yes is the one condition, if there is such a section."""
     for section in study.wave.all(Correct):
         if (
             section.kind == "binary"
-            and not section.among
+            and not split_conditions(study.wave, section)[1].among
             and [section.variable] == [c for c, _ in question.among]
         ):
             said_yes = has_one_of(study.survey[section.variable], ["1"], section.yes)
@@ -120,11 +162,15 @@ def _filter_question(study: Study, question: Indicator, inside: Flags) -> Correc
 def refuse_groups_without_answers(study: Study, section: Correct) -> None:
     """Stop if nobody answered in a group that is too large for that to be bad luck: a level of
     one or two demographics, or of another of the wave's questions."""
-    wave, name = study.wave, section.variable
+    _refuse_unanswered(study, study.wave.routed(section.variable))
+
+
+def _refuse_unanswered(study: Study, question: Indicator) -> None:
+    wave, name = study.wave, question.column
     assert wave.cells is not None
     if not study.survey[name].has_nulls():
         return
-    rows = study.survey.filter(asked(wave, wave.indicator(name), study.survey))
+    rows = study.survey.filter(asked(wave, question, study.survey))
     answered, demographics = rows[name].is_not_null().to_numpy(), wave.cells.demographics
     questions = dict.fromkeys(each.column for each in wave.indicators() if each.discrete)
     others = [
@@ -137,10 +183,7 @@ def refuse_groups_without_answers(study: Study, section: Correct) -> None:
             Factor.of(x.cast(pl.Int64).cast(pl.String) if x.dtype.is_float() else x) for x in labels
         ]
         groups = group_by(factors, int(known.sum()))
-        people = np.bincount(groups.index, minlength=len(groups))
-        answers = np.bincount(groups.index, answered[known], len(groups))
-        rate = answers.sum() / max(people[answers > 0].sum(), 1)
-        for group in np.flatnonzero((answers == 0) & beyond_luck(people * 1.0, rate)):
+        for group in unanswered_groups(groups.index, answered[known]):
             raise InputError(
                 f"Survey column '{name}': nobody answered in {groups.domains[group].name}, so "
                 "nothing can be imputed there. If the question was not put to them, say who was "

@@ -39,7 +39,7 @@ class ItemData:
     def of(cls, study: Study, section: ItemNonresponse) -> ItemData:
         study, settings = as_needed(study, section), study.wave.survey
         assert settings is not None
-        study = only_those_asked(study, section.indicators[0])
+        study = only_those_asked(study, study.wave.routed(section.variable))
         weight = settings.weight or settings.design_weight
         order = (settings.strata, settings.psu, weight, section.variable, *section.covariates)
         survey = SurveyData.of(study, dict.fromkeys(order), weight)
