@@ -238,3 +238,36 @@ def test_skipped_filters_are_filled_alike_in_any_order_of_the_rows():
 def test_a_filter_whose_blanks_are_not_skips_is_refused(section, survey, words):
     with pytest.raises(InputError, match=words):
         fullsample.analyse(wave(section, survey=survey), checks=False)
+
+
+@pytest.mark.parametrize("assumption", [{"shifts": [{"delta": 1}]}, {"odds_ratio": 0.4}])
+def test_a_shift_in_who_smokes_leaves_fewer_who_do_not(assumption):
+    survey = SURVEY.with_columns(walks=pl.when(smokes=0).then(10 + pl.int_range(pl.len()) % 3))
+    walks = {"variable": "walks", "kind": "amount", "among": {"smokes": 0}}
+    sections = SMOKES | {"custom": [{"name": "more"} | assumption]}
+    tables = fullsample.analyse(
+        wave(sections, walks | {"custom": [{"name": "more"}]}, survey=survey), checks=False
+    )
+    smokers = figure(tables, "smokes", scenario="more")["estimate"]
+    assert smokers > 1.2 * figure(tables, "smokes")["estimate"]
+    found = figure(tables, "walks", "total", "more")["estimate"]
+    assert found == approx(11 * (1 - smokers) * len(PEOPLE), rel=0.02)
+
+
+def test_an_outcome_with_which_nobody_answered_is_refused():
+    survey = SURVEY.with_columns(smokes=pl.when(harm=0).then("smokes"))
+    with pytest.raises(InputError, match="nobody answered in harm=1"):
+        fullsample.analyse(wave(SMOKES, survey=survey), checks=False)
+
+
+def test_a_covariate_beyond_which_nobody_answered_is_refused():
+    invited = INVITED.with_columns(years=20 + pl.int_range(pl.len()) % 60)
+    survey = invited.filter("responds")
+    cut = survey.with_columns(smokes=pl.when(pl.col("years") < 65).then("smokes"))
+    section = SMOKES | {"covariates": ["years"]}
+    register = {"non_participants": {"file": invited.filter(~pl.col("responds"))}}
+    with pytest.raises(InputError, match="the highest values of years"):
+        fullsample.analyse(wave(section, survey=cut) | register, checks=False)
+    told = wave(section | {"among": {"years": "20-64"}}, survey=cut) | register
+    found = figure(fullsample.analyse(told, checks=False), "smokes", "total")
+    assert found["estimate"] == approx(0.75 * PEOPLE["smokes"].sum(), abs=3 * found["se"])

@@ -8,6 +8,8 @@ LUCK = 1e-6
 """An event less likely than this is taken to have a cause."""
 FEWEST = 10
 """A smaller group is never judged, since a few people may differ from the rest in any way."""
+NEGLIGIBLE = 0.02
+"""The share of those asked for whom others may stand in, whatever the cause."""
 _NEIGHBOURS = 50
 
 

@@ -16,11 +16,11 @@ from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import Indicator
 from fullsample.core.study import Study, weights
 from fullsample.core.wave import BaseWave
-from fullsample.methods.correction.settings import Correct
+from fullsample.methods.correction.settings import Correct, Custom
 from fullsample.readers.asked import asked, has_one_of
-from fullsample.stats.factors import Factor
+from fullsample.stats.factors import Factor, dense_ranks
 from fullsample.stats.groupings import group_by
-from fullsample.stats.positivity import FEWEST, unanswered_groups
+from fullsample.stats.positivity import FEWEST, NEGLIGIBLE, unanswered_groups, unanswered_tail
 from fullsample.stats.routing import passes_all
 from fullsample.stats.types import Flags, Floats
 
@@ -82,8 +82,8 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
             )
         inside = asked(wave, question, study.survey)
         survey = survey.with_columns(survey[section.variable].set(pl.Series(~inside), None))
-        own = _filter_question(study, question, inside)
-        if own and own in group:
+        own, says_yes = _filter_question(study, question, inside)
+        if own and says_yes and own in group:
             filters[section.variable] = own
             continue
         name = f".asked.{section.variable}"
@@ -93,7 +93,9 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
             key: getattr(section, key) for key in ("within", "harm", "imputations", "covariates")
         }
         if own:
-            custom = tuple(each for each in own.custom if not each.calibrate)
+            custom = tuple(
+                each if says_yes else _for_no(each) for each in own.custom if not each.calibrate
+            )
             shared |= {"calls": own.calls, "scenarios": own.built_in, "custom": custom}
         filters[section.variable] = Correct(variable=name, kind="binary", **shared)
     return replace(study, survey=survey), filters
@@ -146,23 +148,46 @@ def _refuse_unexplained_blanks(study: Study, question: Indicator, blank: Flags, 
         _refuse_unanswered(study, replace(study.wave.indicator(column), among=others))
 
 
-def _filter_question(study: Study, question: Indicator, inside: Flags) -> Correct | None:
-    """The binary section whose yes is the one condition, if there is such a section."""
+def _filter_question(
+    study: Study, question: Indicator, inside: Flags
+) -> tuple[Correct | None, bool]:
+    """The binary section one of whose sides is the one condition, if there is such a section, and
+    whether that side is yes."""
     for section in study.wave.all(Correct):
         if (
             section.kind == "binary"
             and not split_conditions(study.wave, section)[1].among
             and [section.variable] == [c for c, _ in question.among]
         ):
-            said_yes = has_one_of(study.survey[section.variable], ["1"], section.yes)
-            return section if (said_yes == inside).all() else None
-    return None
+            for side in "10":
+                said = has_one_of(study.survey[section.variable], [side], section.yes)
+                if (said == inside).all():
+                    return section, side == "1"
+    return None, False
+
+
+def _for_no(scenario: Custom) -> Custom:
+    """A binary answer's scenario, stated for its other side: the log odds change sign."""
+    shifts = tuple(each.model_copy(update={"delta": -each.delta}) for each in scenario.shifts)
+    odds_ratio = scenario.odds_ratio and 1 / scenario.odds_ratio
+    return scenario.model_copy(update={"shifts": shifts, "odds_ratio": odds_ratio})
 
 
 def refuse_groups_without_answers(study: Study, section: Correct) -> None:
     """Stop if nobody answered in a group that is too large for that to be bad luck: a level of
-    one or two demographics, or of another of the wave's questions."""
-    _refuse_unanswered(study, study.wave.routed(section.variable))
+    one or two demographics, of an outcome or of another of the wave's questions, or an end of a
+    covariate's range."""
+    question = study.wave.routed(section.variable)
+    _refuse_unanswered(study, question)
+    rows = study.survey.filter(asked(study.wave, question, study.survey))
+    answered = rows[section.variable].is_not_null().to_numpy()
+    for name in section.covariates:
+        known = rows[name].is_not_null().to_numpy()
+        rank = dense_ranks(rows[name].filter(known))
+        people, answers = np.bincount(rank) * 1.0, np.bincount(rank, answered[known]) * 1.0
+        for end, step in (("lowest", 1), ("highest", -1)):
+            if unanswered_tail(people[::step], answers[::step]) > NEGLIGIBLE * len(rows):
+                raise _nobody_answered(section.variable, f"the {end} values of {name}")
 
 
 def _refuse_unanswered(study: Study, question: Indicator) -> None:
@@ -172,11 +197,12 @@ def _refuse_unanswered(study: Study, question: Indicator) -> None:
         return
     rows = study.survey.filter(asked(wave, question, study.survey))
     answered, demographics = rows[name].is_not_null().to_numpy(), wave.cells.demographics
+    outcomes = [c for c in wave.cells.outcomes if c != name]
     questions = dict.fromkeys(each.column for each in wave.indicators() if each.discrete)
     others = [
         c for c in questions if c != name and c in rows and rows[c].n_unique() <= _MOST_LEVELS
     ]
-    for columns in (*zip(demographics), *combinations(demographics, 2), *zip(others)):
+    for columns in (*zip(demographics), *combinations(demographics, 2), *zip(outcomes + others)):
         known = np.all([rows[c].is_not_null() for c in columns], axis=0)
         labels = (rows[c].filter(known) for c in columns)
         factors = [
@@ -184,8 +210,11 @@ def _refuse_unanswered(study: Study, question: Indicator) -> None:
         ]
         groups = group_by(factors, int(known.sum()))
         for group in unanswered_groups(groups.index, answered[known]):
-            raise InputError(
-                f"Survey column '{name}': nobody answered in {groups.domains[group].name}, so "
-                "nothing can be imputed there. If the question was not put to them, say who was "
-                "asked with `among`."
-            )
+            raise _nobody_answered(name, groups.domains[group].name)
+
+
+def _nobody_answered(column: str, group: str) -> InputError:
+    return InputError(
+        f"Survey column '{column}': nobody answered in {group}, so nothing can be imputed there. "
+        "If the question was not put to them, say who was asked with `among`."
+    )

@@ -9,10 +9,7 @@ import numpy as np
 from fullsample.core.domain import Domain
 from fullsample.methods.item_nonresponse.data import ItemData
 from fullsample.methods.item_nonresponse.support import no_answerer
-from fullsample.stats.positivity import beyond_luck, unanswered_tail
-
-NEGLIGIBLE = 0.02
-"""The share of those asked for whom others may stand in, with a warning, whatever the cause."""
+from fullsample.stats.positivity import NEGLIGIBLE, beyond_luck, unanswered_tail
 
 
 def refuse_groups_without_answers(item: ItemData) -> None:
