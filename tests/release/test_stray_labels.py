@@ -10,7 +10,11 @@ import fullsample
 from fullsample.core.errors import FullsampleError
 from fullsample.disclosure.policy import Policy
 from fullsample.methods.correction.report.summary import summary
-from tests.release.waves import UNITS, analysed, cleared, people, wave
+from fullsample.store import Store
+from fullsample.trends.changes import trend_tables
+from fullsample.trends.report import summary as trend_summary
+from fullsample.trends.series import find_series
+from tests.release.waves import UNITS, analysed, cleared, people, store_version, wave
 
 NAME = "Quillfeather, Ada"
 
@@ -39,6 +43,17 @@ def test_the_summary_that_a_run_prints_does_not_name_it():
     )
     assert "Daily" in said and "sex=f" in said
     assert NAME not in said
+
+
+def test_it_makes_no_break_in_a_trend_and_is_not_in_its_summary(tmp_path):
+    store, smokes = Store(tmp_path / "results"), {"variable": "smokes", "kind": "category"}
+    for period, survey in enumerate([with_a_name(STRAY, "area"), people(600, seed=1, skew=1)]):
+        store_version(store, wave(survey, smokes, name=f"wave{period}", period=period))
+    points = find_series(store, None)
+    tables = trend_tables(points, [point.version.table("estimates") for point in points])
+    assert tables["trend"]["break"].is_null().all()
+    said = trend_summary(points, tables)
+    assert "Daily" in said and NAME not in said
 
 
 def graph(**more):

@@ -21,6 +21,7 @@ def standfirst(view: View) -> str:
         said.append(f"Before you quote a figure, read the {some} under “{NOTES}”.")
     if view.cleared:
         said.append("[c] and [x] mark withheld figures, and [u] those of low reliability.")
+        said.append("Figures are rounded, and most shares only to a whole per cent.")
     return " ".join(said)
 
 

@@ -4,17 +4,53 @@ Each aspect is named in words made from the settings alone, as the names may be 
 are not among them: they differ between waves in order to make the meaning the same.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import polars as pl
 
+from fullsample.core.domain import EVERYONE
 from fullsample.core.labels import fold, truth
+from fullsample.core.rare_labels import FEW
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.rows import is_time
 from fullsample.trends.series import Point
 
 Aspects = dict[str, object]
+_MOST_AS_SHARES = 101
+"""A population that adds up to no more is given in shares, which do not say what is rare."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CategorySet:
+    """Two are equal if each has all the other's common labels: a stray one makes no break."""
+
+    labels: set[str]
+    common: set[str]
+
+    @classmethod
+    def of(cls, people: Mapping[str, float]) -> Self:
+        """From the number of people who hold each label."""
+        return cls(_folded(people), _folded(label for label, n in people.items() if n >= FEW))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, CategorySet)
+            and self.common <= other.labels
+            and other.common <= self.labels
+        )
+
+
+def level_holders(point: Point) -> dict[str, dict[str, float]]:
+    """By variable and by level of which it has a share, the participants who gave that answer."""
+    found: dict[str, dict[str, float]] = {}
+    for row in point.version.table("estimates").filter(domain=EVERYONE.name).to_dicts():
+        level = point.glossary.statistic(row["variable"], row["statistic"]).level
+        if level is not None:
+            found.setdefault(row["variable"], {})[level] = row["events"]
+    return found
 
 
 class Definitions:
@@ -22,6 +58,7 @@ class Definitions:
 
     def __init__(self, point: Point) -> None:
         self._version, self._wave, self._glossary = point.version, point.wave, point.glossary
+        self._levels = level_holders(point)
         self._sections = {section.variable: section for section in point.wave.correct}
 
     def of(self, variable: str, statistic: str, scenario: str) -> Aspects:
@@ -42,7 +79,7 @@ class Definitions:
         return found
 
     def _question(self, section: Correct) -> Aspects:
-        levels = self._levels[section.variable] if section.kind == "category" else None
+        levels = CategorySet.of(self._levels.get(section.variable, {}))
         among = self._wave.indicator(section.variable).among
         return {
             "who was asked": {column: _folded(labels) for column, labels in among},
@@ -111,8 +148,14 @@ class Definitions:
     def _categories(self, columns: Iterable[str]) -> Aspects:
         if (table := self._population) is None:
             return {}
+        if table["count"].sum() <= _MOST_AS_SHARES:
+            table = table.with_columns(count=FEW)
         return {
-            f"the categories of '{c}'": _folded(table[c].unique()) for c in columns if c in table
+            f"the categories of '{c}'": CategorySet.of(
+                dict(table.group_by(c).agg(pl.sum("count")).rows())
+            )
+            for c in columns
+            if c in table
         }
 
     @property
@@ -124,15 +167,6 @@ class Definitions:
         if "population" not in self._version.table_names():
             return None
         return self._version.table("population")
-
-    @cached_property
-    def _levels(self) -> dict[str, set[str]]:
-        """By variable, the levels of which it has shares."""
-        found: dict[str, set[str]] = {name: set() for name in self._sections}
-        for name, statistic in self._version.table("estimates")["variable", "statistic"].rows():
-            if (level := self._glossary.statistic(name, statistic).level) is not None:
-                found[name].add(fold(level))
-        return found
 
 
 def differences(before: Aspects, after: Aspects) -> list[str]:

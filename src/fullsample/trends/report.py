@@ -7,6 +7,8 @@ import polars as pl
 from markupsafe import Markup
 
 from fullsample.core.domain import EVERYONE, Domain
+from fullsample.core.labels import fold
+from fullsample.core.rare_labels import FEW
 from fullsample.core.tables import Tables
 from fullsample.core.view import MARKERS, Row, Section
 from fullsample.report.charts import Series, lines
@@ -14,6 +16,7 @@ from fullsample.report.formats import Format, interval, number, percent, shown
 from fullsample.report.page import page
 from fullsample.report.parts import Column, details, facts, heading, paragraph, table
 from fullsample.report.text import aligned
+from fullsample.trends.definitions import level_holders
 from fullsample.trends.series import Point
 
 MOST_GROUPS = 20
@@ -36,6 +39,8 @@ class _Figure:
     changes: pl.DataFrame
     domains: dict[str, Domain]
     """By name, in the order of the table."""
+    level: str | None
+    """For the share of a category."""
 
     def rows(self, domain: Domain) -> list[Row]:
         """Each wave's row, with the change that leads to it."""
@@ -89,13 +94,28 @@ def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
         title = f"{wave.indicator(variable).title}: {name.replace('_', ' ')}"
         named = trend.unique("domain", keep="first", maintain_order=True).select("domain", "wave")
         domains = {domain: glossaries[each].domain(domain) for domain, each in named.rows()}
-        found.append(_Figure(title, percent if share else number, trend, changes, domains))
+        found.append(
+            _Figure(title, percent if share else number, trend, changes, domains, statistic.level)
+        )
     return found
 
 
 def summary(points: Sequence[Point], tables: Tables) -> str:
+    """For a terminal, so without the levels that few people gave: one may be somebody's name."""
+    common = {
+        (variable, fold(level))
+        for point in points
+        for variable, holders in level_holders(point).items()
+        for level, people in holders.items()
+        if people >= FEW
+    }
     parts = []
     for figure in _figures(points, tables):
+        if (
+            figure.level is not None
+            and (figure.trend["variable"][0], fold(figure.level)) not in common
+        ):
+            continue
         columns = figure.columns()
         cells = [[column.text(row) for column in columns] for row in figure.rows(EVERYONE)]
         parts.append(f"{figure.title}\n{aligned([c.heading for c in columns], cells)}")
