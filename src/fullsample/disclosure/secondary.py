@@ -18,8 +18,9 @@ Rank = tuple[float, ...]
 
 Reasons = Mapping[Hashable, str]
 """The units to withhold, and what that prevents."""
-_MOST_WORK = 200_000
-"""The entries to search again for the sake of offering figures once more."""
+_MOST_WORK, _LARGE_AUDIT = 200_000, 200
+"""The entries to search again for the sake of offering figures once more; and the size past which
+an audit's cost grows with the square of its entries."""
 
 
 def withhold_until_safe(
@@ -43,7 +44,8 @@ def withhold_until_safe(
         more = published(fewer)
         added = more - shown
         again = [a for a, own in zip(affected, seen, strict=True) if not own.isdisjoint(added)]
-        work += len(offered) // 20 + sum(len(audit.entries) for audit in again)
+        sizes = [len(audit.entries) for audit in again]
+        work += len(offered) // 20 + sum(n * max(n // _LARGE_AUDIT, 1) for n in sizes)
         if work <= _MOST_WORK and not any(list(_units_to_withhold(a, more, rank)) for a in again):
             gone, shown = fewer, more
     return gone
