@@ -10,7 +10,7 @@ import polars as pl
 from fullsample.checks.delivery import traced
 from fullsample.checks.evidence import FEW
 from fullsample.core.standard_tables import DELIVERIES
-from fullsample.core.study import Study, weights
+from fullsample.core.study import REPLICATE_ROW, Study, weights
 from fullsample.stats.factors import Factor
 from fullsample.stats.types import Floats
 
@@ -41,6 +41,7 @@ def measures(study: Study) -> pl.DataFrame:
         if survey.weight:
             found.append(_total("survey", weight, weight))
         design = {survey.id, survey.weight, survey.design_weight, survey.strata, survey.psu}
+        design |= {survey.fpc, REPLICATE_ROW}
         answers = [
             each for each in study.survey if each.name in labelled or each.name not in design
         ]

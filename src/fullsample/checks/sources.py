@@ -14,8 +14,8 @@ from fullsample.core.domain import Domain
 from fullsample.core.labels import in_order
 from fullsample.core.study import Study, weights
 from fullsample.readers.survey import SurveyData
-from fullsample.stats.design import Design
 from fullsample.stats.factors import Factor
+from fullsample.stats.replicates import AnyDesign
 from fullsample.stats.types import Floats, Ints
 
 
@@ -39,7 +39,7 @@ class Sources:
     """That many columns come first; the others are outcomes."""
     weight: Floats
     """Scaled to add up to Kish's effective sample size."""
-    clusters: Design | None
+    clusters: AnyDesign | None
     references: list[Comparator]
 
     @classmethod
@@ -135,12 +135,14 @@ def _non_participants(study: Study, columns: tuple[str, ...]) -> pl.DataFrame:
     return rows.filter(complete & (weights(rows, settings.count_column) > 0))
 
 
-def _clusters(survey: SurveyData) -> Design | None:
+def _clusters(survey: SurveyData) -> AnyDesign | None:
     """The design of these rows alone. A lonely or unnamed cluster is for a method to refuse."""
     settings = survey.settings
+    if settings.replicates:
+        return survey.design
     if not settings.psu:
         return None
     named = {each for each in (settings.strata, settings.psu) if each}
     rows = survey.rows.with_columns(survey.rows[each].fill_null("") for each in named)
-    lenient = settings.model_copy(update={"lonely_psu": "adjust"})
+    lenient = settings.model_copy(update={"lonely_psu": "adjust", "fpc": None})
     return replace(survey, settings=lenient, rows=rows, whole=None).design

@@ -37,6 +37,8 @@ class Indicator:
     """The labels that count, for a binary answer that is not coded 1/0 or yes/no."""
     among: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Who was asked: for each of some columns, its labels or ranges. See `readers.asked`."""
+    weight: str | None = None
+    """The weight of the sub-sample that it was measured in. See `readers.sub_sample`."""
 
     @property
     def title(self) -> str:
@@ -70,6 +72,9 @@ class IndicatorSettings(MethodSettings):
     among: dict[str, Annotated[Labels, Field(min_length=1)]] = Field(default_factory=dict)
     """Who was asked, by labels or ranges of other columns: `{ sex = "female", age = "25-64" }`.
     Every figure is for these people alone. It holds in every section."""
+    weight: str | None = None
+    """The weight of the sub-sample that it was measured in, such as `"nurse_weight"`. Rows without
+    one are outside it. It holds in every section."""
 
     @property
     def implied_kind(self) -> AnswerKind | None:
@@ -82,7 +87,8 @@ class IndicatorSettings(MethodSettings):
         columns = (self.variable,) if isinstance(self.variable, str) else self.variable
         kind = self.kind or self.implied_kind
         among = tuple(sorted(self.among.items()))
-        return [Indicator(c, kind, self.label, self.unit, self.yes, among) for c in columns]
+        said = (kind, self.label, self.unit, self.yes, among, self.weight)
+        return [Indicator(column, *said) for column in columns]
 
     def uses_linkage(self, wave: BaseWave) -> bool:
         return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(self.among)
@@ -96,12 +102,17 @@ class IndicatorSettings(MethodSettings):
         for own in self.indicators:
             whole = questions[own.column]
             said = Indicator(
-                "", own.kind or whole.kind, yes=own.yes or whole.yes, among=whole.among
+                "",
+                own.kind or whole.kind,
+                yes=own.yes or whole.yes,
+                among=whole.among,
+                weight=whole.weight,
             )
             alike.setdefault(said, []).append(own.column)
         parts: list[Self | dict[str, Any]] = []
         for said, columns in alike.items():
             keys: dict[str, Any] = {"kind": said.kind, "yes": said.yes, "among": dict(said.among)}
+            keys["weight"] = said.weight
             if len(alike) > 1:
                 keys["variable"] = tuple(columns)
             same = all(getattr(self, key) == value for key, value in keys.items())

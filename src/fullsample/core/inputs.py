@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fullsample.core.labels import span
+from fullsample.core.replicates import Replicates
 from fullsample.core.settings import Label, Settings
 from fullsample.core.sources import Counts, Labels, Source
 
@@ -32,6 +33,12 @@ class Survey(Source):
     """The primary sampling unit, read as nested in the stratum."""
     lonely_psu: Literal["certainty", "adjust", "average"] | None = None
     """The rule for a stratum of one cluster, as in R's survey. Without one it is refused."""
+    fpc: str | None = None
+    """For a finite-population correction: the number of clusters in the stratum's population (of
+    people, without psu), or the fraction of them that was sampled."""
+    replicates: Replicates | None = None
+    """Replicate weights, in place of strata and psu:
+    `{ columns = "repwt*", method = "bootstrap" }`."""
     response_rate: float | None = None
     """The share of those invited who responded."""
     consent_rate: float | None = None
@@ -55,6 +62,11 @@ class Survey(Source):
     def _one_design(self) -> Self:
         if self.design_weight and self.equal_probability:
             raise ValueError("give design_weight or equal_probability, not both.")
+        if self.replicates and not self.weight:
+            raise ValueError("replicates need weight: the weight that they are replicates of.")
+        stated = [key for key in ("strata", "psu", "fpc", "lonely_psu") if getattr(self, key)]
+        if self.replicates and stated:
+            raise ValueError(f"replicates hold the whole design. Remove {' and '.join(stated)}.")
         return self
 
 

@@ -14,6 +14,10 @@ from fullsample.core.links import FoundLinks
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 
+REPLICATE_ROW = "(replicates)"
+"""The survey's column that gives each participant's row of `Study.replicates`."""
+SUB_SAMPLE_DESIGN_WEIGHT = "(sub-sample's design weight)"
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -56,6 +60,9 @@ class Study:
     """The participants who refused linkage, in the columns of the sections that use none."""
     uncounted: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The strata and clusters of people who count for nothing. They stay in the design."""
+    replicates: NDArray[np.floating] | None = None
+    """Replicate weights over the main weight: a column for each replicate, and a row for each set
+    of participants whom they all treat alike. See `REPLICATE_ROW`."""
     population: pl.DataFrame = field(default_factory=pl.DataFrame)
     """People, or counts in the column that `population_count` names."""
     population_count: str | None = None
@@ -93,10 +100,12 @@ class Study:
 
 
 def design_columns(rows: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """The rows' `stratum` and `psu`, which are null where the survey has none."""
+    """The rows' `stratum`, `psu` and `fpc`, which are null where the survey has none."""
     nothing = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
     named = {"stratum": survey.strata, "psu": survey.psu}
-    return pl.DataFrame({key: rows[name] if name else nothing for key, name in named.items()})
+    found = {key: rows[name] if name else nothing for key, name in named.items()}
+    fpc = rows[survey.fpc] if survey.fpc else nothing
+    return pl.DataFrame({**found, "fpc": fpc.cast(pl.Float64)})
 
 
 def weights(rows: pl.DataFrame, column: str | None) -> NDArray[np.float64]:

@@ -132,7 +132,7 @@ class BaseWave(Settings):
     def _refuse_conflicts(self) -> None:
         said: dict[tuple[str, str], object] = {}
         for each in self.indicators():
-            for key in ("label", "unit", "yes", "among"):
+            for key in ("label", "unit", "yes", "among", "weight"):
                 value = getattr(each, key)
                 if value and said.setdefault((each.column, key), value) != value:
                     raise ValueError(

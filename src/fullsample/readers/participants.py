@@ -47,8 +47,9 @@ class RowParts:
         if not (self.weightless | self.refused).any():
             return table
         unused: dict[str, pl.Series] = {}
+        design = (self.survey.strata, self.survey.psu, self.survey.fpc)
         for column in columns:  # One of the file's columns may be read under two names.
-            place, of_design = table[column].name, column in (self.survey.strata, self.survey.psu)
+            place, of_design = table[column].name, column in design
             rows = self.unused(column) & ~(self.weightless & of_design)
             unused[place] = rows & unused.get(place, True)
         blank = (pl.when(~rows).then(table.cells[p]).alias(p) for p, rows in unused.items())
@@ -80,11 +81,20 @@ class RowParts:
         if not found:
             return found
         found.update(column for each in wave.indicators() for column, _ in each.among)
+        found.update(each.weight for each in wave.indicators() if each.weight)
         steps = (each for each in wave.sections() if each.supplies(wave).survey)
         found.update(column for step in steps for column in step.needs(wave).survey)
         found.update(
             filter(
-                None, (survey.id, survey.weight, survey.design_weight, survey.strata, survey.psu)
+                None,
+                (
+                    survey.id,
+                    survey.weight,
+                    survey.design_weight,
+                    survey.strata,
+                    survey.psu,
+                    survey.fpc,
+                ),
             )
         )
         if wave.cells and not wave.cells.outcomes:

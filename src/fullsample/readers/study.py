@@ -14,7 +14,7 @@ from fullsample.core.inputs import NonParticipants, Population, Survey
 from fullsample.core.labels import fold, names_age
 from fullsample.core.notes import notes_table
 from fullsample.core.settings import Kind
-from fullsample.core.study import Study
+from fullsample.core.study import REPLICATE_ROW, Study
 from fullsample.core.tables import merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
@@ -31,6 +31,7 @@ from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.meaning import Recode, codes, distinct
 from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
+from fullsample.readers.replicates import read_replicates
 from fullsample.readers.rows import chosen, filtered, refuse_age_codes, refuse_towering_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
@@ -38,7 +39,7 @@ from fullsample.readers.totals import SurveyLabels
 
 Kinds = Mapping[str, list[Kind]]
 _ROLES: dict[str, Kind] = {"strata": "label", "psu": "label"}
-_ROLES |= {"weight": "number", "design_weight": "number"}
+_ROLES |= {"weight": "number", "design_weight": "number", "fpc": "number"}
 
 
 def read_study(wave: BaseWave) -> Study:
@@ -50,6 +51,7 @@ def read_study(wave: BaseWave) -> Study:
     if survey := wave.survey:
         with faults.gather():
             columns = [*wanted_columns(wave, "survey"), *filter(None, [survey.consent])]
+            columns += survey.replicates.columns if survey.replicates else ()
             table = _open(wave, "survey", survey, columns)
             wave = wave.agreed(kinds_from_answers(wave, table, faults))
             read["survey"], parts = _survey(wave, survey, table)
@@ -79,6 +81,11 @@ def read_study(wave: BaseWave) -> Study:
         deliveries={name: each.delivery for name, each in read.items() if each.delivery},
         tables=merge([notes_table("inputs", notes), kinds, filters]),
     )
+    if survey and survey.replicates and survey.weight:
+        weight = study.survey[survey.weight].fill_null(0).to_numpy()
+        row, factors = read_replicates(wave, table, weight)
+        rows = study.survey.with_columns(pl.Series(REPLICATE_ROW, row))
+        study = replace(study, survey=rows, replicates=factors)
     return parts.split(study) if parts else study
 
 
@@ -105,6 +112,8 @@ def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
         roles[source.id] = "id"
     cells: dict[str, Kind] = dict.fromkeys(wave.cells.columns if wave.cells else (), "label")
     needs = [getattr(section.needs(wave), name) for section in wave.sections()]
+    if name == "survey":
+        roles |= {each.weight: "amount" for each in wave.indicators() if each.weight}
     wanted = settle([roles, cells, *needs])
     if name != "survey":
         return wanted
@@ -150,11 +159,25 @@ def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, Ro
         if names_age(column) and column in kinds and column not in bands:
             with faults.gather():
                 refuse_age_codes(table, column, among=chosen(table, column, wanted, False))
+    for column in dict.fromkeys(each.weight for each in wave.indicators() if each.weight):
+        with faults.gather():
+            _check_sub_sample(table, column, parts)
     table = parts.blanked(table, kinds)
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)
     reached = {column: age_reached(table, column) for column in bands if names_age(column)}
     return replace(read, ages_reached=reached), parts
+
+
+def _check_sub_sample(table: Table, column: str, parts: RowParts) -> None:
+    weights = read_column(table, column, "amount")
+    refuse_towering_codes(table, column, weights, least=97)
+    table.refuse(
+        column,
+        (weights > 0) & parts.weightless,
+        "these people are in the sub-sample, but their main weight is zero. Give them one, or "
+        "make this the weight under [survey] in a wave of its own.",
+    )
 
 
 def _others(

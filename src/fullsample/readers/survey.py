@@ -13,10 +13,11 @@ from fullsample.core.errors import InputError
 from fullsample.core.indicator import Indicator
 from fullsample.core.inputs import Survey
 from fullsample.core.rare_labels import RARE, rare_in
-from fullsample.core.study import Study, design_columns, weights
+from fullsample.core.study import REPLICATE_ROW, Study, design_columns, weights
 from fullsample.readers.answers import Answers, read_answers
 from fullsample.stats.design import Design
 from fullsample.stats.factors import Factor, dense_ranks
+from fullsample.stats.replicates import AnyDesign, ReplicateDesign
 from fullsample.stats.types import Flags, Floats, Ints
 
 
@@ -34,6 +35,8 @@ class SurveyData:
     """Where one person has several rows, as with uncertain links, a code that they share."""
     whole: tuple[SurveyData, Flags] | None = None
     """For a subset: the data that it was taken from, and which of their rows it keeps."""
+    replicates: Floats | None = None
+    """See `Study.replicates`."""
 
     @classmethod
     def of(
@@ -47,9 +50,12 @@ class SurveyData:
         survey, rows = study.wave.survey, study.survey
         assert survey is not None
         keys = [rows[key] if isinstance(key, str) else key for key in order_by if key is not None]
+        if keys and survey.replicates:
+            keys.append(rows[REPLICATE_ROW])
         order = sort_order(keys) if keys else np.arange(len(rows))
         rows = rows[order]
-        return cls(survey, rows, weights(rows, weight), order, study.uncounted)
+        held = (survey, rows, weights(rows, weight), order, study.uncounted)
+        return cls(*held, replicates=study.replicates)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -82,11 +88,19 @@ class SurveyData:
         return found
 
     @cached_property
-    def design(self) -> Design:
-        """The strata and clusters. A stratum of one cluster is refused unless a rule is set."""
+    def design(self) -> AnyDesign:
+        """The replicates, or else the strata and clusters."""
         if self.whole:
             whole, kept = self.whole
-            return replace(whole.design, psu=whole.design.psu[kept])
+            return whole.design.subset(kept)
+        if (stated := self.settings.replicates) and self.replicates is not None:
+            scale = np.array(stated.scales(self.replicates.shape[1]))
+            cluster = self.rows[REPLICATE_ROW].to_numpy()
+            return ReplicateDesign(cluster, self.replicates, scale, stated.mse)
+        return self._strata_and_clusters()
+
+    def _strata_and_clusters(self) -> Design:
+        """A stratum of one cluster is refused unless a rule is set."""
         survey, rows = self.settings, design_columns(self.rows, self.settings)
         psu = self.person
         if len(self.uncounted):
@@ -97,7 +111,11 @@ class SurveyData:
         stratum = dense_ranks(rows["stratum"]) if survey.strata else None
         psu = dense_ranks(rows["psu"]) if survey.psu else psu
         design = Design.of(len(rows), stratum, psu, survey.lonely_psu)
-        if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.size == 1)):
+        if survey.fpc:
+            design = replace(
+                design, fraction=_fractions(survey.fpc, rows["fpc"].to_numpy(), design)
+            )
+        if survey.lonely_psu is None and len(lonely := np.flatnonzero(design.is_lonely)):
             if not survey.strata:
                 raise InputError("The survey has one cluster, so it has no sampling error.")
             # A short number is a stratum's code, however few hold it. Other text may be a name.
@@ -109,6 +127,27 @@ class SurveyData:
                 'strata, or set lonely_psu = "certainty", "adjust" or "average" under [survey].'
             )
         return replace(design, psu=design.psu[: len(self)])
+
+
+def _fractions(column: str, fpc: Floats, design: Design) -> Floats:
+    """By stratum, the share of its clusters that was sampled. As in R, the rows' `fpc` are
+    numbers of clusters in the population if any is above 1, and otherwise fractions."""
+    low, high = np.full((2, len(design.size)), np.nan)
+    np.fmin.at(low, design.stratum[design.psu], fpc)
+    np.fmax.at(high, design.stratum[design.psu], fpc)
+    counts, problem = (high > 1).any(), None
+    if (low < 0).any() or (counts and (low < 1).any()):
+        problem = "give either numbers of clusters, all 1 or more, or fractions from 0 to 1."
+    elif (high - low > 1e-6 * high).any():
+        problem = "it varies within a stratum. Give one value for each, and name the strata."
+    elif counts and (high < design.size).any():
+        problem = (
+            "a stratum has more clusters in the survey than this gives it in the population. "
+            "Without psu each participant is a cluster."
+        )
+    if problem:
+        raise InputError(f"Survey column '{column}' (fpc): {problem}")
+    return np.asarray(np.nan_to_num(design.size / high if counts else high))
 
 
 def sort_order(columns: Sequence[pl.Series]) -> Ints:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Self
 
@@ -141,9 +142,20 @@ def as_label(value: object) -> str:
     return tidy(text.replace(",", ".")) if _WHOLE_WITH_COMMA.fullmatch(text) else text
 
 
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a column's name fits a pattern such as `repwt*`, in either case."""
+    return fnmatchcase(name.strip().lower(), pattern.lower())
+
+
 def places_of(header: Sequence[str], only: Collection[str] | None) -> list[int]:
     """Where these columns are; with None, or where none is found, all places."""
     keys = set(map(name_key, only or ()))
+    for pattern in filter(is_pattern, only or ()):
+        keys.update(name_key(name) for name in header if matches(name, pattern))
     return [i for i, name in enumerate(header) if name_key(name) in keys] or [*range(len(header))]
 
 

@@ -2,14 +2,15 @@
 
 For row values z, with t_hj their total in cluster j of stratum h, which has n_h clusters:
 
-    V(z) = sum_h n_h / (n_h - 1) * sum_j (t_hj - mean_h t)(t_hj - mean_h t)'
+    V(z) = sum_h (1 - f_h) n_h / (n_h - 1) * sum_j (t_hj - mean_h t)(t_hj - mean_h t)'
 
+where f_h is the share of the stratum's clusters that was sampled, or 0 if that is not given.
 Declare the design on the whole file and pick domains with zeros: dropping rows loses clusters.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -41,6 +42,8 @@ class Design:
     lonely: Lonely | None = None
     """A stratum of one cluster adds nothing (certainty), its squared total (adjust), or the
     mean of the other strata's variances (average)."""
+    fraction: Floats | None = None
+    """By stratum, f_h: the finite-population correction's sampling fraction."""
 
     @classmethod
     def of(
@@ -54,11 +57,16 @@ class Design:
         pairs, cluster = np.unique(stratum * width + psu, return_inverse=True)
         return cls(cluster, pairs // width, lonely)
 
+    def subset(self, kept: Flags | Ints) -> Design:
+        """The design of these rows, in this order. Every cluster stays in it."""
+        return replace(self, psu=self.psu[kept])
+
     def with_extra_stratum(self, rows: int) -> Design:
         """With more rows at the end, each a cluster of its own in one new stratum."""
         psu = np.concatenate([self.psu, len(self.stratum) + np.arange(rows)])
         stratum = np.concatenate([self.stratum, np.full(rows, len(self.size))])
-        return Design(psu, stratum, self.lonely)
+        fraction = None if self.fraction is None else np.append(self.fraction, 0)
+        return Design(psu, stratum, self.lonely, fraction)
 
     @cached_property
     def size(self) -> Ints:
@@ -66,8 +74,22 @@ class Design:
         return np.bincount(self.stratum)
 
     @cached_property
+    def unsampled(self) -> Floats:
+        """By stratum, 1 - f_h."""
+        return np.ones(len(self.size)) if self.fraction is None else 1 - self.fraction
+
+    @cached_property
+    def is_lonely(self) -> Flags:
+        """By stratum, whether it has one cluster, which is not all that there were."""
+        return np.asarray((self.size == 1) & (self.unsampled > 0))
+
+    @cached_property
     def scale(self) -> Floats:
-        """By stratum, n_h / (n_h - 1), or what the rule for one cluster puts in its place."""
+        """By stratum, (1 - f_h) n_h / (n_h - 1), or what the rule for one cluster makes it."""
+        return self.unsampled * self._with_replacement
+
+    @cached_property
+    def _with_replacement(self) -> Floats:
         alone = float(self.lonely == "adjust")
         return np.where(self.size > 1, self.size / np.maximum(self.size - 1, 1), alone)
 
@@ -80,8 +102,9 @@ class Design:
         """Under `average`: strata over strata of two or more clusters, of those holding `rows`."""
         if self.lonely != "average":
             return 1.0
-        size = self.size if rows is None else self.size[np.unique(self.stratum[self.psu[rows]])]
-        return len(size) / max(int((size > 1).sum()), 1)
+        held = slice(None) if rows is None else np.unique(self.stratum[self.psu[rows]])
+        lonely = self.is_lonely[held]
+        return len(lonely) / max(int((~lonely).sum()), 1)
 
     def totals(self, x: Floats, weight: Floats | None = None) -> Floats:
         """Cluster totals of `weight * x`, for a column or a matrix with a row for each row."""
@@ -114,6 +137,7 @@ class Design:
 
         It draws n_h - 1 clusters from each stratum, and a draw counts n_h / (n_h - 1).
         A lone cluster is kept under `certainty`, and otherwise doubled or dropped.
+        A finite-population correction draws the multipliers towards 1.
         """
         clusters = len(self.stratum)
         if len(self.size) == 1:
@@ -124,6 +148,8 @@ class Design:
         times = np.bincount(drawn, minlength=clusters) * self._cluster_scale
         if len(alone := self._alone):
             times[alone] = 1 if self.lonely == "certainty" else 2 * rng.integers(0, 2, len(alone))
+        if self.fraction is not None:
+            times = 1 + (times - 1) * np.sqrt(self.unsampled)[self.stratum]
         return times[self.psu]
 
     @cached_property
@@ -133,7 +159,7 @@ class Design:
 
     @cached_property
     def _cluster_scale(self) -> Floats:
-        return self.scale[self.stratum]
+        return self._with_replacement[self.stratum]
 
     @cached_property
     def _alone(self) -> Ints:

@@ -19,8 +19,8 @@ from fullsample.methods.selection_bias.moments import WeightedMoments
 from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.readers.answers import read_answers
 from fullsample.readers.survey import SurveyData
-from fullsample.stats.design import Design
 from fullsample.stats.factors import Factor, dense_ranks, refuse_too_many_levels
+from fullsample.stats.replicates import AnyDesign
 from fullsample.stats.terms import (
     Regressor,
     Variables,
@@ -116,7 +116,7 @@ class AssessedVariable:
     y: Floats
     usable: Flags
     """Who has it, every auxiliary and a weight. The rest count as non-participants."""
-    design: Design | None
+    design: AnyDesign | None
     """None for a simple sample."""
 
     @classmethod
@@ -129,7 +129,7 @@ class AssessedVariable:
         order += [*section.folds, *section.grouping]
         survey = SurveyData.of(study, order, settings.design_weight)
         usable = survey.complete([indicator.column, *section.columns]) & (survey.weight > 0)
-        simple = not (settings.design_weight or settings.psu)
+        simple = not (settings.design_weight or settings.psu or settings.replicates)
         y = y[survey.source_row]
         return cls(indicator.column, survey, y, usable, None if simple else survey.design)
 
@@ -171,7 +171,7 @@ class SelectedSample:
     """With mean 1."""
     folds: Ints | None
     """Repeats by people, if the survey gives the folds."""
-    design: Design | None
+    design: AnyDesign | None
     chosen: Flags
     """Which rows of the design these are."""
 
