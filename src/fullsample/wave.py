@@ -5,7 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fullsample.core.loading import read_toml, validate
+from pydantic import Field
+
+from fullsample.core.loading import validate
+from fullsample.core.shorthand import in_full
+from fullsample.core.toml_files import read_toml
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.settings import Correct
 from fullsample.methods.event_graphs.settings import EventGraph
@@ -18,6 +22,15 @@ from fullsample.validation.settings import Validation
 
 class Wave(BaseWave):
     """One survey wave: its files, and what to compute from them."""
+
+    # Shorthand, which `load_wave` writes out.
+    extends: str | None = Field(None, exclude=True)
+    """Another wave file, which this one amends. Tables merge key by key and this file wins; `false`
+    removes a key. Sections for the same variable merge, and others are added. A path belongs to the
+    file that states it, and `name` is not inherited."""
+    defaults: dict[str, object] = Field({}, exclude=True)
+    """Keys of [[correct]] that hold in every such section. A section's own value wins, and `false`
+    there removes the default."""
 
     # The methods, in the order of their steps and of the report.
     correct: tuple[Correct, ...] = ()
@@ -32,6 +45,8 @@ class Wave(BaseWave):
 def load_wave(wave: str | PathLike[str] | Mapping[str, Any]) -> Wave:
     """The settings of a wave file, or of a dict of its shape. Raises SettingsError."""
     if isinstance(wave, Mapping):
-        return validate(Wave, wave, "The wave", Path())
-    path = Path(wave)
-    return validate(Wave, {"name": path.stem, **read_toml(path)}, str(path), path.parent)
+        given, origin, folder = wave, "The wave", Path()
+    else:
+        path = Path(wave)
+        given, origin, folder = {"name": path.stem, **read_toml(path)}, str(path), path.parent
+    return validate(Wave, in_full(given, origin, folder, "correct"), origin, folder)

@@ -1,6 +1,5 @@
-"""Turn a TOML file, or a dict of its shape, into settings, and say what is wrong with it."""
+"""Turn the keys of a TOML file into settings, and say what is wrong with them."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,19 +9,9 @@ from pydantic_core import ErrorDetails
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.settings import Settings
+from fullsample.core.shorthand import Placed
 
 S = TypeVar("S", bound=Settings)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
 
 
 def validate(model: type[S], given: Mapping[str, Any], origin: str, folder: Path) -> S:
@@ -30,11 +19,18 @@ def validate(model: type[S], given: Mapping[str, Any], origin: str, folder: Path
     try:
         return model.model_validate(given, context={"folder": folder})
     except ValidationError as error:
-        raise SettingsError(*(_explain(origin, each) for each in error.errors())) from None
+        faults = (_explain(origin, given, each) for each in error.errors())
+        raise SettingsError(*dict.fromkeys(faults)) from None
 
 
-def _explain(origin: str, fault: ErrorDetails) -> str:
-    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in fault["loc"])
+def _explain(origin: str, given: Mapping[str, Any], fault: ErrorDetails) -> str:
+    at = fault["loc"]
+    sections = given.get(str(at[0])) if len(at) > 1 and isinstance(at[1], int) else None
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in at)
+    if isinstance(sections, list) and isinstance(section := sections[int(at[1])], Placed):
+        place = section.places.get(str(at[2]), section.place) if at[2:] else section.place
+        origin, _, written = place.rpartition(", ")
+        key = f".{written}{key.partition(']')[2]}"
     plain = {"missing": "this key is required. Add it.", "tuple_type": "give a list, in [...]."}
     message = plain.get(fault["type"], fault["msg"].removeprefix("Value error, "))
     return f"{origin}, {key[1:]}: {message}" if key else f"{origin}: {message}"

@@ -27,7 +27,21 @@ def is_frame(value: object) -> bool:
     return hasattr(type(value), "columns")
 
 
+class Stated(str):
+    """Text from a wave file that another extends. As a path, it starts at that file's folder."""
+
+    folder: Path
+
+    @classmethod
+    def within(cls, folder: Path, text: str) -> Self:
+        stated = cls(text)
+        stated.folder = folder
+        return stated
+
+
 def _locate(value: object, info: ValidationInfo) -> object:
+    if isinstance(value, Stated):
+        return (value.folder / str(value)).absolute()
     if isinstance(value, str | Path):
         return ((info.context or {}).get("folder", Path()) / value).absolute()
     if is_frame(value):
@@ -83,7 +97,7 @@ class Layout(Settings):
     """With `%y` in `date_format`: the latest year that a two-digit year can mean."""
     missing: dict[str, Labels] = Field({})
     """Codes that mean no answer, by column: `{ units = [-9, -8] }`. Those of `"*"` hold in
-    every column but ids and counts."""
+    every column but ids, counts and those of [derive]."""
     recode: dict[str, Codes] = Field({})
     """New values for old, by column: `{ units = { "-1" = 0 }, sex = { 1 = "m", 2 = "f" } }`.
     A category's recoding must cover all its labels."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -39,6 +39,11 @@ class BaseWave(Settings):
     population: Population | None = None
     non_participants: NonParticipants | None = None
     cells: Cells | None = None
+    derive: dict[str, Annotated[str, Field(min_length=1, max_length=20_000)]] = Field(
+        {}, max_length=1000
+    )
+    """New columns of the survey, each one SQL expression over the row's own columns and earlier
+    entries: `obese = "bmi >= 30"`. It reads codes, not labels, and a missing code is NULL."""
     checks: Checks = Field(default_factory=Checks)
 
     def sections(self) -> list[MethodSettings]:
@@ -66,7 +71,11 @@ class BaseWave(Settings):
 
     def linked_columns(self) -> frozenset[str]:
         """The survey's columns that come from linked records."""
-        return self.supplied().survey.union(self.cells.outcomes if self.cells else ())
+        linked = self.supplied().survey.union(self.cells.outcomes if self.cells else ())
+        for name, sql in self.derive.items():
+            if any(re.search(rf"(?i)(?<![\w']){re.escape(c)}(?![\w'])", sql) for c in linked):
+                linked |= {name}
+        return linked
 
     def indicators(self) -> list[Indicator]:
         """Every question of every section."""

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from fullsample.core.errors import SettingsError
-from fullsample.core.loading import read_toml, validate
+from fullsample.core.loading import validate
 from fullsample.core.settings import Settings
+from fullsample.core.toml_files import read_toml
 
 _NO_RELIABILITY_RULE = {"withhold_below": 0, "caution_below": 0}
 PRESETS: dict[str, dict[str, Any]] = {

@@ -46,6 +46,8 @@ def kinds_from_answers(wave: BaseWave, table: Table, faults: Faults) -> dict[str
 
 
 def _kind(table: Table, column: str) -> AnswerKind:
+    if table.place(column) in table.derived and table[column].dtype == pl.Boolean:
+        return "binary"
     values = read_column(table, column, "auto")
     if values.dtype == pl.String:
         codes = distinct(values)
@@ -105,6 +107,8 @@ def _vouched(table: Table, column: str) -> set[str]:
 
 
 def _refuse_codes(table: Table, column: str, values: pl.Series) -> None:
+    if table.place(column) in table.derived:  # What it was made from has been checked.
+        return
     vouched = _vouched(table, column)
     codes = [code for code in suspect_numbers(values.to_numpy()) if as_label(code) not in vouched]
     table.refuse(
@@ -120,6 +124,8 @@ def _refuse_labels(
     table: Table, question: Indicator, codes: pl.Series, names: Mapping[str, str]
 ) -> None:
     column, vouched = question.column, _vouched(table, question.column)
+    if table.place(column) in table.derived:
+        return
     labels = {code: names.get(code, code) for code in distinct(codes)}
     suspect = set(suspect_labels(list(labels.values()), question.yes))
     wrong = [

@@ -104,6 +104,7 @@ class Recode:
         layout = table.layout
         self.book = table.codebooks.get(table.place(column), Codebook())
         self.missing = set(map(fold, declared(table, column, layout.missing) or ()))
+        everywhere = everywhere and table.place(column) not in table.derived
         if everywhere and not (isinstance(layout, Counts) and column == layout.count_column):
             self.missing |= set(map(fold, layout.missing.get(EVERY_COLUMN, ())))
         recode = declared(table, column, layout.recode) or {}

@@ -45,3 +45,9 @@ KIND_FROM_ANSWERS = NoteCode(
     "No section gives '{column}' a kind. From its answers it is read as {kind}.",
 )
 ZERO_WEIGHTS = NoteCode("zero_weights", "Rows whose weight is zero count for nothing.")
+DERIVED_FROM_NOTHING = NoteCode(
+    "derived_from_nothing",
+    "derive.{column} gives a value to people who answered nothing that it reads, as an ELSE does. "
+    "If they should have none, give that branch a condition.",
+    "warning",
+)

@@ -20,6 +20,7 @@ from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
 from fullsample.readers.columns import guess_kind, is_labelled_flag, read_column
 from fullsample.readers.counts import read_table
+from fullsample.readers.derive import open_survey
 from fullsample.readers.formats import open_table
 from fullsample.readers.holes import age_reached
 from fullsample.readers.indicators import (
@@ -52,7 +53,7 @@ def read_study(wave: BaseWave) -> Study:
         with faults.gather():
             columns = [*wanted_columns(wave, "survey"), *filter(None, [survey.consent])]
             columns += survey.replicates.columns if survey.replicates else ()
-            table = _open(wave, "survey", survey, columns)
+            table = open_survey(wave, columns)
             wave = wave.agreed(kinds_from_answers(wave, table, faults))
             read["survey"], parts = _survey(wave, survey, table)
     known = _labels_in_survey(wave, read.get("survey"))
@@ -205,7 +206,7 @@ def _others(
 
 
 def _open(
-    wave: BaseWave, name: str, source: Survey | Population | NonParticipants, columns: list[str]
+    wave: BaseWave, name: str, source: Population | NonParticipants, columns: list[str]
 ) -> Table:
     keep = wave.cells.keep if wave.cells else {}
     table = open_table(source.file, source, [*columns, *keep], name=f"[{name}] frame")

@@ -42,6 +42,8 @@ class Codebook:
 
     names: Mapping[str, str] = field(default_factory=dict)
     missing: frozenset[str] = frozenset()
+    order: tuple[str, ...] = field(default=(), compare=False)
+    """For a derived column, its labels as its expression lists them."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +66,8 @@ class Table:
     """By column and label, the rows that each label of a filter has matched."""
     delivery: Delivery | None = None
     """The rows of the whole file. Tables made from this one keep it."""
+    derived: frozenset[int] = frozenset()
+    """The places of the columns that [derive] made. They hold values, and no codes."""
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:

@@ -44,7 +44,7 @@ class Run(TypedDict):
     started: str
     wave_file: str
     wave_file_sha256: str | None
-    """Null if it changed while it was being read."""
+    """With any wave files that it draws on. Null if one changed while it was being read."""
     flow_run: str | None
 
 

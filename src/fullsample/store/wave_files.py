@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import tomllib
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fullsample.core.errors import FullsampleError
+from fullsample.core.toml_files import bases, read_toml
 from fullsample.store.folders import Store
 from fullsample.store.manifest import Manifest, sha256
 
@@ -36,8 +38,13 @@ def wave_name(wave_file: Path) -> str:
 
 
 def wave_hash(wave_file: Path) -> str | None:
-    with suppress(OSError):
-        return sha256(wave_file)
+    """Of the wave file, and of any others that its settings come from."""
+    with suppress(OSError, FullsampleError):
+        own = sha256(wave_file)
+        if wave_file.name == KEPT_SETTINGS:
+            return own
+        others = [sha256(path) for path, _ in bases(read_toml(wave_file), "", wave_file.parent)]
+        return hashlib.sha256(" ".join([own, *others]).encode()).hexdigest() if others else own
     return None
 
 
@@ -45,7 +52,7 @@ def remembered(store: Store, wave_file: Path) -> Manifest | None:
     """The latest version's manifest, if these very bytes in this very place gave its settings."""
     with suppress(FullsampleError, OSError):
         manifest = store.open(wave_name(wave_file)).manifest
-        run = manifest["run"]
-        if (run["wave_file"], run.get("wave_file_sha256")) == (str(wave_file), sha256(wave_file)):
+        run, digest = manifest["run"], wave_hash(wave_file)
+        if digest and (run["wave_file"], run.get("wave_file_sha256")) == (str(wave_file), digest):
             return manifest
     return None

@@ -131,7 +131,8 @@ class Correct(IndicatorSettings):
     """One answer to correct for non-participation."""
 
     variable: str
-    """The survey's column."""
+    """The survey's column. A list of columns, or a table of columns and their labels, stands for
+    one such section each: `{ smokes = "Smokes now", obese = "Obesity" }`."""
     kind: AnswerKind | None = None
     """An amount is zero or more, with zeros modelled apart. Without a kind, it is what another
     section says or the answers plainly show; where they leave a doubt, the run stops."""

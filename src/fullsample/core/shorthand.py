@@ -1,0 +1,128 @@
+"""Write out in full what a wave file says once: `extends`, lists of variables and `[defaults]`.
+
+This is done to the keys before they are validated, so the settings, and a stored version, hold one
+whole section for each variable and know nothing of the shorthand.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fullsample.core.errors import SettingsError
+from fullsample.core.sources import Stated
+from fullsample.core.toml_files import bases
+
+MOST_SECTIONS = 2000
+Keys = dict[str, Any]
+
+
+class Placed(Keys):
+    """A section that knows where each of its keys was written, for the sake of messages."""
+
+    place: str
+    places: dict[str, str]
+
+    @classmethod
+    def at(cls, place: str, keys: Mapping[str, Any]) -> "Placed":
+        section = cls(keys)
+        section.place, section.places = place, dict.fromkeys(keys, place)
+        return section
+
+
+def in_full(given: Mapping[str, Any], origin: str, folder: Path, listed: str) -> Keys:
+    """`listed` is the key of the sections that take lists of variables, and defaults."""
+    keys: Keys = {}
+    for path, base in reversed(bases(given, origin, folder)):
+        base.pop("name", None)  # Or this wave would be stored as a new version of that one.
+        keys = _amended(keys, _one_each(_stated_in(path.parent, base), str(path), listed))
+    keys = _amended(keys, _one_each(given, origin, listed))
+    keys.pop("extends", None)
+    defaults = keys.pop("defaults", {})
+    if not isinstance(defaults, Mapping):
+        raise SettingsError(f"{origin}, defaults: give one table, as [defaults].")
+    if own := sorted({"variable", "label"} & set(defaults)):
+        raise SettingsError(f"{origin}, defaults.{own[0]}: give this in each [[{listed}]].")
+    if defaults and _are_sections(keys.get(listed)):
+        shared = Placed.at(f"{origin}, defaults", defaults)
+        keys[listed] = [_with_defaults(section, shared) for section in keys[listed]]
+    return keys
+
+
+def _stated_in(folder: Path, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _stated_in(folder, part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_stated_in(folder, part) for part in value]
+    return Stated.within(folder, value) if isinstance(value, str) else value
+
+
+def _are_sections(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(part, Mapping) for part in value)
+
+
+def _one_each(given: Mapping[str, Any], origin: str, listed: str) -> Keys:
+    """With a section for each variable of a list, or of a table of names and labels."""
+    if not _are_sections(given.get(listed)):
+        return dict(given)
+    sections = []
+    for number, section in enumerate(given[listed], 1):
+        place, named = f"{origin}, {listed}[{number}]", section.get("variable")
+        if not isinstance(named, Mapping | list | tuple):
+            sections.append(Placed.at(place, section))
+            continue
+        if not named:
+            raise SettingsError(f"{place}.variable: name at least one column.")
+        if section.get("label") and len(named) > 1:
+            raise SettingsError(
+                f"{place}: a label is for one variable. Give each its own, as in "
+                'variable = { smokes = "Smokes now", obese = "Obesity" }.'
+            )
+        for name in named:
+            label = {"label": named[name]} if isinstance(named, Mapping) and named[name] else {}
+            sections.append(Placed.at(place, {**section, "variable": name, **label}))
+    if len(sections) > MOST_SECTIONS:
+        raise SettingsError(f"{origin}, {listed}: give at most {MOST_SECTIONS:,} variables.")
+    return {**given, listed: sections}
+
+
+def _amended(base: Keys, later: Keys) -> Keys:
+    """A whole wave's keys. Sections for the same variable, or of the same name, merge."""
+    keys = _merged(base, later)
+    for key in base.keys() & later.keys():
+        if _are_sections(base[key]) and _are_sections(later[key]):
+            keys[key] = list(base[key])
+            places = {_subject(section): at for at, section in enumerate(base[key])}
+            places.pop(repr(None), None)
+            for section in later[key]:
+                if (at := places.pop(_subject(section), None)) is None:
+                    keys[key].append(section)
+                else:
+                    keys[key][at] = _merged(base[key][at], section)
+    return keys
+
+
+def _subject(section: Mapping[str, Any]) -> str:
+    return repr(section.get("variable", section.get("name")))
+
+
+def _merged(base: Mapping[str, Any], later: Mapping[str, Any], deep: bool = True) -> Keys:
+    """Key by key, the later winning. `false` removes a value that is not itself true or false."""
+    keys = {**base, **later}
+    for key in base.keys() & later.keys():
+        if later[key] is False and not isinstance(base[key], bool):
+            del keys[key]
+        elif deep and isinstance(base[key], Mapping) and isinstance(later[key], Mapping):
+            keys[key] = _merged(base[key], later[key])
+    if isinstance(base, Placed) and isinstance(later, Placed):
+        keys = Placed.at(later.place, keys)
+        keys.places = base.places | later.places
+    return keys
+
+
+def _with_defaults(section: Placed, defaults: Placed) -> Keys:
+    """A section's own value wins whole. No variable inherits a breakdown by itself."""
+    keys = _merged(defaults, section, deep=False)
+    if "by" not in section and isinstance(by := keys.get("by"), list | tuple):
+        own = section.get("variable")
+        keys["by"] = [each for each in by if not (isinstance(each, list | tuple) and own in each)]
+    return keys

@@ -1,0 +1,45 @@
+"""Read a TOML file, and the files that it `extends`. It loads no library, so it is quick."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fullsample.core.errors import SettingsError
+
+LONGEST_CHAIN = 20
+"""How many files a wave may extend, one through another."""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}.") from None
+
+
+def bases(given: Mapping[str, Any], origin: str, folder: Path) -> list[tuple[Path, dict[str, Any]]]:
+    """The files that these keys extend, each with its own keys, from the nearest."""
+    found: dict[Path, tuple[Path, dict[str, Any]]] = {}
+    while (stated := given.get("extends")) is not None:
+        path = named_file(stated, f"{origin}, extends", folder)
+        if path.resolve() in found:
+            raise SettingsError(f"{origin}, extends: the files extend each other in a circle.")
+        if len(found) == LONGEST_CHAIN:
+            raise SettingsError(f"{origin}, extends: extend at most {LONGEST_CHAIN} files.")
+        given, origin, folder = read_toml(path), str(path), path.parent
+        found[path.resolve()] = path, given
+    return list(found.values())
+
+
+def named_file(stated: object, key: str, folder: Path) -> Path:
+    """The wave file that a key names."""
+    if not isinstance(stated, str | Path) or "\0" in str(stated):
+        raise SettingsError(f"{key}: give the path of a wave file.")
+    if not (path := folder / stated).is_file():
+        raise SettingsError(f"{key}: {path} is not a file. Check the path.")
+    return path

@@ -1,0 +1,107 @@
+"""Parse an entry of [derive], and refuse all but a formula over one row's own columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fullsample.core.database import Database
+from fullsample.core.errors import SettingsError
+from fullsample.core.settings import nearest
+
+FUNCTIONS = (
+    *("abs", "sign", "round", "round_even", "floor", "ceil", "ceiling", "trunc", "mod", "greatest"),
+    *("least", "power", "pow", "sqrt", "cbrt", "exp", "ln", "log", "log2", "log10", "pi", "if"),
+    *("ifnull", "nullif", "list_value", "list_sum", "list_avg", "list_min", "list_max"),
+    *("list_count", "list_median", "list_contains", "lower", "upper", "trim", "ltrim", "rtrim"),
+    *("length", "left", "right", "substr", "substring", "concat", "concat_ws", "contains"),
+    *("starts_with", "ends_with", "split_part", "position", "regexp_matches", "regexp_full_match"),
+    *("regexp_extract", "year", "quarter", "month", "day", "isodow", "date_part", "date_diff"),
+    *("datediff", "date_sub", "make_date", "strptime"),
+)
+"""Each depends on its arguments alone: on no other row, file, setting, clock or random number."""
+_OPERATORS = {"+", "-", "*", "/", "%", "^", "**", "||", "~~", "!~~", "~~*", "!~~*"}
+_PLAIN = {"BETWEEN", "CASE", "CAST", "COLUMN_REF", "COMPARISON", "CONJUNCTION", "CONSTANT"}
+_PLAIN |= {"FUNCTION", "OPERATOR", "TYPE"}
+_BARE_SELECT = {"type", "cte_map", "select_list", "from_table", "aggregate_handling"}
+_ONE = "give one expression over the row's own columns, with no query, window, `*` or `AS`."
+DEEPEST = 200
+
+Node = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Expression:
+    sql: str
+    columns: tuple[str, ...]
+    """Those that it reads."""
+    numbers: frozenset[float]
+    """Those that it spells out."""
+    labels: tuple[str, ...]
+    """The texts that it can give, in the order in which they are written."""
+
+
+def parse(database: Database, name: str, sql: str) -> Expression:
+    """Raises SettingsError. Nothing is run."""
+
+    def refuse(condition: object, problem: str) -> None:
+        if condition:
+            raise SettingsError(f"derive.{name}: {problem}")
+
+    depth = deepest = 0
+    for mark in re.findall(r"(?i)[()\[\]]|\bcase\b|\bend\b", re.sub(r"'[^']*'", "", sql)):
+        depth = depth + 1 if mark.lower() in ("(", "[", "case") else max(depth - 1, 0)
+        deepest = max(deepest, depth)
+    too_deep = "it is nested too deeply. Split it into several entries."
+    refuse(deepest > 20, too_deep)
+    database.bind("query", f"SELECT {sql}\n")
+    try:
+        tree = json.loads(database.rows("readers/parse_expression")[0][0])
+    except RecursionError:
+        tree = {"error": True, "error_message": too_deep}
+    refuse(tree["error"], f"this is not a SQL expression: {tree.get('error_message')}")
+    select = tree["statements"][0]["node"]
+    refuse(len(tree["statements"]) > 1 or select.keys() != _BARE_SELECT or select["cte_map"], _ONE)
+    refuse(len(select["select_list"]) > 1 or select["from_table"]["type"] != "EMPTY", _ONE)
+    refuse(sql.rstrip().endswith(";"), "leave out the semicolon.")
+    columns, numbers = [], set()
+    for node, depth in _nodes(select["select_list"]):
+        refuse(depth > DEEPEST, too_deep)
+        refuse(node["class"] not in _PLAIN or "alias" in node, _ONE)
+        if node["class"] == "COLUMN_REF":
+            refuse(len(node["column_names"]) > 1, 'put a name that has a dot in "double quotes".')
+            columns += node["column_names"]
+        elif node["class"] == "FUNCTION":
+            function = node["function_name"].lower()
+            refuse(function == "//", "write floor(a / b) in place of a // b.")
+            if function not in FUNCTIONS and function not in _OPERATORS:
+                refuse(True, f"'{function}' cannot be used here. {nearest(function, FUNCTIONS)}")
+        elif node.get("literal", {}).get("kind") in ("INTEGER", "NUMERIC"):
+            numbers.add(float(node["literal"]["text"]))
+    labels = dict.fromkeys(_results(select["select_list"][0]))
+    return Expression(sql, tuple(dict.fromkeys(columns)), frozenset(numbers), tuple(labels))
+
+
+def _nodes(tree: Any) -> Iterator[tuple[Node, int]]:
+    """Every part of an expression, with its depth."""
+    waiting = [(tree, 0)]
+    while waiting:
+        part, depth = waiting.pop()
+        if isinstance(part, dict):
+            if "class" in part:
+                yield part, (depth := depth + 1)
+            part = list(part.values())
+        if isinstance(part, list):
+            waiting += [(inner, depth) for inner in reversed(part)]
+
+
+def _results(node: Node) -> Iterator[str]:
+    if node.get("literal", {}).get("kind") == "STRING":
+        yield node["literal"].get("text", "")
+    elif node["class"] == "CASE":
+        for branch in (*(check["then_expr"] for check in node["case_checks"]), node["else_expr"]):
+            yield from _results(branch)
+    elif node.get("function_name", "").lower() == "if":
+        for argument in node.get("arguments", [])[1:]:
+            yield from _results(argument["expression"])
