@@ -16,7 +16,7 @@ import polars as pl
 
 from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.indicator import AnswerKind
-from fullsample.core.labels import fold
+from fullsample.core.labels import fold, in_order
 from fullsample.core.statistic import Statistic
 
 GLOSSARY = "glossary"
@@ -51,6 +51,15 @@ def statistic_entry(variable: str, statistic: Statistic) -> Entry:
 
 def kind_entry(variable: str, kind: AnswerKind | None) -> Entry:
     return "kind", "", variable, json.dumps(kind)
+
+
+def title_entry(column: str, level: str, title: str) -> Entry:
+    """What the survey's file calls a column or, with `level`, one of its codes."""
+    return "title", column, level, json.dumps(title)
+
+
+def order_entry(column: str, levels: Iterable[str]) -> Entry:
+    return "order", column, "", json.dumps(list(levels))
 
 
 def filter_entry(column: str, label: str, rows: int) -> Entry:
@@ -100,6 +109,22 @@ class Glossary:
     def rows_holding(self, column: str, label: str) -> int:
         """For a label that a filter names; 0 where the run did not count."""
         return int(self._parts.get(("filter", column, fold(label)), 0))
+
+    def title(self, column: str, level: str = "") -> str | None:
+        """What the survey's file calls a column, or a level that tables give as its code."""
+        title: str | None = json.loads(self._parts.get(("title", column, level), "null"))
+        return title
+
+    def titles(self) -> dict[str, str]:
+        """Those of all the columns that have one."""
+        named = (column for kind, column, level in self._parts if kind == "title" and not level)
+        return {column: str(self.title(column)) for column in named}
+
+    def in_order(self, column: str, levels: Iterable[str]) -> list[str]:
+        """These levels, each once, as the survey lists them; any others follow in reading order."""
+        listed = json.loads(self._parts.get(("order", column, ""), "[]"))
+        places = {fold(label): place for place, label in reversed(list(enumerate(listed)))}
+        return sorted(in_order(levels), key=lambda label: places.get(fold(label), len(listed)))
 
     def kinds(self) -> dict[str, AnswerKind]:
         """The kind that the run settled on for each variable."""

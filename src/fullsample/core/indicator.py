@@ -61,7 +61,8 @@ class IndicatorSettings(MethodSettings):
     variable: str | tuple[str, ...]
     """The survey's column."""
     label: str | None = None
-    """What the report calls it, such as "Weekly alcohol". It holds in every section."""
+    """What the report calls it, such as "Weekly alcohol": by default, the label in an SPSS, Stata
+    or SAS file. It holds in every section."""
     unit: str | None = None
     """Its unit in the report, such as "units". It holds in every section."""
     kind: AnswerKind | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -44,13 +44,26 @@ class View:
         """From the tables of a run, which include their glossary."""
         view = cls(wave, {}).with_tables(tables)
         kinds = view.glossary.kinds()
-        return replace(view, wave=wave.agreed(kinds)) if kinds else view
+        agreed = wave.agreed(kinds) if kinds else wave
+        return replace(view, wave=agreed.titled(view.glossary.titles()))
 
     def with_tables(self, tables: Mapping[str, pl.DataFrame]) -> View:
         """With these tables in place of any of the same name, and their glossary added."""
         results = {name: table for name, table in tables.items() if name != GLOSSARY}
         glossary = self.glossary.extended(tables.get(GLOSSARY))
         return replace(self, tables={**self.tables, **results}, glossary=glossary)
+
+    def label(self, column: str) -> str:
+        """What to call any column: a section's `label`, or the survey file's, or its name."""
+        return self.wave.indicator(column).title
+
+    def level_label(self, column: str, level: str) -> str:
+        """What to call a level: the file's value label, where tables hold its code."""
+        return self.glossary.title(column, level) or level
+
+    def in_order(self, column: str, levels: Iterable[str]) -> list[str]:
+        """These levels of an answer or a grouping, each once, in the column's own order."""
+        return self.glossary.in_order(column, levels)
 
     def rows(self, table: str, /, **equal: object) -> list[dict[str, Any]]:
         """The rows whose columns have these values. An absent table has none."""

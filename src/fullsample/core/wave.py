@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from fullsample.core.check_settings import Checks
 from fullsample.core.indicator import AnswerKind, Indicator, IndicatorSettings
@@ -45,6 +45,8 @@ class BaseWave(Settings):
     """New columns of the survey, each one SQL expression over the row's own columns and earlier
     entries: `obese = "bmi >= 30"`. It reads codes, not labels, and a missing code is NULL."""
     checks: Checks = Field(default_factory=Checks)
+
+    _titles: Mapping[str, str] = PrivateAttr({})
 
     def sections(self) -> list[MethodSettings]:
         """Every method's sections, in the order of the report."""
@@ -85,7 +87,13 @@ class BaseWave(Settings):
         """A question, with whatever any section says of it."""
         said = [vars(each) for each in self.indicators() if each.column == column]
         stated = {key: value for each in reversed(said) for key, value in each.items() if value}
-        return Indicator(**{**stated, "column": column})
+        return Indicator(**{"label": self._titles.get(column), **stated, "column": column})
+
+    def titled(self, titles: Mapping[str, str]) -> Self:
+        """The wave with these labels for the columns to which no section gives one."""
+        wave = self.model_copy()
+        wave._titles = titles
+        return wave
 
     def routed(self, column: str) -> Indicator:
         """A question, with the conditions of the questions in its `among` added to its own:

@@ -58,7 +58,8 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
         if (named or missing) and not values.dtype.is_temporal():
             codebooks[place] = Codebook(named, frozenset(missing))
     table = typed_table(path.name, layout, header, places, pl.DataFrame(columns))
-    return replace(table, codebooks=codebooks)
+    titles = {place: whole.column_labels[place] or "" for place in places}
+    return replace(table, codebooks=codebooks, titles=titles)
 
 
 def column_titles(path: Path) -> dict[str, str | None]:

@@ -36,6 +36,7 @@ from fullsample.readers.replicates import read_replicates
 from fullsample.readers.rows import chosen, filtered, refuse_age_codes, refuse_towering_codes
 from fullsample.readers.spelling import spelt_alike
 from fullsample.readers.table import Table
+from fullsample.readers.titles import title_entries
 from fullsample.readers.totals import SurveyLabels
 
 Kinds = Mapping[str, list[Kind]]
@@ -72,6 +73,7 @@ def read_study(wave: BaseWave) -> Study:
     kinds = glossary_table(kind_entry(each.column, each.kind) for each in wave.indicators())
     matched = (pair for each in read.values() for pair in each.matched.items())
     filters = glossary_table(filter_entry(*key, rows) for key, rows in matched)
+    titles = title_entries(table, read["survey"].frame, held["survey"]) if survey else ()
     study = Study(
         wave,
         survey=held.get("survey", pl.DataFrame()),
@@ -80,7 +82,7 @@ def read_study(wave: BaseWave) -> Study:
         population_count=wave.population.count_column if wave.population else None,
         numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
         deliveries={name: each.delivery for name, each in read.items() if each.delivery},
-        tables=merge([notes_table("inputs", notes), kinds, filters]),
+        tables=merge([notes_table("inputs", notes), kinds, filters, glossary_table(titles)]),
     )
     if survey and survey.replicates and survey.weight:
         weight = study.survey[survey.weight].fill_null(0).to_numpy()

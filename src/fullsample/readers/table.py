@@ -60,6 +60,8 @@ class Table:
     """Of a text file."""
     sheet: str | None = None
     codebooks: Mapping[int, Codebook] = field(default_factory=dict)
+    titles: Mapping[int, str] = field(default_factory=dict)
+    """The variable labels of an SPSS, Stata or SAS file, by place."""
     notes: list[Note] = field(default_factory=list)
     """What reading set aside or merged. Tables made from this one add to the same list."""
     matched: dict[tuple[str, str], int] = field(default_factory=dict)
