@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 import polars as pl
 
-from fullsample.core.study import Study
+from fullsample.core.study import REPLICATE_ROW, Study
 from fullsample.core.tables import Tables
 
 BASIS = "release_basis"
@@ -23,7 +23,7 @@ def basis(study: Study) -> Tables:
         parts = {"1": people, "0": study.non_consenters}
         marked = (rows.with_columns(pl.lit(mark).alias(CONSENTED)) for mark, rows in parts.items())
         people = pl.concat(marked, how="diagonal_relaxed")
-    kept = [column for column in people if column.name != survey.id]
+    kept = [column for column in people if column.name not in (survey.id, REPLICATE_ROW)]
     if survey.id:
         digests = [blake2b(each.encode(), digest_size=8).hexdigest() for each in people[survey.id]]
         kept.append(pl.Series(PERSON, digests))

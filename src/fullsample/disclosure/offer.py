@@ -120,7 +120,7 @@ class OfferedRows:
         return (
             *(total.variable, total.counted, frozenset(total.domain.levels), total.selection),
             *(total.standardised_over, total.times, total.consenters_only),
-            self.people.weight_column(total.weighting),
+            self.people.weight_column(total.variable, total.weighting),
             (total.weighting.adjusted_to, total.weighting.model) if everybody else None,
         )
 

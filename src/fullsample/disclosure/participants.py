@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.errors import VerificationError
+from fullsample.core.inputs import Survey
 from fullsample.core.labels import fold
 from fullsample.core.sums import Counted, Selection, Sum, Weighting
 from fullsample.core.view import View
@@ -16,6 +17,7 @@ from fullsample.disclosure.basis import BASIS, CONSENTED
 from fullsample.disclosure.weightings import adjusted_weights
 from fullsample.readers.answers import event_labels
 from fullsample.readers.asked import asked
+from fullsample.readers.sub_sample import sub_sample_design_weights
 from fullsample.stats.factors import Factor
 from fullsample.stats.types import Flags, Floats, Ints
 
@@ -47,11 +49,15 @@ class RealPeople:
 
     def weights(self, variable: str, weighting: Weighting) -> Floats:
         """For every row, with mean 1."""
-        return self._weights(variable if weighting.adjusted_to == "asked" else "", weighting)
+        own = weighting.adjusted_to == "asked" or self.wave.indicator(variable).weight
+        return self._weights(variable if own else "", weighting)
 
-    def weight_column(self, weighting: Weighting) -> str | None:
-        survey = self.wave.survey
+    def weight_column(self, variable: str, weighting: Weighting) -> str | None:
+        """For the variable "", that of the whole sample."""
+        survey, own = self.wave.survey, self.wave.indicator(variable).weight
         assert survey is not None
+        if own and weighting.start != "none":
+            return own
         columns = {"published": survey.weight, "design": survey.design_weight, "none": None}
         return columns[weighting.start]
 
@@ -82,6 +88,8 @@ class RealPeople:
 
     def _answered(self, variable: str) -> Flags:
         inside = asked(self.wave, self.wave.routed(variable), self.rows)
+        if own := self.wave.indicator(variable).weight:
+            inside &= self.numbers(own) > 0
         return np.asarray(inside & self.rows[variable].is_not_null().to_numpy())
 
     def _counted(self, variable: str, counted: Counted | None) -> Flags | None:
@@ -137,10 +145,17 @@ class RealPeople:
         return np.flatnonzero(inside)
 
     def _find_weights(self, variable: str, weighting: Weighting) -> Floats:
-        column = self.weight_column(weighting)
+        column, survey = self.weight_column(variable, weighting), self.wave.survey
         weight = np.nan_to_num(self.numbers(column)) if column else np.ones(len(self))
+        if survey and weighting.start == "design" and column != survey.design_weight:
+            weight = self._sub_sample_design_weights(survey, weight)
         if weighting.adjusted_to:
-            answered = self.answered(variable) if variable else np.ones(len(self), bool)
+            answered = self.answered(variable) if weighting.adjusted_to == "asked" else weight > 0
             population = self.view.tables.get("population")
             weight = adjusted_weights(weighting, weight, self.rows, answered, population)
         return np.asarray(weight / (weight.mean() or 1))
+
+    def _sub_sample_design_weights(self, survey: Survey, own: Floats) -> Floats:
+        """As `readers.sub_sample` gives them: none, where the survey's own are unknown."""
+        design = sub_sample_design_weights(survey, self.rows, own)
+        return np.ones(len(own)) if design is None else design

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.labels import find, span
+from fullsample.core.replicates import Replicates
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Layout
 from fullsample.drafting.levels import levels
@@ -16,6 +17,7 @@ from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import windows_of
 from fullsample.readers.kinds import FRAMES, settle
 from fullsample.readers.study import wanted_columns
+from fullsample.readers.table import is_pattern
 from fullsample.stats.streams import stream
 from fullsample.wave import Wave
 
@@ -49,6 +51,11 @@ class World:
             return pl.Series(name, rng.integers(1, 11, PEOPLE))
         if survey and name in (survey.weight, survey.design_weight):
             return pl.Series(name, rng.uniform(0.7, 1.3, PEOPLE).round(2))
+        if survey and name == survey.fpc:
+            return pl.Series(name, np.full(PEOPLE, PEOPLE))
+        if any(name == each.weight for each in wave.indicators()):
+            inside = pl.Series(rng.random(PEOPLE) < 0.6)
+            return pl.Series(name, rng.uniform(1.2, 2.2, PEOPLE).round(2)).set(~inside, None)
         if any(name == section.calls for section in wave.correct):
             return pl.Series(name, rng.geometric(0.35, PEOPLE))
         if wave.records and name == wave.records.age:
@@ -118,7 +125,26 @@ def _survey(world: World) -> Iterator[Dummy]:
     for section in wave.item_nonresponse:
         silent = pl.Series(world.rng("silent", section.variable).random(PEOPLE) < 0.15)
         frame = frame.with_columns(frame[section.variable].set(silent, None))
-    yield wave.survey, frame.head(RESPONDENTS)
+    frame = frame.head(RESPONDENTS)
+    if wave.survey.replicates and wave.survey.weight:
+        frame = frame.hstack(_replicates(world, wave.survey.replicates, frame[wave.survey.weight]))
+    yield wave.survey, frame
+
+
+def _replicates(world: World, stated: Replicates, weight: pl.Series) -> list[pl.Series]:
+    """Each weight is moved up or down at random, by as much as gives the usual variance."""
+    patterns = [name for name in stated.columns if is_pattern(name)]
+    names = [name for name in stated.columns if name not in patterns]
+    wanted = len(stated.rscales) - len(names) if len(stated.rscales) > 1 else 40
+    for number in range(wanted if patterns else 0):
+        name, digits = patterns[number % len(patterns)], str(number // len(patterns) + 1)
+        places = name.count("?")
+        if "*" in name or len(digits) <= places:
+            name = name.replace("*", digits).replace("?", "{}")
+            names.append(name.format(*digits.zfill(places)))
+    step = min(sum(stated.scales(len(names))) ** -0.5, 1)
+    signs = world.rng("replicates").permuted(np.resize([-1, 1], (len(weight), len(names))), axis=1)
+    return [(weight * (1 + step * s)).alias(n) for n, s in zip(names, signs.T, strict=True)]
 
 
 def _populations(world: World) -> Iterator[Dummy]:

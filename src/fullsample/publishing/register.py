@@ -81,6 +81,7 @@ def _participants_moved(old: View, new: View) -> Iterator[int]:
     before, after = (view.tables.get(BASIS, pl.DataFrame()) for view in (old, new))
     survey = new.wave.survey
     design = {survey.weight, survey.design_weight, survey.strata, survey.psu} if survey else set()
+    design |= {survey.fpc if survey else None, *(each.weight for each in new.wave.indicators())}
     for columns in (set(after.columns) - design, set(after.columns)):
         yield differences(before, after, columns)
 

@@ -7,8 +7,10 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.core.indicator import IndicatorSettings
+from fullsample.core.inputs import Survey
 from fullsample.core.study import SUB_SAMPLE_DESIGN_WEIGHT, Study, weights
 from fullsample.readers.asked import asked
+from fullsample.stats.types import Floats
 
 
 def sub_sample(study: Study, section: IndicatorSettings) -> Study:
@@ -27,16 +29,22 @@ def sub_sample(study: Study, section: IndicatorSettings) -> Study:
     own = rows[column].cast(pl.Float64).fill_null(0).to_numpy()
     if not own.any():
         raise InputError(f"No participant has a weight in '{column}'. Check the column.")
-    main = weights(rows, survey.weight or survey.design_weight)
     keys: dict[str, object] = {"weight": column}
     added = [pl.Series(column, own)]
-    if survey.design_weight or survey.equal_probability or np.ptp(main) == 0:
-        design = weights(rows, survey.design_weight) * own / main
+    if (design := sub_sample_design_weights(survey, rows, own)) is not None:
         if study.wave.non_participants:  # Their weights are on the whole sample's scale.
             inside = asked(study.wave, section.indicators[0], rows)
-            design = design * main[inside].sum() / (own[inside].sum() or 1)
+            total = weights(rows, survey.design_weight)[inside].sum()
+            design = design * total / (design[inside].sum() or 1)
         keys |= {"design_weight": SUB_SAMPLE_DESIGN_WEIGHT, "equal_probability": False}
         added.append(pl.Series(SUB_SAMPLE_DESIGN_WEIGHT, design))
     wave = study.wave.model_copy(update={"survey": survey.model_copy(update=keys)})
     whole = replace(study, wave=wave, survey=rows.with_columns(added))
     return whole.without(own == 0)
+
+
+def sub_sample_design_weights(survey: Survey, rows: pl.DataFrame, own: Floats) -> Floats | None:
+    """From the sub-sample's `own` weights. None where the chances of being invited are unknown."""
+    main = weights(rows, survey.weight or survey.design_weight)
+    known = survey.design_weight or survey.equal_probability or np.ptp(main) == 0
+    return weights(rows, survey.design_weight) * own / main if known else None

@@ -86,6 +86,12 @@ def _design(view: View) -> str:
     named = {"weights": survey.weight, "strata": survey.strata, "clusters": survey.psu}
     parts = [f"{kind} in '{column}'" if column else f"no {kind}" for kind, column in named.items()]
     said = f"The survey has {parts[0]}, {parts[1]} and {parts[2]}."
+    if stated := survey.replicates:
+        said = f"The survey has {parts[0]}, and replicate weights ({stated.method})."
+    if survey.fpc:
+        said += f" Variances have a finite-population correction, from '{survey.fpc}'."
+    for each in dict.fromkeys(each for each in view.wave.indicators() if each.weight):
+        said += f" {each.title} is from a sub-sample, weighted by '{each.weight}'."
     if survey.lonely_psu:
         said += f" A stratum of one cluster follows the rule '{survey.lonely_psu}'."
     if survey.response_rate:

@@ -68,6 +68,10 @@ class Design:
         fraction = None if self.fraction is None else np.append(self.fraction, 0)
         return Design(psu, stratum, self.lonely, fraction)
 
+    @property
+    def clusters(self) -> int:
+        return len(self.stratum)
+
     @cached_property
     def size(self) -> Ints:
         """The number of clusters in each stratum."""
@@ -86,10 +90,11 @@ class Design:
     @cached_property
     def scale(self) -> Floats:
         """By stratum, (1 - f_h) n_h / (n_h - 1), or what the rule for one cluster makes it."""
-        return self.unsampled * self._with_replacement
+        return self.unsampled * self.with_replacement
 
     @cached_property
-    def _with_replacement(self) -> Floats:
+    def with_replacement(self) -> Floats:
+        """`scale` without the finite-population correction."""
         alone = float(self.lonely == "adjust")
         return np.where(self.size > 1, self.size / np.maximum(self.size - 1, 1), alone)
 
@@ -109,6 +114,19 @@ class Design:
     def totals(self, x: Floats, weight: Floats | None = None) -> Floats:
         """Cluster totals of `weight * x`, for a column or a matrix with a row for each row."""
         return np.asarray(summing(self.psu, len(self.stratum), weight) @ x)
+
+    def from_clusters(self, totals: Floats) -> Floats:
+        """`totals`, from a row of totals for each cluster: here they are the same."""
+        return totals
+
+    def whole(self, totals: Floats) -> Floats:
+        """The whole sample's totals, from `totals`."""
+        return np.asarray(totals.sum(axis=0))
+
+    def ratio_root(self, residuals: Floats, denominators: Floats) -> Floats:
+        """The `root` of ratios R = Y / X, from the `totals` of y - R x and of x."""
+        whole = self.whole(denominators)
+        return np.asarray(self.root(residuals) / np.where(whole > 0, whole, np.nan))
 
     def root(self, totals: Floats, rows: Flags | None = None) -> Floats:
         """R, a row for each cluster, with R'R the covariance of the columns' grand totals."""
@@ -159,7 +177,7 @@ class Design:
 
     @cached_property
     def _cluster_scale(self) -> Floats:
-        return self._with_replacement[self.stratum]
+        return self.with_replacement[self.stratum]
 
     @cached_property
     def _alone(self) -> Ints:

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from fullsample.stats.design import Design
 from fullsample.stats.fits import Fit
+from fullsample.stats.replicates import AnyDesign, JoinedDesign
 from fullsample.stats.types import Flags, Floats
 
 
 def covariance(
-    design: Design, fit: Fit, x: Floats, weight: Floats, rows: Flags | None = None
+    design: AnyDesign | JoinedDesign, fit: Fit, x: Floats, weight: Floats, rows: Flags | None = None
 ) -> Floats:
     """A^-1 V(weight * residual * x) A^-1, for one exact fit to all the design's rows.
 

@@ -47,6 +47,14 @@ class ReplicateDesign:
         """The design of these rows, in this order."""
         return replace(self, psu=self.psu[kept])
 
+    def with_extra_stratum(self, rows: int) -> JoinedDesign:
+        """With more rows at the end, which are a simple random sample of their own."""
+        return JoinedDesign(self, Design(np.arange(rows), np.zeros(rows, np.intp)))
+
+    @property
+    def clusters(self) -> int:
+        return len(self.multipliers)
+
     @property
     def factors(self) -> Floats:
         """Rows by replicates, C-contiguous. Usually a new copy: `totals` needs none, and
@@ -66,6 +74,15 @@ class ReplicateDesign:
         """`totals`, from a row of totals for each cluster. They may be a sparse matrix."""
         whole = np.asarray(totals.sum(axis=0))
         return np.concatenate([whole[None], (totals.T @ self.multipliers).T])
+
+    def whole(self, totals: Floats) -> Floats:
+        """The full sample's totals, from `totals`."""
+        return np.asarray(totals[0])
+
+    def ratio_root(self, residuals: Floats, denominators: Floats) -> Floats:
+        """The `root` of ratios R = Y / X, from the `totals` of y - R x and of x. It is exact:
+        a replicate's ratio, less R, is the one over the other."""
+        return self.root(residuals / np.where(denominators > 0, denominators, np.nan))
 
     def root(self, totals: Floats, rows: Flags | None = None) -> Floats:
         """R, a row for each replicate, with R'R the covariance of these totals or estimates.
@@ -141,9 +158,28 @@ class ReplicateDesign:
         return spread, shift, mean
 
 
+@dataclass(frozen=True, repr=False)
+class JoinedDesign:
+    """Two independent samples, the rows of one after those of the other."""
+
+    first: ReplicateDesign
+    second: Design
+
+    def totals(self, x: Floats, weight: Floats) -> Floats:
+        """The `totals` of both, one above the other."""
+        one, other = slice(len(self.first.psu)), slice(len(self.first.psu), None)
+        parts = self.first.totals(x[one], weight[one]), self.second.totals(x[other], weight[other])
+        return np.concatenate(parts)
+
+    def root(self, totals: Floats, rows: Flags | None = None) -> Floats:
+        one, other = np.split(totals, [1 + len(self.first.scale)])
+        roots = [self.first.root(one), *([self.second.root(other)] if len(other) else [])]
+        return np.concatenate(roots)
+
+
 AnyDesign: TypeAlias = Design | ReplicateDesign
-"""Both have `psu`, `subset`, `totals`, `root`, `variance`, `covariance_by_row`, `df`, `inflation`
-and `resample`. Only what `totals` gives differs, and `root` takes it from either."""
+"""Either answers the same calls. What `totals` gives differs, but is linear in the rows' values,
+and `whole` and `root` take it from either."""
 
 
 def alike_rows(columns: Iterable[Floats]) -> tuple[Ints, Ints]:
@@ -159,6 +195,8 @@ def alike_rows(columns: Iterable[Floats]) -> tuple[Ints, Ints]:
 def _rank(matrix: Floats) -> int:
     from scipy.linalg.lapack import dpstrf
 
+    if not len(matrix):
+        return 0
     products = matrix.T @ matrix
     length = np.sqrt(np.diag(products))
     length[length == 0] = 1

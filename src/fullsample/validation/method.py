@@ -49,6 +49,9 @@ FILTERED = NoteCode(
     "not_validated", "It is not scored: simulated waves have no question that depends on another."
 )
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
+NO_CLUSTERS = NoteCode(
+    "no_clusters", "The simulated waves have no clusters: the replicate weights do not show them."
+)
 NO_LINKAGE_ERRORS = NoteCode("no_linkage_errors", "The simulated waves have no linkage errors.")
 
 
@@ -150,7 +153,11 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         ).domain_sizes()
         if domain.levels and size < LEAST_SCORED
     }
+    # Replicates that were not calibrated treat each cluster's members alike, and so show it.
+    shown = 3 * len(set(sample.design.psu)) < len(sample.cell)
+    clustered = bool(wave.survey.psu or (wave.survey.replicates and shown))
     left_out = [
+        (NO_CLUSTERS, wave.survey.replicates and not clustered),
         (SMALL_GROUPS, unscored),
         (NO_COVARIATES, sample.covariates),
         (NO_LINKAGE_ERRORS, sample.links),
@@ -159,7 +166,7 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         sample.name,
         wave.seed,
         settings.waves,
-        twin(sample, clustered=bool(wave.survey.psu)),
+        twin(sample, clustered),
         unscored,
         correct,
         register=bool(wave.non_participants),

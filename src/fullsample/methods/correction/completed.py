@@ -13,6 +13,7 @@ from fullsample.methods.correction.tables import COMPLETED, RAKED_WEIGHTS
 from fullsample.methods.correction.totals import Participants
 from fullsample.stats.design import Design
 from fullsample.stats.domain_variance import RowValues
+from fullsample.stats.replicates import JoinedDesign
 from fullsample.stats.types import Floats, Ints
 
 
@@ -26,7 +27,7 @@ class CompletedData:
     """See `Participants.variance_weight`."""
     values: Mapping[str, Floats]
     """Answers and covariates."""
-    design: Design
+    design: Design | JoinedDesign
 
 
 def completed_sets(estimator: Estimator) -> Iterator[CompletedData]:

@@ -114,7 +114,7 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     _among("where", (key for where in places for key in where), cells.columns, "in [cells]")
 
     group = section.companions(wave)
-    for key in ("within", "harm", "imputations", "covariates"):
+    for key in ("within", "harm", "imputations", "covariates", "weight"):
         same = all(getattr(other, key) == getattr(section, key) for other in group)
         _refuse(not same, f"give every variable of group '{section.group}' the same `{key}`.")
     _refuse(

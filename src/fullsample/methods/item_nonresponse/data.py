@@ -15,10 +15,11 @@ from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.readers.answers import Answers
 from fullsample.readers.asked import only_those_asked
 from fullsample.readers.kinds import as_needed
+from fullsample.readers.sub_sample import sub_sample
 from fullsample.readers.survey import SurveyData
 from fullsample.stats.covariates import Covariate
-from fullsample.stats.design import Design
 from fullsample.stats.groupings import groupings
+from fullsample.stats.replicates import AnyDesign
 from fullsample.stats.types import Flags, Floats, Ints
 
 
@@ -26,7 +27,7 @@ from fullsample.stats.types import Flags, Floats, Ints
 class ItemData:
     variable: str
     kind: AnswerKind
-    design: Design
+    design: AnyDesign
     weight: Floats
     answered: Flags
     y: Floats
@@ -37,7 +38,8 @@ class ItemData:
 
     @classmethod
     def of(cls, study: Study, section: ItemNonresponse) -> ItemData:
-        study, settings = as_needed(study, section), study.wave.survey
+        study = sub_sample(as_needed(study, section), section)
+        settings = study.wave.survey
         assert settings is not None
         study = only_those_asked(study, study.wave.routed(section.variable))
         weight = settings.weight or settings.design_weight

@@ -8,8 +8,8 @@ With C for answered, p the chance of that and b the predicted answer, each is a 
 The last is the augmented estimator of Robins, Rotnitzky and Zhao (1994), which is consistent if
 either model is right (Bang and Robins, 2005).
 
-A variance is carried as a root: R, a row for each cluster and a column for each estimator, with
-R'R the covariance. A difference of roots is the root of the difference.
+A variance is carried as a root: R, a row for each cluster or replicate and a column for each
+estimator, with R'R the covariance. A difference of roots is the root of the difference.
 """
 
 from collections.abc import Iterator
@@ -22,8 +22,8 @@ from scipy import sparse
 from fullsample.methods.item_nonresponse.data import ItemData
 from fullsample.methods.item_nonresponse.models import WorkingModel
 from fullsample.stats import fits
-from fullsample.stats.design import summing
-from fullsample.stats.types import Floats, Ints
+from fullsample.stats.design import Design
+from fullsample.stats.types import Floats
 
 ESTIMATORS = ("complete_case", "ipw", "outcome_regression", "doubly_robust")
 CC, IPW, OR, DR = range(4)
@@ -55,45 +55,74 @@ class FourEstimators:
 
             root(m) = (root(T) + sum_k root(S_k) A_k^-1 dT/db_k) / sum w a
 
-        So people outside a domain count too, through the models.
+        So people outside a domain count too, through the models. With replicates, each one's T
+        and S_k go over its own sum w a, so that the complete-case variance is exactly theirs.
         """
         item, response, outcome = self.item, self.response, self.outcome
         design, b = item.design, outcome.prediction
         a, v = self._multipliers_and_values(self.propensity, b)
         # C (1 - p) / p is minus the derivative of C / p by the response model's linear predictor.
         odds = (a[:, IPW] - item.answered) * (response.prediction >= self.floor)
-        for (domain, rows), mean in zip(item.domains, means, strict=True):
+        for place, ((domain, rows), mean) in enumerate(zip(item.domains, means, strict=True)):
             at = rows if domain.levels else slice(None)
             w, y = item.weight[at], item.y[at]
-            clusters = summing(design.psu[at], len(design.stratum), w)
-            root = design.root(clusters @ (a[at] * (v[at] - mean)))
+            own = design.subset(rows)
+            totals = own.totals(a[at] * (v[at] - mean), w)
             by_response = -(w * odds[at]) * [y - mean[IPW], y - b[at]]
             by_outcome = w * outcome.slope[at] * [a[at, OR], 1 - a[at, IPW]]
-            root[:, [IPW, DR]] += response.influence((by_response @ response.x[at]).T)
-            root[:, [OR, DR]] += outcome.influence((by_outcome @ outcome.x[at]).T)
-            root[:, CC] *= np.sqrt(self._answerers_inflation(rows))
-            denominator = w @ a[at]
-            yield root / np.where(denominator > 0, denominator, np.nan)
+            totals[:, [IPW, DR]] += response.influence((by_response @ response.x[at]).T)
+            totals[:, [OR, DR]] += outcome.influence((by_outcome @ outcome.x[at]).T)
+            yield self._finished(design.ratio_root(totals, own.totals(a[at], w)), place)
 
     def jackknife_roots(self, means: Floats) -> Iterator[Floats]:
         """The same by the stratified jackknife (Krewski and Rao, 1981), refitting both models:
 
-            V = sum_h (n_h - 1) / n_h * sum_j (m_hj - m)^2
+            V = sum_h (1 - f_h) (n_h - 1) / n_h * sum_j (m_hj - m)^2
 
         where m_hj lacks cluster j, and weights the rest of its stratum h up by n_h / (n_h - 1).
+        Where the survey has replicates, the models are refitted for each of those instead.
         """
         design = self.item.design
-        row_stratum = design.stratum[design.psu]
-        roots = np.zeros((len(design.stratum), *means.shape))
-        for cluster, stratum in enumerate(design.stratum):
-            if scale := design.scale[stratum]:
-                times = np.where(row_stratum == stratum, scale, 1) * (design.psu != cluster)
-                p = np.maximum(_refitted(self.response, times), self.floor)
-                replicate = self._means(self.item.weight * times, p, _refitted(self.outcome, times))
-                roots[cluster] = (replicate - means) * np.sqrt(design.inflation() / scale)
-        for (_, rows), root in zip(self.item.domains, roots.swapaxes(0, 1), strict=True):
-            root[:, CC] *= np.sqrt(self._answerers_inflation(rows))
-            yield root
+        if isinstance(design, Design):
+            row_stratum = design.stratum[design.psu]
+            roots: Floats = np.zeros((design.clusters, *means.shape))
+            for cluster, stratum in enumerate(design.stratum):
+                if design.scale[stratum]:
+                    up = design.with_replacement[stratum]
+                    times = np.where(row_stratum == stratum, up, 1) * (design.psu != cluster)
+                    scale = design.inflation() * design.unsampled[stratum] / up
+                    roots[cluster] = (self._refitted_means(times) - means) * np.sqrt(scale)
+        else:
+            replicates = (self._refitted_means(each[design.psu]) for each in design.multipliers.T)
+            roots = design.root(np.array([means, *replicates]))
+        for place, root in enumerate(roots.swapaxes(0, 1)):
+            yield self._finished(root, place)
+
+    def _refitted_means(self, times: Floats) -> Floats:
+        """`means`, were each weight so many times what it is. A model takes none below zero."""
+        p, b = (_refitted(model, np.maximum(times, 0)) for model in (self.response, self.outcome))
+        return self._means(self.item.weight * times, np.maximum(p, self.floor), b)
+
+    def _finished(self, root: Floats, place: int) -> Floats:
+        """The root of the domain at this place, with two things that the design alone misses.
+
+        A complete-case mean uses its own rows alone, so `average` counts their strata alone.
+
+        Who skips is left to chance however much of the population was sampled. So what a
+        finite-population correction took from that is put back (Shao and Steel, 1999), in a row
+        of the domain's own: sum f C (1 - p) (w (Y - b) / p)^2 / (sum w)^2.
+        """
+        item, design = self.item, self.item.design
+        rows = item.domains[place][1]
+        answerers = rows[item.answered[rows]]
+        root[:, CC] *= np.sqrt(design.inflation(answerers) / design.inflation())
+        if not isinstance(design, Design) or design.fraction is None:
+            return root
+        p, fraction = self.propensity[answerers], design.fraction[design.stratum[design.psu]]
+        error = (item.weight * (item.y - self.outcome.prediction))[answerers] / p
+        skipping = np.zeros((len(item.domains), len(ESTIMATORS)))
+        skipping[place, IPW:] = np.sqrt(fraction[answerers] * (1 - p) @ error**2)
+        return np.vstack([root, skipping / item.weight[rows].sum()])
 
     def _means(self, weight: Floats, p: Floats, b: Floats) -> Floats:
         """sum w a v / sum w a, over each domain's rows."""
@@ -115,11 +144,6 @@ class FourEstimators:
         rows = [rows for _, rows in self.item.domains]
         ends = np.cumsum([0, *map(len, rows)])
         return sparse.csr_array((np.ones(ends[-1]), np.concatenate(rows), ends))
-
-    def _answerers_inflation(self, rows: Ints) -> float:
-        """A complete-case mean uses its own rows alone, so `average` counts their strata alone."""
-        design = self.item.design
-        return design.inflation(rows[self.item.answered[rows]]) / design.inflation()
 
 
 def _refitted(model: WorkingModel, times: Floats) -> Floats:

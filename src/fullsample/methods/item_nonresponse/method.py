@@ -19,9 +19,10 @@ from fullsample.methods.item_nonresponse.positivity import refuse_groups_without
 from fullsample.methods.item_nonresponse.report import report, summary
 from fullsample.methods.item_nonresponse.settings import ItemNonresponse
 from fullsample.methods.item_nonresponse.support import no_answerer
+from fullsample.stats.design import Design
 
 MOST_JACKKNIFE_WORK = 10**9
-"""Clusters times people."""
+"""Clusters, or replicates, times people."""
 
 
 def plan(study: Study) -> list[Plan]:
@@ -49,7 +50,8 @@ def _refuse_the_impossible(item: ItemData, section: ItemNonresponse) -> None:
         if len(domain.levels) == 1 and not item.answered[rows].any():
             raise no_answerer(item.variable, domain.name)
     refuse_groups_without_answers(item)
-    work = len(item.design.stratum) * len(item.y)
+    design = item.design
+    work = len(design.stratum if isinstance(design, Design) else design.scale) * len(item.y)
     if section.variance == "jackknife" and work > MOST_JACKKNIFE_WORK:
         raise InputError(
             f"'{item.variable}': the survey has too many clusters and rows for a jackknife. "

@@ -22,8 +22,8 @@ from fullsample.methods.item_nonresponse.data import ItemData
 from fullsample.methods.item_nonresponse.terms import Covariates
 from fullsample.stats import fits
 from fullsample.stats.covariates import Covariate
-from fullsample.stats.design import Design
 from fullsample.stats.regression import covariance, residual_df, sandwich
+from fullsample.stats.replicates import AnyDesign
 from fullsample.stats.terms import INTERCEPT, Regressor, evaluate
 from fullsample.stats.types import Flags, Floats
 
@@ -40,7 +40,7 @@ class ModelData:
     binary: bool
     y: Floats
     weight: Floats
-    design: Design
+    design: AnyDesign
     covariates: Covariates
     fixed: Floats
     """The prediction where it needs no model, as when a whole group answered; otherwise NaN."""
@@ -130,18 +130,21 @@ class WorkingModel:
         return self.data.weight * self.fit.residual
 
     @cached_property
+    def totals(self) -> Floats:
+        """The design's `totals` of the estimating equations."""
+        return self.data.design.totals(self.x, self.score)
+
+    @cached_property
     def root(self) -> Floats:
-        """`Design.root` of the estimating equations."""
-        design = self.data.design
-        return design.root(design.totals(self.x, self.score))
+        return self.data.design.root(self.totals)
 
     @cached_property
     def covariance(self) -> Floats:
         return sandwich(self.fit.information, self.root) * self.data.inflation
 
     def influence(self, derivative: Floats) -> Floats:
-        """What estimating b adds to the root of a total T: root A^-1 dT/db, for information A."""
-        return self.root @ np.linalg.solve(self.fit.information, derivative)
+        """What estimating b adds to the `totals` of T: its own A^-1 dT/db, for information A."""
+        return self.totals @ np.linalg.solve(self.fit.information, derivative)
 
 
 def fit_model(

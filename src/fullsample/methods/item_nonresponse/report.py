@@ -179,7 +179,7 @@ def _methods(section: ItemNonresponse, title: str) -> str:
 
     variance = {
         "linearised": "were linearised, allowing for the design and for both fitted models",
-        "jackknife": "came from a jackknife that dropped each cluster and refitted both models",
+        "jackknife": "came from a jackknife that refitted both models for each replicate",
     }
     floor = f" Chances below {section.propensity_floor:g} were raised to that."
     return (

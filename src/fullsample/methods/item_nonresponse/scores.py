@@ -54,8 +54,8 @@ def score_test(model: WorkingModel, candidate: CandidateTerm) -> FTest | None:
     if not new.any():
         return None
     totals = design.totals(z[:, new], model.score)
-    root = design.root(totals) - model.influence(information[:p, p:][:, new])
-    return wald(totals.sum(axis=0), root.T @ root * model.data.inflation, model.df - new.sum())
+    root = design.root(totals - model.influence(information[:p, p:][:, new]))
+    return wald(design.whole(totals), root.T @ root * model.data.inflation, model.df - new.sum())
 
 
 class CandidatePool:
@@ -78,7 +78,7 @@ class CandidatePool:
         columns = [each for place in places for each in self.candidates[place].regressors]
         z = sparse.coo_array(data.matrix(columns))
         cell = (data.design.psu[z.row] * len(columns) + z.col).astype(np.int32)
-        cells = len(data.design.stratum) * len(columns)
+        cells = data.design.clusters * len(columns)
         return sparse.coo_array((z.data, (cell, z.row)), shape=(cells, len(data.y)))
 
     def least_log_p(self, model: WorkingModel) -> Floats:
@@ -88,13 +88,13 @@ class CandidatePool:
         real = values > 1e-14 * values[-1]
         whiten = vectors[:, real] / np.sqrt(values[real])
         for places, summing in self._blocks:
-            totals = (summing @ model.score).reshape(len(design.stratum), -1)
+            totals = design.from_clusters((summing @ model.score).reshape(design.clusters, -1))
             shape = (len(places), self.widths[places[0]], -1)
             root = design.root(totals).T
             explained = (root @ model.root @ whiten).reshape(shape)
             root = np.ascontiguousarray(root).reshape(shape)
             statistic, rank = _quadratic(
-                totals.sum(axis=0).reshape(shape), root @ root.mT, explained @ explained.mT
+                design.whole(totals).reshape(shape), root @ root.mT, explained @ explained.mT
             )
             statistic /= np.maximum(rank, 1) * model.data.inflation
             found[places] = np.where(rank > 0, log_tail(statistic, rank, model.df - rank), 0)

@@ -53,7 +53,8 @@ class ItemNonresponse(IndicatorSettings):
     by: tuple[tuple[str, ...], ...] = ()
     """Groupings to report, such as [["sex"], ["sex", "region"]]. Everyone is always reported."""
     variance: Literal["linearised", "jackknife"] = "linearised"
-    """The jackknife refits both models once for each cluster."""
+    """The jackknife refits both models once for each cluster, or for each of the survey's
+    replicates."""
     propensity_floor: float = Field(0, ge=0, lt=1)
     """Raise smaller chances of answering to this, which trades bias for variance."""
     paper_tests: bool = False

@@ -15,15 +15,15 @@ from fullsample.methods.selection_bias.settings import SelectionBias
 from fullsample.methods.selection_bias.tables import EVALUATION, TABLES, TRUTH
 from fullsample.readers.asked import only_those_asked
 from fullsample.readers.kinds import as_needed
+from fullsample.readers.sub_sample import sub_sample
 
 
 def plan(study: Study) -> list[Plan]:
     work, notes, faults = list[BiasAnalysis](), list[Note](), Faults()
     for section in study.wave.all(SelectionBias):
         with faults.gather():
-            found, said = analyses(
-                only_those_asked(as_needed(study, section), section.indicators[0]), section
-            )
+            own = sub_sample(as_needed(study, section), section)
+            found, said = analyses(only_those_asked(own, section.indicators[0]), section)
             work += found
             notes += said
     faults.raise_any()
