@@ -63,6 +63,8 @@ def tidy(label: str) -> str:
 @lru_cache(maxsize=65_536)
 def fold(label: str) -> str:
     """The form under which spellings match: tidy, case aside, and `90 and over` as `90+`."""
+    if label.isascii() and label.isdigit():  # There may be a code for every cluster.
+        return label.lstrip("0") or "0"
     text = tidy(unicodedata.normalize("NFKC", label)).casefold()
     if (ends := span(text)) and ends[0] < ends[1]:
         return f"{ends[0]:.0f}+" if ends[1] == math.inf else f"{ends[0]:.0f}-{ends[1]:.0f}"

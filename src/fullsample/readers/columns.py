@@ -80,6 +80,8 @@ def value_labels(table: Table, column: str, codes: pl.Series) -> dict[str, str]:
 def read_numbers(table: Table, column: str, whole: bool = False) -> tuple[pl.Series, pl.Series]:
     """The column as Float64, and which rows hold something other than a number or a blank."""
     meaning, values = Recode(table, column), raw(table, column)
+    if (stored := meaning.as_numbers()) is not None:
+        return stored, pl.Series([False]).new_from_index(0, len(values))
     if meaning.is_plain:
         quick = values.cast(pl.Float64, strict=False)
         if values.dtype != pl.String or (
@@ -188,8 +190,9 @@ def _labels(table: Table, column: str, limited: bool) -> pl.Series:
 
 def _flags(table: Table, column: str) -> pl.Series:
     meaning = Recode(table, column)
-    text = meaning.applied(category=False)
-    levels = text.drop_nulls().unique()
+    values, meant, blank = raw(table, column), meaning.meanings(category=False), meaning.of("")
+    given = [*meant.values(), *([blank] if values.has_nulls() else ())]
+    levels = pl.Series(given, dtype=pl.String).drop_nulls().unique()
     names = value_labels(table, column, levels)
     if not all(map(truth, names.values())):
         names = {}
@@ -201,8 +204,12 @@ def _flags(table: Table, column: str) -> pl.Series:
     if wrong := [code for code, answer in answers.items() if answer is None]:
         raise table.fault(
             column,
-            text.is_in(wrong),
+            meaning.as_text(meant).is_in(wrong),
             "this must be yes or no (1 or 0, true or false). Say what other values mean, as in "
             f'recode = {{ "{column}" = {{ 1 = 1, 2 = 0 }} }}, or list them under missing.',
         )
-    return mapped(text, answers, pl.String).cast(pl.Float64)
+    sides: dict[str | None, float] = {
+        code: float(answer == "1") for code, answer in answers.items()
+    }
+    flags = mapped(values, {value: sides.get(code) for value, code in meant.items()}, pl.Float64)
+    return flags.set(values.is_null(), sides[blank]) if blank in sides else flags

@@ -55,7 +55,9 @@ def raw(table: Table, column: str) -> pl.Series:
     """The column as text, numbers or booleans, whatever type it was stored with."""
     values = table[column]
     if values.dtype.is_float():
-        return without_nan(as_typed(values))
+        if values.name not in table.typed:
+            table.typed[values.name] = without_nan(as_typed(values))
+        return table.typed[values.name]
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise table.fault(column, None, "it holds neither text nor numbers. Save it as one.")
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
@@ -146,10 +148,26 @@ class Recode:
         text = mapped(values, meanings, pl.String)
         return text.set(values.is_null(), blank) if (blank := self.of("")) else text
 
-    def meanings(self, category: bool) -> dict[Any, str | None]:
-        """What each value in the column stands for."""
+    def as_numbers(self) -> pl.Series | None:
+        """The quick way for a column of stored numbers, in which only the codes that the settings
+        or the file name need be looked at. None where the meanings are not all numbers."""
         values = raw(self.table, self.column)
-        found = {value: as_label(value) for value in distinct(values)}
+        if not values.dtype.is_numeric() or self.rescales or self.of(""):
+            return None
+        named = pl.Series([*self.missing, *self.recode, *self.book.missing, *self.book.names, ""])
+        values, numbers = values.cast(pl.Float64), named.cast(pl.Float64, strict=False).drop_nulls()
+        meant = self.meanings(False, values.filter(values.is_in(numbers.implode())))
+        text = pl.Series(list(meant.values()), dtype=pl.String)
+        new = as_typed(text.cast(pl.Float64, strict=False).fill_nan(None))
+        if new.null_count() > text.null_count():
+            return None
+        changed = {old: to for old, to in zip(meant, new, strict=True) if old != to}
+        return values.replace(changed) if changed else values
+
+    def meanings(self, category: bool, among: pl.Series | None = None) -> dict[Any, str | None]:
+        """What each value in the column, or each of these, stands for."""
+        values = raw(self.table, self.column)
+        found = {value: as_label(value) for value in distinct(values if among is None else among)}
         if self.is_plain:
             return {value: code or None for value, code in found.items()}
         meant = {value: self.of(code) for value, code in found.items()}

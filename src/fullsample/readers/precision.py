@@ -11,7 +11,7 @@ def as_typed(numbers: pl.Series) -> pl.Series:
     """Float64, with single precision undone: 0.10000000149011612 is 0.1, in whatever type."""
     if numbers.dtype == pl.Float32:
         return numbers.cast(pl.String).cast(pl.Float64)
-    values = numbers.to_numpy()
+    values = numbers.filter(numbers != numbers.floor()).to_numpy()
     suspects = np.unique(values[_were_single(values) | _were_zero(values)]).tolist()
     changed = {old: new for old in suspects if (new := one_as_typed(old)) != old}
     return numbers.alias("").replace(changed).alias(numbers.name) if changed else numbers

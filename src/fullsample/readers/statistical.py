@@ -13,6 +13,7 @@ import pyreadstat
 from fullsample.core.sources import Layout
 from fullsample.readers.epochs import as_dates
 from fullsample.readers.precision import as_typed, untruncated
+from fullsample.readers.spss_numbers import spss_numbers
 from fullsample.readers.table import Codebook, Table, as_label, places_of, typed_table
 
 _READERS: dict[str, tuple[str, Callable[..., Any]]] = {
@@ -35,10 +36,14 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
         options["encoding"] = encoding
     if suffix not in (".por", ".xpt"):  # As codes, so that `recode` can give one a meaning.
         options["user_missing"] = True
-    whole = reader(path, metadataonly=True, **options)[1]
+    whole = meta = reader(path, metadataonly=True, **options)[1]
     header = whole.column_names
     places = places_of(header, only)
-    frame, meta = reader(path, usecols=[header[i] for i in places], **options)
+    wanted = [header[i] for i in places]
+    frame: dict[str, Any] = _numbers(path, whole, wanted) if suffix == ".sav" else {}
+    if rest := [column for column in wanted if column not in frame]:
+        cells, of_rest = reader(path, usecols=rest, **options)
+        frame, meta = frame | cells, whole if frame else of_rest
     names = meta.variable_value_labels
     if layout.catalog:
         catalog = pyreadstat.read_sas7bcat(layout.catalog, encoding, output_format="dict")[1]
@@ -49,7 +54,7 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
     columns, codebooks = [], {}
     for place in places:
         column = header[place]
-        values, missing = _column(frame[column], column, meta, program)
+        values, missing = _column(frame.pop(column), column, meta, program)
         columns.append(values.alias(column))
         named = {
             f".{code.lower()}" if f".{code}".lower() in missing else as_label(code): name
@@ -70,13 +75,22 @@ def column_titles(path: Path) -> dict[str, str | None]:
     return dict(meta.column_names_to_labels)
 
 
-def _column(cells: list[Any], column: str, meta: Any, program: str) -> tuple[pl.Series, set[str]]:
+def _numbers(path: Path, meta: Any, wanted: list[str]) -> dict[str, pl.Series]:
+    """Those of an SPSS file's columns that can be read without a Python object for each cell."""
+    numeric = (name for name, kind in meta.readstat_variable_types.items() if kind == "double")
+    places = {name: place for place, name in enumerate(numeric)}
+    names = [name for name in wanted if name in places]
+    found = spss_numbers(path, [places[name] for name in names], len(places)) if names else None
+    return {c: pl.Series(v, nan_to_null=True) for c, v in zip(names, found or (), strict=False)}
+
+
+def _column(cells: Any, column: str, meta: Any, program: str) -> tuple[pl.Series, set[str]]:
     """A column in its true type, and the codes that the file declares missing in it."""
     dtype = _TYPES.get(meta.readstat_variable_types[column], pl.Int64)
     letters = {}  # Stata's and SAS's .a to .z, by row
-    if dtype != pl.String and program != "SPSS":
+    if dtype != pl.String and program != "SPSS" and str in set(map(type, cells)):
         letters = {i: f".{x.lower()}" for i, x in enumerate(cells) if isinstance(x, str)}
-        cells = [None if i in letters else x for i, x in enumerate(cells)] if letters else cells
+        cells = [None if i in letters else x for i, x in enumerate(cells)]
     values = pl.Series(cells, dtype=dtype, strict=False)
     if program == "SAS" and dtype == pl.Float64 and 2 < meta.variable_storage_width[column] < 8:
         values = untruncated(values, meta.variable_storage_width[column])

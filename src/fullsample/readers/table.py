@@ -78,6 +78,11 @@ class Table:
             places.setdefault(name_key(name), []).append(place)
         return places
 
+    @cached_property
+    def typed(self) -> dict[str, pl.Series]:
+        """The columns that `meaning.raw` has made, so that it makes each once."""
+        return {}
+
     def has(self, column: str) -> bool:
         return name_key(file_name(self.layout, column)) in self._places
 

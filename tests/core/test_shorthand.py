@@ -1,0 +1,103 @@
+"""Lists of variables, [defaults] and `extends`."""
+
+import pytest
+
+from fullsample.core.errors import SettingsError
+from fullsample.store.wave_files import wave_hash
+from fullsample.wave import load_wave
+
+BASE = """
+name = "base"
+[survey]
+file = "survey.csv"
+response_rate = 0.6
+psu = "psu"
+equal_probability = true
+missing.a = [9]
+[population]
+file = "population.csv"
+[cells]
+demographics = ["sex", "age"]
+[defaults]
+kind = "binary"
+standardise = "age"
+by = [["sex"], ["age"]]
+[[correct]]
+variable = { a = "First", b = "Second" }
+[[correct]]
+variable = ["c", "sex"]
+kind = "category"
+standardise = false
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def made(name, text):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    made("base.toml", BASE)
+    return made
+
+
+def test_each_variable_gets_a_whole_section(write):
+    a, b, c, sex = load_wave(write("base.toml", BASE)).correct
+    assert (a.label, b.label, b.kind, b.standardise) == ("First", "Second", "binary", "age")
+    assert (c.kind, c.standardise, c.by) == ("category", None, (("sex",), ("age",)))
+    assert sex.by == (("age",),)
+
+
+def test_a_later_file_amends_its_base(write, tmp_path):
+    text = """extends = "../base.toml"
+    survey = { file = "new.csv", psu = false, equal_probability = false, missing.b = [8] }
+    defaults.by = []
+    correct = [{ variable = ["b", "d"], kind = "amount" }]"""
+    wave = load_wave(write("2025/next.toml", text))
+    assert wave.name == "next"
+    assert wave.survey.file == tmp_path / "2025/new.csv"
+    assert wave.population.file.resolve() == tmp_path / "population.csv"
+    assert (wave.survey.psu, wave.survey.equal_probability) == (None, False)
+    assert wave.survey.missing == {"a": ("9",), "b": ("8",)}
+    assert [(s.variable, s.kind, s.label, s.by) for s in wave.correct[1::3]] == [
+        ("b", "amount", "Second", ()),
+        ("d", "amount", None, ()),
+    ]
+    assert load_wave(wave.model_dump(mode="json", by_alias=True)) == wave
+
+
+def test_a_change_to_the_base_changes_the_hash(write):
+    later = write("next.toml", 'extends = "base.toml"')
+    before = wave_hash(later)
+    write("base.toml", BASE.replace("0.6", "0.7"))
+    assert None is not before != wave_hash(later)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('extends = "next.toml"', "circle"),
+        ('extends = "gone.toml"', "extends: .*gone.toml is not a file"),
+        ('extends = ["base.toml"]', "extends: give the path"),
+        ('extends = "base.toml"\ndefaults.imputations = 1', r"^\S*next.toml, defaults.imputations"),
+        ('extends = "base.toml"\ndefaults.variable = "a"', "defaults.variable"),
+        ('extends = "base.toml"\n[[correct]]\nvariable = []', r"correct\[1\].variable"),
+        ('extends = "base.toml"\n[[correct]]\nvariable = ["e", "f"]\nlabel = "E"', "one variable"),
+        (
+            'extends = "base.toml"\n[[correct]]\nvariable = ["e", "f"]\nkind = 1',
+            r"^\S* correct\[1\].kind",
+        ),
+        ('extends = "base.toml"\n[[correct]]\nvariable = ["a", "a"]', "two sections"),
+    ],
+)
+def test_a_fault_is_named_once_where_it_was_written(write, text, said):
+    with pytest.raises(SettingsError, match=said):
+        load_wave(write("next.toml", text))
+
+
+def test_a_long_chain_is_refused(write):
+    for number in range(25):
+        last = write(f"{number + 1}.toml", f'extends = "{number or "base"}.toml"')
+    with pytest.raises(SettingsError, match="at most 20"):
+        load_wave(last)
