@@ -20,7 +20,7 @@ def derived(columns, survey=(), **entries):
     return {name: table[name].to_list() for name in entries} | {"notes": table.notes}
 
 
-ANY = {"variable": "x"}
+ANY = {"variable": "x", "candidates": ["z"]}
 
 
 def test_it_reads_codes_with_missing_as_null_and_earlier_entries():
