@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
@@ -85,6 +85,13 @@ def analyse(
         _, done = execute(wave, here, checks=checks, plans_at_once=1, say=say, earlier=earlier)
     tables: Tables = done.result()
     return tables
+
+
+def numbered_study(wave: BaseWave) -> Study:
+    """As `prepare` without checks, with each participant's row in the survey's file."""
+    return reduce(
+        lambda study, step: _step(step, study), steps(wave, False), read_study(wave, True)
+    )
 
 
 def prepare(wave: BaseWave, checks: bool = True) -> Study:

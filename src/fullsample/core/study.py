@@ -16,6 +16,8 @@ from fullsample.core.wave import BaseWave
 
 REPLICATE_ROW = "(replicates)"
 """The survey's column that gives each participant's row of `Study.replicates`."""
+FILE_ROW = "(row in the file)"
+"""The survey's column of `Table.rows`, which only an export asks for."""
 SUB_SAMPLE_DESIGN_WEIGHT = "(sub-sample's design weight)"
 
 

@@ -27,16 +27,27 @@ _READERS: dict[str, tuple[str, Callable[..., Any]]] = {
 _TYPES = {"string": pl.String, "float": pl.Float32, "double": pl.Float64}
 
 
-def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -> Table:
-    suffix = path.suffix.lower()
-    program, reader = _READERS[suffix]
+def _options(suffix: str, layout: Layout) -> dict[str, Any]:
     encoding = layout.encoding and codecs.lookup(layout.encoding).name  # as iconv knows it
     options: dict[str, Any] = {"output_format": "dict", "disable_datetime_conversion": True}
     if suffix != ".por":  # A portable file spells out its own alphabet.
         options["encoding"] = encoding
     if suffix not in (".por", ".xpt"):  # As codes, so that `recode` can give one a meaning.
         options["user_missing"] = True
-    whole = meta = reader(path, metadataonly=True, **options)[1]
+    return options
+
+
+def metadata(path: Path, layout: Layout) -> Any:
+    """All that the file says of its columns, as pyreadstat gives it."""
+    suffix = path.suffix.lower()
+    return _READERS[suffix][1](path, metadataonly=True, **_options(suffix, layout))[1]
+
+
+def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -> Table:
+    suffix = path.suffix.lower()
+    program, reader = _READERS[suffix]
+    whole = meta = metadata(path, layout)
+    options = _options(suffix, layout)
     header = whole.column_names
     places = places_of(header, only)
     wanted = [header[i] for i in places]
@@ -46,6 +57,7 @@ def read_statistical(path: Path, layout: Layout, only: Collection[str] | None) -
         frame, meta = frame | cells, whole if frame else of_rest
     names = meta.variable_value_labels
     if layout.catalog:
+        encoding = options.get("encoding")
         catalog = pyreadstat.read_sas7bcat(layout.catalog, encoding, output_format="dict")[1]
         names = {c: catalog.value_labels.get(f, {}) for c, f in meta.variable_to_label.items()}
     if suffix == ".xpt":

@@ -14,7 +14,7 @@ from fullsample.core.inputs import NonParticipants, Population, Survey
 from fullsample.core.labels import fold, names_age
 from fullsample.core.notes import notes_table
 from fullsample.core.settings import Kind
-from fullsample.core.study import REPLICATE_ROW, Study
+from fullsample.core.study import FILE_ROW, REPLICATE_ROW, Study
 from fullsample.core.tables import merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers import limits
@@ -44,8 +44,8 @@ _ROLES: dict[str, Kind] = {"strata": "label", "psu": "label"}
 _ROLES |= {"weight": "number", "design_weight": "number", "fpc": "number"}
 
 
-def read_study(wave: BaseWave) -> Study:
-    """Raises one InputError with the faults of all the files."""
+def read_study(wave: BaseWave, numbered: bool = False) -> Study:
+    """Raises one InputError with the faults of all the files. `numbered` adds `FILE_ROW`."""
     _refuse_patterns(wave)
     refuse_conflicts(wave)
     wave, faults, parts = wave.agreed(), Faults(), None
@@ -89,6 +89,8 @@ def read_study(wave: BaseWave) -> Study:
         row, factors = read_replicates(wave, table, weight)
         rows = study.survey.with_columns(pl.Series(REPLICATE_ROW, row))
         study = replace(study, survey=rows, replicates=factors)
+    if numbered:
+        study = replace(study, survey=study.survey.with_columns(table.rows.alias(FILE_ROW)))
     return parts.split(study) if parts else study
 
 

@@ -1,6 +1,7 @@
 """Reproduce a version's tables from its recorded inputs and settings."""
 
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import polars as pl
 from polars.testing import assert_frame_equal
@@ -22,8 +23,9 @@ ROUNDING = 1e-9
 """The relative difference that another processor's arithmetic may make."""
 
 
-def recompute(version: Version, inputs: Path | None = None) -> list[str]:
-    """Return what an auditor should know of the reproduction, or raise VerificationError.
+def with_its_inputs(version: Version, inputs: Path | None) -> tuple[dict[str, Any], list[str]]:
+    """The version's settings, naming files that are the very ones it read, and remarks on any
+    change in the code. It raises VerificationError if an input has changed or is gone.
 
     Inputs are sought in the folder `inputs`, where they were, and where they lay from the store.
     """
@@ -43,14 +45,20 @@ def recompute(version: Version, inputs: Path | None = None) -> list[str]:
             )
     if faults:
         raise VerificationError(*faults, *remarks)
+    return swap_paths(manifest["settings"], places), remarks
 
+
+def recompute(version: Version, inputs: Path | None = None) -> list[str]:
+    """Return what an auditor should know of the reproduction, or raise VerificationError."""
+    settings, remarks = with_its_inputs(version, inputs)
+    manifest, faults = version.manifest, []
     tables = version.tables(restricted=True)
     # A version from before deliveries were checked is not held to checks that it never faced.
     if not (checks := DELIVERIES.name in tables):
         tables.pop(CHECKS.name, None)
     before = tables.get(DELIVERIES_BEFORE.name)
     try:
-        wave = validate(Wave, swap_paths(manifest["settings"], places), str(version), Path())
+        wave = validate(Wave, settings, str(version), Path())
         fresh = pipeline.analyse(
             wave, checks, earlier=None if before is None else LastMeasured(before)
         )

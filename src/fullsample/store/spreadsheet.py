@@ -16,11 +16,11 @@ def as_text(text: str) -> str:
 
 def csv_bytes(table: pl.DataFrame) -> bytes:
     """UTF-8 with the byte-order mark that Excel needs. Doubles keep every digit."""
-    plain = pl.DataFrame([_plain(column).alias(as_text(column.name)) for column in table])
+    plain = pl.DataFrame([plain_column(column).alias(as_text(column.name)) for column in table])
     return plain.write_csv().encode("utf-8-sig")
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def plain_column(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         texts = [None if v is None else json.dumps(v, default=str) for v in column.to_list()]
         return pl.Series(texts, dtype=pl.String)

@@ -9,11 +9,12 @@ import polars as pl
 from fullsample.core.tables import Tables
 from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.estimate import Estimator
-from fullsample.methods.correction.tables import COMPLETED, RAKED_WEIGHTS
+from fullsample.methods.correction.tables import COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS
 from fullsample.methods.correction.totals import Participants
 from fullsample.stats.design import Design
 from fullsample.stats.domain_variance import RowValues
-from fullsample.stats.replicates import JoinedDesign
+from fullsample.stats.replicates import JoinedDesign, ReplicateDesign
+from fullsample.stats.streams import stream
 from fullsample.stats.types import Floats, Ints
 
 
@@ -77,11 +78,10 @@ def completed_table(estimator: Estimator, scenario: str) -> Tables:
     sets = [_frame(sample, data) for data in (observed_set(sample), *completed_sets(estimator))]
     rows, size, ids = len(sample.cell), max(map(len, sets)), sample.ids or []
     design = sample.design.with_extra_stratum(size - rows)
-    people = {
+    people: dict[str, object] = {
         ".id": np.arange(size) + 1,
         ".participant": np.arange(size) < rows,
-        ".stratum": design.stratum[design.psu] + 1,
-        ".psu": design.psu + 1,
+        **(_cluster_columns(design) if isinstance(design, Design) else {}),
         ".respondent": pl.Series(ids, dtype=pl.String).extend_constant(None, size - len(ids)),
     }
     long = []
@@ -91,7 +91,26 @@ def completed_table(estimator: Estimator, scenario: str) -> Tables:
         data = pl.concat([data, filler[[0] * (size - len(data))]])
         labels = {".analysis": sample.name, ".scenario": scenario, ".imp": m}
         long.append(pl.DataFrame(labels | people).hstack(data))
-    return {COMPLETED.name: pl.concat(long)}
+    tables = {COMPLETED.name: pl.concat(long)}
+    if isinstance(sample.design, ReplicateDesign):
+        factors = _factors(sample.design, size - rows, stream(sample.seed, "completed factors"))
+        columns = {"analysis": sample.name, "scenario": scenario, "id": people[".id"]}
+        tables[COMPLETED_FACTORS.name] = pl.DataFrame(columns | {"factors": factors})
+    return tables
+
+
+def _cluster_columns(design: Design) -> dict[str, object]:
+    stratum = design.stratum[design.psu]
+    columns: dict[str, object] = {".stratum": stratum + 1, ".psu": design.psu + 1}
+    return columns | ({} if design.fraction is None else {".fpc": design.fraction[stratum]})
+
+
+def _factors(design: ReplicateDesign, others: int, rng: np.random.Generator) -> pl.Series:
+    """The participants' own, then the non-participants'. Those are 1 + s / sqrt(sum of scales),
+    with signs s at random, which gives them the variance of a simple random sample."""
+    signs = rng.permuted(np.resize([-1.0, 1.0], (others, len(design.scale))), axis=1)
+    factors = np.vstack([design.factors, 1 + signs / np.sqrt(design.scale.sum())])
+    return pl.Series(factors).arr.to_list()
 
 
 def _frame(sample: InvitedSample, data: CompletedData) -> pl.DataFrame:

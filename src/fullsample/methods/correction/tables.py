@@ -195,6 +195,9 @@ REPAIR = TableSpec(
 )
 COMPLETED = TableSpec("completed", "The completed data sets", {}, restricted=True)
 """Its columns are the wave's own. See `completed.completed_table`."""
+COMPLETED_FACTORS = TableSpec(
+    "completed_factors", "The completed data's replicates, over their weight", {}, restricted=True
+)
 RAKED_WEIGHTS = TableSpec(
     "raked_weights",
     "Each participant's raked weight",
@@ -203,7 +206,7 @@ RAKED_WEIGHTS = TableSpec(
 )
 TABLES = (
     *(ESTIMATES, SCENARIOS, CONTRASTS, ASSOCIATIONS, TIPPING, TIPPING_CURVE, SHIFTS),
-    *(COMPOSITION, DISTRIBUTIONS, REPAIR, COMPLETED, RAKED_WEIGHTS),
+    *(COMPOSITION, DISTRIBUTIONS, REPAIR, COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS),
 )
 
 
