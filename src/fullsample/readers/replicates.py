@@ -6,7 +6,6 @@ import polars as pl
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Survey
 from fullsample.core.replicates import MOST_REPLICATES
-from fullsample.core.sources import EVERY_COLUMN
 from fullsample.core.wave import BaseWave
 from fullsample.readers.columns import read_column
 from fullsample.readers.table import Table, file_name, hint, is_pattern, matches, name_key
@@ -58,7 +57,7 @@ def read_replicates(wave: BaseWave, table: Table, weight: Floats) -> tuple[Ints,
     columns = replicate_columns(wave, table)
     factors = np.ones((len(columns), len(weight)))
     for column, own in zip(columns, factors, strict=True):
-        values = _numbers(table, column)
+        values = read_column(table, column, "number").to_numpy()
         table.refuse(
             column,
             pl.Series(np.isnan(values) & counted),
@@ -75,19 +74,6 @@ def read_replicates(wave: BaseWave, table: Table, weight: Floats) -> tuple[Ints,
     _refuse_other_things(table, survey, columns, factors, weight, counted)
     first, cluster = alike_rows(factors)
     return cluster, np.ascontiguousarray(factors.T[first])
-
-
-def _numbers(table: Table, column: str) -> Floats:
-    """With NaN for no value. Stored numbers that have no meanings of their own are taken whole."""
-    layout, stored = table.layout, table[column]
-    own = {name_key(file_name(layout, each)) for each in layout.declared_columns()}
-    plain = name_key(file_name(layout, column)) not in own
-    if not (plain and stored.dtype.is_numeric() and table.place(column) not in table.codebooks):
-        return read_column(table, column, "number").to_numpy()
-    values = stored.cast(pl.Float64).to_numpy()
-    codes = pl.Series(layout.missing.get(EVERY_COLUMN, ()), dtype=pl.String)
-    unknown = np.isin(values, codes.cast(pl.Float64, strict=False).to_numpy()) | np.isinf(values)
-    return np.where(unknown, np.nan, values)
 
 
 def _refuse_other_things(
