@@ -18,16 +18,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from fullsample.core.errors import Faults
+from fullsample.core.errors import Faults, FullsampleError
 from fullsample.core.glossary import GLOSSARY
 from fullsample.core.method import Plan, Step
 from fullsample.core.notes import notes_table
 from fullsample.core.progress import Say, silent
 from fullsample.core.rare_labels import rare_labels_hidden
+from fullsample.core.redaction import RunError
 from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 from fullsample.readers.cells import count_cells
+from fullsample.readers.pool import pooled
 from fullsample.readers.study import read_study
 
 if TYPE_CHECKING:
@@ -149,11 +151,25 @@ def _prepare(
     wave: BaseWave, submit: Submit, checks: bool, say: Say, earlier: LastMeasured | None = None
 ) -> Pending:
     say(f"{wave.name}: read")
-    study = _done(submit(WorkUnit("read", partial(read_study, wave))))
+    if members := wave.pooled_waves():
+        years = [_prepare_pooled(member, submit, checks, say) for member in members]
+        study = _done(submit(WorkUnit("pool", partial(pooled, wave), years)))
+    else:
+        study = _done(submit(WorkUnit("read", partial(read_study, wave))))
     for step in steps(wave, checks, earlier):
         say(f"{wave.name}: {step.name}")
         study = _done(submit(WorkUnit(step.name, partial(_step, step), [study])))
     return study
+
+
+def _prepare_pooled(wave: BaseWave, submit: Submit, checks: bool, say: Say) -> Pending:
+    """One of a pool's waves, which its faults name."""
+    try:
+        return _prepare(wave, submit, checks, say)
+    except (FullsampleError, RunError) as failure:
+        if isinstance(error := getattr(failure, "error", failure), FullsampleError):
+            error.args = tuple(f"In the pooled wave '{wave.name}': {each}" for each in error.args)
+        raise
 
 
 def _compute(study: Pending, submit: Submit, plans_at_once: int | None, say: Say) -> Pending:

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from fullsample.core.loading import validate
-from fullsample.core.shorthand import in_full
+from fullsample.core.pool import with_pool
+from fullsample.core.shorthand import in_full, stated_in
 from fullsample.core.toml_files import read_toml
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.settings import Correct
@@ -31,6 +32,9 @@ class Wave(BaseWave):
     defaults: dict[str, object] = Field({}, exclude=True)
     """Keys of [[correct]] that hold in every such section. A section's own value wins, and `false`
     there removes the default."""
+    pool: tuple["Wave", ...] = ()
+    """In place of [survey] and [population]: these wave files as one, on their mean population.
+    Each keeps its own files, [derive] and checks. Without sections, the last one's are used."""
 
     # The methods, in the order of their steps and of the report.
     correct: tuple[Correct, ...] = ()
@@ -42,6 +46,9 @@ class Wave(BaseWave):
     event_graph: tuple[EventGraph, ...] = ()
 
 
+_STORED = {name for name, field in Wave.model_fields.items() if not field.exclude}
+
+
 def load_wave(wave: str | PathLike[str] | Mapping[str, Any]) -> Wave:
     """The settings of a wave file, or of a dict of its shape. Raises SettingsError."""
     if isinstance(wave, Mapping):
@@ -49,4 +56,9 @@ def load_wave(wave: str | PathLike[str] | Mapping[str, Any]) -> Wave:
     else:
         path = Path(wave)
         given, origin, folder = {"name": path.stem, **read_toml(path)}, str(path), path.parent
-    return validate(Wave, in_full(given, origin, folder, "correct"), origin, folder)
+    if isinstance(pool := given.get("pool"), list):
+        given = {**given, "pool": stated_in(folder, pool)}
+    keys = in_full(given, origin, folder)
+    if "pool" in keys and not given.keys() >= _STORED:  # Stored settings are whole already.
+        keys = with_pool(Wave, keys, given, origin, steps=("linkage", "records"))
+    return validate(Wave, keys, origin, folder)

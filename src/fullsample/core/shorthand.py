@@ -12,6 +12,8 @@ from fullsample.core.errors import SettingsError
 from fullsample.core.sources import Stated
 from fullsample.core.toml_files import bases
 
+LISTED = "correct"
+"""The key of the sections that take lists of variables, and defaults."""
 MOST_SECTIONS = 2000
 Keys = dict[str, Any]
 
@@ -29,44 +31,45 @@ class Placed(Keys):
         return section
 
 
-def in_full(given: Mapping[str, Any], origin: str, folder: Path, listed: str) -> Keys:
-    """`listed` is the key of the sections that take lists of variables, and defaults."""
+def in_full(given: Mapping[str, Any], origin: str, folder: Path) -> Keys:
+    """The keys of a wave file in `folder`, which messages call `origin`."""
     keys: Keys = {}
     for path, base in reversed(bases(given, origin, folder)):
         base.pop("name", None)  # Or this wave would be stored as a new version of that one.
-        keys = _amended(keys, _one_each(_stated_in(path.parent, base), str(path), listed))
-    keys = _amended(keys, _one_each(given, origin, listed))
+        keys = _amended(keys, _one_each(stated_in(path.parent, base), str(path)))
+    keys = _amended(keys, _one_each(given, origin))
     keys.pop("extends", None)
     defaults = keys.pop("defaults", {})
     if not isinstance(defaults, Mapping):
         raise SettingsError(f"{origin}, defaults: give one table, as [defaults].")
     if own := sorted({"variable", "label"} & set(defaults)):
-        raise SettingsError(f"{origin}, defaults.{own[0]}: give this in each [[{listed}]].")
-    if defaults and _are_sections(keys.get(listed)):
+        raise SettingsError(f"{origin}, defaults.{own[0]}: give this in each [[{LISTED}]].")
+    if defaults and _are_sections(keys.get(LISTED)):
         shared = Placed.at(f"{origin}, defaults", defaults)
-        keys[listed] = [_with_defaults(section, shared) for section in keys[listed]]
+        keys[LISTED] = [_with_defaults(section, shared) for section in keys[LISTED]]
     return keys
 
 
-def _stated_in(folder: Path, value: Any) -> Any:
+def stated_in(folder: Path, value: Any) -> Any:
+    """Keys whose paths start at this folder, into whichever file they are merged."""
     if isinstance(value, dict):
-        return {key: _stated_in(folder, part) for key, part in value.items()}
+        return {key: stated_in(folder, part) for key, part in value.items()}
     if isinstance(value, list):
-        return [_stated_in(folder, part) for part in value]
-    return Stated.within(folder, value) if isinstance(value, str) else value
+        return [stated_in(folder, part) for part in value]
+    return Stated.within(folder, value) if type(value) is str else value
 
 
 def _are_sections(value: object) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(part, Mapping) for part in value)
 
 
-def _one_each(given: Mapping[str, Any], origin: str, listed: str) -> Keys:
+def _one_each(given: Mapping[str, Any], origin: str) -> Keys:
     """With a section for each variable of a list, or of a table of names and labels."""
-    if not _are_sections(given.get(listed)):
+    if not _are_sections(given.get(LISTED)):
         return dict(given)
     sections = []
-    for number, section in enumerate(given[listed], 1):
-        place, named = f"{origin}, {listed}[{number}]", section.get("variable")
+    for number, section in enumerate(given[LISTED], 1):
+        place, named = f"{origin}, {LISTED}[{number}]", section.get("variable")
         if not isinstance(named, Mapping | list | tuple):
             sections.append(Placed.at(place, section))
             continue
@@ -81,8 +84,8 @@ def _one_each(given: Mapping[str, Any], origin: str, listed: str) -> Keys:
             label = {"label": named[name]} if isinstance(named, Mapping) and named[name] else {}
             sections.append(Placed.at(place, {**section, "variable": name, **label}))
     if len(sections) > MOST_SECTIONS:
-        raise SettingsError(f"{origin}, {listed}: give at most {MOST_SECTIONS:,} variables.")
-    return {**given, listed: sections}
+        raise SettingsError(f"{origin}, {LISTED}: give at most {MOST_SECTIONS:,} variables.")
+    return {**given, LISTED: sections}
 
 
 def _amended(base: Keys, later: Keys) -> Keys:

@@ -148,6 +148,8 @@ def sources_in(value: object, key: str = "") -> Iterator[tuple[str, Source]]:
     elif isinstance(value, BaseModel | tuple):
         parts = enumerate(value, 1) if isinstance(value, tuple) else dict(value).items()
         for name, part in parts:
+            if isinstance(part, Source) and getattr(value, "pool", None):
+                continue  # It describes the joined frame, and no file.
             yield from sources_in(part, f"{key}.{name}" if key else str(name))
 
 

@@ -1,4 +1,4 @@
-"""Read a TOML file, and the files that it `extends`. It loads no library, so it is quick."""
+"""Read a TOML file, and the files that it draws on. It loads no library, so it is quick."""
 
 import tomllib
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from fullsample.core.errors import SettingsError
 
 LONGEST_CHAIN = 20
 """How many files a wave may extend, one through another."""
+MOST_POOLED = 30
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -34,6 +35,19 @@ def bases(given: Mapping[str, Any], origin: str, folder: Path) -> list[tuple[Pat
         given, origin, folder = read_toml(path), str(path), path.parent
         found[path.resolve()] = path, given
     return list(found.values())
+
+
+def drawn_on(path: Path, pooled: bool = False) -> list[Path]:
+    """The other files from which a wave file's settings come."""
+    layers = [(path, own := read_toml(path)), *bases(own, str(path), path.parent)]
+    found = [file for file, _ in layers[1:]]
+    for file, keys in layers:
+        if not pooled and isinstance(pool := keys.get("pool"), list):
+            for stated in (each for each in pool[:MOST_POOLED] if isinstance(each, str)):
+                member = named_file(stated, "pool", file.parent)
+                found += [member, *drawn_on(member, pooled=True)]
+            break
+    return found
 
 
 def named_file(stated: object, key: str, folder: Path) -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self, TypeVar
@@ -35,6 +35,10 @@ class BaseWave(Settings):
     period: float | None = None
     """The wave's place in time, such as its year."""
 
+    same_clusters: bool = False
+    """With `pool`: a stratum, cluster or replicate is the same one in every wave, as where a survey
+    goes back to the same places or people. By default the waves are independent samples."""
+
     survey: Survey | None = None
     population: Population | None = None
     non_participants: NonParticipants | None = None
@@ -61,6 +65,10 @@ class BaseWave(Settings):
         """The section of a kind that a wave holds once. Only its own method may count on it."""
         [section] = self.all(kind)
         return section
+
+    def pooled_waves(self) -> Sequence[BaseWave]:
+        """The waves that this one pools, if any. See `core.pool`."""
+        return getattr(self, "pool", ())
 
     def methods(self) -> list[Method]:
         """The methods that the sections call for, each once."""
@@ -137,6 +145,8 @@ class BaseWave(Settings):
     def _sections_fit(self) -> Self:
         if not self.sections():
             raise ValueError("there is nothing to compute. Add a section such as [[correct]].")
+        if self.same_clusters and not self.pooled_waves():
+            raise ValueError("same_clusters needs `pool`.")
         for section in self.sections():
             section.check_against(self)
         self._refuse_conflicts()

@@ -25,6 +25,9 @@ def basis(study: Study) -> Tables:
         people = pl.concat(marked, how="diagonal_relaxed")
     kept = [column for column in people if column.name not in (survey.id, REPLICATE_ROW)]
     if survey.id:
-        digests = [blake2b(each.encode(), digest_size=8).hexdigest() for each in people[survey.id]]
+        ids = people[survey.id]
+        if study.wave.pooled_waves():  # As its own wave has it.
+            ids = ids.str.splitn(":", 2).struct[1]
+        digests = [blake2b(each.encode(), digest_size=8).hexdigest() for each in ids]
         kept.append(pl.Series(PERSON, digests))
     return {BASIS: pl.DataFrame(kept).sort(pl.all())}

@@ -14,6 +14,9 @@ def coverage(view: View, threshold: int) -> list[str]:
     wave, said = view.wave, []
     if wave.period is not None:
         said.append(f"The period is {wave.period:g}.")
+    for member in wave.pooled_waves():
+        said.append(f"It pools the waves {listed(each.name for each in wave.pooled_waves())}.")
+        said += [line for section in member.sections() for line in section.covers()]
     if wave.cells:
         for column, labels in {**wave.cells.bands, **wave.cells.keep}.items():
             if column not in wave.cells.outcomes:

@@ -18,13 +18,20 @@ from fullsample.stats.groupings import group_by
 
 
 def _cells(view: View) -> list[Domain]:
-    """A benchmark survey's counts are weights, so its cells stay inside."""
+    """A benchmark survey's counts are weights, so its cells stay inside. So do a pool's: less
+    the other waves' cells, they would give one wave's small ones away."""
     population, cells, table = (
         view.wave.population,
         view.wave.cells,
         view.tables.get(POPULATION.name),
     )
-    if not population or population.weight or not cells or table is None:
+    if (
+        not population
+        or population.weight
+        or not cells
+        or table is None
+        or view.wave.pooled_waves()
+    ):
         return []
     return [Domain.of(row) for row in pl.DataFrame([table[c] for c in cells.columns]).to_dicts()]
 

@@ -1,8 +1,11 @@
 """Tell which participants of two versions are the same people, whatever their labels."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
+from fullsample.core.pool import POOLED_WAVE
 from fullsample.core.view import View
 from fullsample.disclosure.basis import BASIS, PERSON
 from fullsample.stats.factors import MISSING
@@ -19,6 +22,12 @@ def same_people(old: pl.DataFrame, new: pl.DataFrame, *, one_wave: bool) -> Ints
     the values tell people apart, or nearly every row finds a partner.
     """
     nobody = np.full(len(old), MISSING)
+    if POOLED_WAVE in old.columns or POOLED_WAVE in new.columns:  # Ids repeat from wave to wave.
+        for (name, mine, rows), (other, theirs, partners) in product(_waves(old), _waves(new)):
+            place = same_people(mine, theirs, one_wave=one_wave and name == other)
+            found = (place != MISSING) & ((nobody[rows] == MISSING) | (name == other))
+            nobody[rows[found]] = partners[place[found]]
+        return nobody
     shared = [c for c in new.columns if c != PERSON and old.schema.get(c) == new.schema[c]]
     if PERSON in old.columns and PERSON in new.columns:
         place = _paired(old, new, [PERSON], nobody)
@@ -36,6 +45,15 @@ def same_people(old: pl.DataFrame, new: pl.DataFrame, *, one_wave: bool) -> Ints
     distinctive = new[lasting].n_unique() > _AGREEING * len(new)
     unpaired = max(len(old), len(new)) - (place != MISSING).sum()
     return place if one_wave or distinctive or unpaired < 0.01 * len(new) else nobody
+
+
+def _waves(people: pl.DataFrame) -> list[tuple[str, pl.DataFrame, Ints]]:
+    """Each wave of a pool, with its people and their rows; or else all of them."""
+    if POOLED_WAVE not in people.columns:
+        return [("", people, np.arange(len(people)))]
+    names = people[POOLED_WAVE]
+    rows = {name: np.flatnonzero(names == name) for name in names.unique().sort()}
+    return [(name, people[own].drop(POOLED_WAVE), own) for name, own in rows.items()]
 
 
 def share_people(one: View, other: View) -> bool:

@@ -30,6 +30,7 @@ _WORDS: dict[object, str] = {
     bool: "true or false",
     date: "date",
     Any: "path",
+    Wave: "path",
     object: "any value",
 }
 
@@ -44,7 +45,7 @@ def reference() -> str:
 def _tables(model: type[BaseModel], key: str) -> Iterator[tuple[type[BaseModel], str]]:
     yield model, key
     for name, field in model.model_fields.items():
-        for inner in _models(field.annotation):
+        for inner in (each for each in _models(field.annotation) if each is not Wave):
             yield from _tables(inner, f"{key}.{field.alias or name}".lstrip("."))
 
 
@@ -84,7 +85,7 @@ def _kind(annotation: Any, homes: dict[type[BaseModel], str]) -> str:
         return f"list of {' and '.join(inner)}"
     if origin is not None:
         return f"table of {_kind(parts[-1], homes)}"
-    if annotation in homes:
+    if annotation in homes and annotation is not Wave:
         return f"[`{homes[annotation]}`](#{homes[annotation].replace('.', '')})"
     return _WORDS[annotation]
 

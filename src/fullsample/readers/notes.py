@@ -51,3 +51,17 @@ DERIVED_FROM_NOTHING = NoteCode(
     "If they should have none, give that branch a condition.",
     "warning",
 )
+INDEPENDENT_WAVES = NoteCode(
+    "independent_waves",
+    "The pooled waves are taken to be independent samples. If they went back to the same clusters "
+    "or people, set same_clusters = true.",
+)
+SAME_CLUSTERS = NoteCode(
+    "same_clusters", "A stratum, cluster or replicate is taken to be the same one in every wave."
+)
+GROUP_NOT_IN_EVERY_WAVE = NoteCode(
+    "group_not_in_every_wave",
+    "A group of '{column}' is missing from some of the pooled waves, so its figures are for the "
+    "others alone. If it was renamed, use recode.",
+    "warning",
+)

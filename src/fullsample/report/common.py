@@ -1,6 +1,7 @@
 """The sections that every report has."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -83,6 +84,13 @@ def methods(view: View, sections: Sequence[Section]) -> Section:
 def _design(view: View) -> str:
     if (survey := view.wave.survey) is None:
         return ""
+    if waves := view.wave.pooled_waves():
+        how = "as sharing their clusters" if view.wave.same_clusters else "as independent samples"
+        names = ", ".join(wave.name for wave in waves)
+        each_one = (f"{w.name}: {_design(replace(view, wave=w))}" for w in waves)
+        return " ".join(
+            [f"The waves {names} are pooled {how}, on their mean population.", *each_one]
+        )
     named = {"weights": survey.weight, "strata": survey.strata, "clusters": survey.psu}
     parts = [f"{kind} in '{column}'" if column else f"no {kind}" for kind, column in named.items()]
     said = f"The survey has {parts[0]}, {parts[1]} and {parts[2]}."

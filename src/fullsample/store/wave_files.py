@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fullsample.core.errors import FullsampleError
-from fullsample.core.toml_files import bases, read_toml
+from fullsample.core.toml_files import drawn_on
 from fullsample.store.folders import Store
 from fullsample.store.manifest import Manifest, sha256
 
@@ -43,7 +43,7 @@ def wave_hash(wave_file: Path) -> str | None:
         own = sha256(wave_file)
         if wave_file.name == KEPT_SETTINGS:
             return own
-        others = [sha256(path) for path, _ in bases(read_toml(wave_file), "", wave_file.parent)]
+        others = list(map(sha256, drawn_on(wave_file)))
         return hashlib.sha256(" ".join([own, *others]).encode()).hexdigest() if others else own
     return None
 
