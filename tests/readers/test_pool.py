@@ -12,7 +12,8 @@ from fullsample import pipeline
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.disclosure.basis import BASIS, basis
 from fullsample.disclosure.same_people import same_people
-from fullsample.simulation import annual
+from fullsample.simulation import annual, made_up
+from fullsample.simulation.demo.wave import make_demo, write_demo
 from fullsample.store.wave_files import wave_hash
 from fullsample.wave import load_wave
 
@@ -155,3 +156,29 @@ def test_a_stored_pool_holds_its_waves_settings_and_files(tmp_path):
     assert load_wave(wave.model_dump(mode="json", by_alias=True)) == wave
     (tmp_path / "b/b.toml").write_text('extends = "../base.toml"\nsurvey.file = "c.csv"')
     assert None is not before != wave_hash(pool)
+
+
+def test_waves_from_raw_registers_are_linked_one_by_one(tmp_path):
+    files = [write_demo(make_demo(12_000, 2500, seed), tmp_path / str(seed)) for seed in (1, 2)]
+    section = {"variable": "units", "kind": "amount", "imputations": 10}
+    waves = [{"extends": file, "name": file.parent.name} for file in files]
+    alone = [estimates(wave | {"correct": [section]}, "MAR").row(0) for wave in waves]
+    _, _, estimate, se = estimates({"pool": waves, "correct": [section]}, "MAR").row(0)
+    assert estimate == pytest.approx((alone[0][2] + alone[1][2]) / 2, abs=se / 2)
+    assert se == pytest.approx(np.hypot(alone[0][3], alone[1][3]) / 2, rel=0.25)
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_registers_of_non_participants_are_pooled_too(counted):
+    universe, section = made_up(50_000), {"variable": "units", "kind": "amount", "imputations": 2}
+    waves = [
+        universe.draw(invited, np.random.default_rng(invited)).wave(
+            register=True, correct=[section]
+        )
+        for invited in (3000, 6000)
+    ]
+    waves = [wave if counted else wave | {"population": None} for wave in waves]
+    alone = [estimates(wave, "MAR").row(0) for wave in waves]
+    _, _, estimate, se = estimates({"pool": waves}, "MAR").row(0)
+    assert estimate == pytest.approx((alone[0][2] + alone[1][2]) / 2, abs=se / 3)
+    assert se == pytest.approx(np.hypot(alone[0][3], alone[1][3]) / 2, rel=0.1)
