@@ -168,10 +168,8 @@ def test_a_tipping_point_counts_as_the_digits_that_it_gives_back():
     units = {"variable": "units", "by": [["sex"], ["area"]]}
     points = [{"threshold": 12, "where": where} for where in ({"sex": "f"}, {"area": "north"})]
 
-    def both_leave(section):
-        given = wave(survey, section)
-        given["survey"] = {"file": survey, "response_rate": 0.6, "equal_probability": True}
-        return {"sex=f", "area=north"} <= set(shown(cleared(analysed(given), Policy()), "MAR"))
-
-    assert both_leave(units)
-    assert not both_leave(units | {"tipping": points})
+    given = wave(survey, units | {"tipping": points})
+    given["survey"] = {"file": survey, "response_rate": 0.6, "equal_probability": True}
+    view = cleared(analysed(given), Policy())
+    assert {"sex=f", "area=north"} <= set(shown(view, "MAR"))
+    assert any(map(withheld, view.rows("tipping")))

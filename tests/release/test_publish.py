@@ -183,7 +183,7 @@ def test_drafts_the_same_people_and_large_revisions_stop_nothing(store):
 
 
 def marked(out):
-    table = rows(out / "estimates.csv")
+    table = [row for row in rows(out / "estimates.csv") if row["scenario"] != "raked"]
     return {row["domain"] for row in table if row["marker"] == "[c]" and row["statistic"] == "mean"}
 
 

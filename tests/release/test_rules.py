@@ -45,7 +45,9 @@ def test_primary_rules(row, status):
 
 
 def hidden(view, **equal):
-    return {row["domain"] for row in view.rows("estimates", **equal) if withheld(row)}
+    """The groups whose usual or corrected figure is withheld."""
+    rows = (row for row in view.rows("estimates", **equal) if row["scenario"] != "raked")
+    return {row["domain"] for row in rows if withheld(row)}
 
 
 def test_real_participants_count_and_not_their_weights():
@@ -55,12 +57,19 @@ def test_real_participants_count_and_not_their_weights():
     assert hidden(cleared(analysed(wave(survey)), Policy()), statistic="mean") >= isle
 
 
-def test_one_pattern_serves_every_scenario_and_large_groups_still_leave():
+def test_one_pattern_serves_every_imputed_scenario_and_large_groups_still_leave():
     view = cleared(analysed(wave(people(600), UNITS | {"calls": "calls"})), Policy())
     table = view.tables["estimates"]
     assert table["scenario"].n_unique() == 5
-    assert table.group_by("statistic", "domain").n_unique()[MARKER].max() == 1
-    assert hidden(view) and not hidden(view) & {"all", "sex=f", "sex=m", "sex=f,area=north"}
+    imputed = table.filter(~pl.col("scenario").is_in(["weighted", "raked"]))
+    assert imputed.group_by("statistic", "domain").n_unique()[MARKER].max() == 1
+    for statistic in ("mean", "above_14"):
+        usual = hidden(view, statistic=statistic, scenario="weighted")
+        assert usual <= hidden(view, statistic=statistic, scenario="MAR")
+    assert hidden(view) and not hidden(view) & {"all", "sex=f", "sex=m"}
+    assert "sex=f,area=north" not in hidden(view, scenario="weighted") | hidden(
+        view, statistic="mean"
+    )
     gone = table.filter(pl.col(MARKER).is_in(["[c]", "[x]"]))
     assert gone.select("estimate", "se", "df").count().row(0) == (0, 0, 0)
     assert set(gone.filter(area="isle", sex="f")["participants"]) <= {None, 10, 15}

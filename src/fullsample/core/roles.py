@@ -22,7 +22,9 @@ class Role:
     """How a report writes its numbers. The default follows from the role."""
     stored: bool = True
     """False for a column that is made only on the way to a release."""
-    rounding: Literal["estimate", "limit", "error", "share"] | None = None
+    rounding: Literal["estimate", "limit", "error", "share", "p_value", "weighted_base"] | None = (
+        None
+    )
     """How a release rounds a figure. See the functions of these names."""
 
 
@@ -67,6 +69,18 @@ def error(**options: Unpack[RoleOptions]) -> Role:
 def share(**options: Unpack[RoleOptions]) -> Role:
     """Any other share of people. A release gives it to a whole per cent."""
     return _role({"dtype": float, "leaves_as": "figure", "rounding": "share"}, options)
+
+
+def p_value(**options: Unpack[RoleOptions]) -> Role:
+    """A release rounds it up to 0.001, 0.01, 0.05, 0.1 or 1, since with the standard error its
+    digits would give the estimate's. It is withheld with the `error`."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "p_value"}, options)
+
+
+def weighted_base(**options: Unpack[RoleOptions]) -> Role:
+    """The sum of the weights of the `denominator`'s people. It leaves when that does, rounded to
+    the weight of as many people as that is."""
+    return _role({"dtype": float, "leaves_as": "figure", "rounding": "weighted_base"}, options)
 
 
 def count(**options: Unpack[RoleOptions]) -> Role:

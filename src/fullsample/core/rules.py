@@ -43,7 +43,8 @@ class Rule:
     @property
     def spread(self) -> set[str]:
         """The columns that give away a sum of squares."""
-        return {name for name, kind in self.rounding.items() if kind in ("limit", "error")}
+        kinds = ("limit", "error", "p_value")
+        return {name for name, kind in self.rounding.items() if kind in kinds}
 
     def estimate_of(self, column: str) -> str:
         """An estimate's own name, or for a limit that of the last estimate before it."""

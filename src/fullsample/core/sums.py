@@ -71,7 +71,7 @@ class Sum:
     consenters_only: bool = False
     with_spread: bool = True
     """False where the row's standard error blends this sum's spread with others'."""
-    hidden_digits: int = 0
+    hidden_digits: float = 0
     """How many of the digits that rounding hides the row gives back, as the points of a curve do
     between them."""
     scale: Literal["answer", "total", "own", "rounded"] = "answer"

@@ -10,13 +10,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from fullsample.disclosure.figures import EarlierPeople, Everybody, Figure, Vector, same_answers
-from fullsample.disclosure.isolation import isolating_lines
+from fullsample.disclosure.isolation import IsolationSearch
 from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.posterior import stacked
@@ -50,21 +50,23 @@ class Audit:
     reason: str
     """What withholding a figure for it prevents, in words for the checker."""
     entries: list[Entry]
-    search: Callable[[Ints, Floats], Iterator[Ints]]
-    """Given the published lines and their noise, the places of those behind each disclosure."""
+    search: Callable[[Ints, Floats], Iterator[list[Ints]]]
+    """Given the published lines and their noise, the places of those behind each disclosure. They
+    come some at a time, since to prevent the first may prevent the rest."""
 
 
 class _Lines:
     """Numbers the distinct vectors, so that a figure published twice is one equation."""
 
-    def __init__(self, people: int) -> None:
+    def __init__(self, people: int, offered: Set[Figure]) -> None:
+        self._offered = offered
         self.people, self.vectors = people, list[Vector]()
         self.entries: list[Entry] = []
         self.tags: list[int] = []
         self._numbers: dict[Hashable, int] = {}
 
     def add(self, vector: Vector, noise: float, *figures: Figure, tag: int = 0) -> None:
-        if not len(vector[0]):
+        if not len(vector[0]) or not all(f.unit is None or f in self._offered for f in figures):
             return
         key = tag, vector[0].tobytes(), vector[1].astype(np.float32).tobytes()
         if (line := self._numbers.setdefault(key, len(self.vectors))) == len(self.vectors):
@@ -75,11 +77,7 @@ class _Lines:
     def isolation(self, reason: str, variance: Floats, few: int, limit: float) -> Iterator[Audit]:
         if self.vectors and variance.any():
             matrix = stacked(self.vectors, self.people)
-
-            def search(lines: Ints, noise: Floats) -> Iterator[Ints]:
-                return isolating_lines(matrix[lines], noise, variance, few=few, limit=limit)
-
-            yield Audit(reason, self.entries, search)
+            yield Audit(reason, self.entries, IsolationSearch(matrix, variance, few, limit))
 
 
 class Audits:
@@ -90,8 +88,11 @@ class Audits:
         present: RealPeople,
         earlier: Sequence[EarlierPeople],
         figures: Sequence[Figure],
+        offered: Set[Figure],
         policy: Policy,
     ) -> None:
+        """Figures that are neither `offered` nor public only say which groups to look at."""
+        self._offered = offered
         self.present, self.earlier, self.policy = present, earlier, policy
         own = list(dict.fromkeys(f.sum.variable for f in figures if f.people is present))
         self._by_variable: dict[str, list[Figure]] = {variable: [] for variable in own}
@@ -105,7 +106,9 @@ class Audits:
 
     @property
     def variables(self) -> list[str]:
-        return list(self._by_variable)
+        """Those with a figure on offer."""
+        offered = {figure.sum.variable for figure in self._offered}
+        return [variable for variable in self._by_variable if variable in offered]
 
     def about(self, wanted: Collection[str]) -> Iterator[Audit]:
         """Those that see a figure of any of these variables."""
@@ -163,7 +166,7 @@ class Audits:
         return np.nan_to_num(everybody.gathered(numbers))
 
     def _few_people(self, everybody: Everybody, figures: Sequence[Figure]) -> Iterator[Audit]:
-        lines, ranges = _Lines(everybody.size), dict[tuple[RealPeople, str], float]()
+        lines, ranges = _Lines(everybody.size, self._offered), dict[tuple[RealPeople, str], float]()
         for figure in figures:
             people, variable, scale = figure.people, figure.sum.variable, _SHARE_RANGE
             if figure.counted is None and (scale := ranges.get((people, variable), 0)) == 0:
@@ -177,7 +180,7 @@ class Audits:
         self, everybody: Everybody, values: Floats, figures: Sequence[tuple[Figure, ...]]
     ) -> Iterator[Audit]:
         """A sum of amounts rests on those who are not at zero, and most of all on the largest."""
-        lines, size = _Lines(everybody.size), np.abs(values)
+        lines, size = _Lines(everybody.size, self._offered), np.abs(values)
         for each in figures:
             lines.add(
                 everybody.vector(each[0]), float(np.hypot.reduce([f.noise for f in each])), *each
@@ -203,7 +206,7 @@ class Audits:
         figures = [each for each in figures if each.counted is None]
         if not figures:
             return
-        lines, answered = _Lines(everybody.size), np.zeros(everybody.size, bool)
+        lines, answered = _Lines(everybody.size, self._offered), np.zeros(everybody.size, bool)
         vectors = [everybody.vector(figure) for figure in figures]
         for members, _ in vectors:
             answered[members] = True
@@ -226,7 +229,10 @@ class Audits:
         masks = [everybody.gathered(_trait(versions, *key), np.nan) for key in keys]
         in_class, by_trait = _classes(np.column_stack(masks))
         distinct, tag = np.unique(by_trait, axis=0, return_inverse=True)
-        lines, tags = _Lines(everybody.size), dict(zip(keys, tag.tolist(), strict=True))
+        lines, tags = (
+            _Lines(everybody.size, self._offered),
+            dict(zip(keys, tag.tolist(), strict=True)),
+        )
         for each in figures:
             own = tags[each.sum.variable, each.sum.counted]
             lines.add(everybody.vector(each), each.noise, each, tag=own)
@@ -248,9 +254,11 @@ class Audits:
         traits: Floats,
         wanted: Floats,
     ) -> Iterator[Audit]:
-        sets, partition = sets_of_people(everybody, figures)
+        sets, partition = sets_of_people(everybody, figures, with_parts=self.policy.parts_of_groups)
         threshold = self.policy.threshold
-        thin = ThinCells.of(sets, partition, in_class, wanted, threshold)
+        # A few people's amounts, of which none is zero, are the first audit's concern.
+        of_shares = figures[0].counted is not None
+        thin = ThinCells.of(sets, partition, in_class, wanted, threshold, whole_sets=of_shares)
         if not len(thin.count):
             return
         matrix, shares = stacked(lines.vectors, everybody.size), in_class.mean(axis=0)
@@ -260,14 +268,7 @@ class Audits:
         }:
             weight = everybody.gathered({people: people.weights(variable, weighting)}, 1.0)
             weightings.setdefault(weight.astype(np.float32).tobytes(), weight)
-
-        def search(chosen: Ints, noise: Floats) -> Iterator[Ints]:
-            ones = np.ones(everybody.size)
-            found = CountSearch(
-                thin, matrix[chosen], traits[chosen], noise, shares, threshold, ones
-            )
-            return found.disclosing_lines(list(weightings.values()))
-
+        search = CountSearch(thin, matrix, traits, shares, threshold, list(weightings.values()))
         yield Audit("a count under the threshold", entries, search)
 
     @staticmethod

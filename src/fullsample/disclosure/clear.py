@@ -1,6 +1,6 @@
 """From a version's tables to those that may leave."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -141,21 +141,21 @@ def _protect_participants(decided: Decided, offer: OfferedRows, earlier: Sequenc
                 known.append(EarlierPeople(release.offer.people, place))
                 public += release.public
 
-    def audit(figures: Sequence[Figure]) -> None:
-        audits = Audits(people, known, [*figures, *public], offer.policy)
-        offer.withhold(withhold_until_safe(audits, offer.published_without, offer.rank))
+    def audit(settled: Set[Figure] = frozenset()) -> None:
+        figures = [replace(f, unit=None) if f in settled else f for f in offer.figures]
+        offered = offer.published() - settled
+        audits = Audits(people, known, [*figures, *public], offered, offer.policy)
+        offer.withhold(withhold_until_safe(audits, offer.what_if(), offer.rank))
 
     for name in offer.tables:
         offer.apply_primary_rules(name)
-    audit(offer.figures)
-    settled, shown = set(offer.figures), offer.published()
-    if pooled := decided.add_remainders(offer.policy):
+    offer_cross_checks = offer.hold_back_cross_checks()
+    audit()
+    settled = offer.published()
+    if decided.add_remainders(offer.policy):
         offer.apply_primary_rules(REMAINDERS.name)
-        if pooled.published():
-            # What has been cleared is not given up for a remainder.
-            audit(
-                [replace(f, unit=None) if f in settled and f in shown else f for f in offer.figures]
-            )
+    offer_cross_checks()
+    audit(settled)  # What has been cleared is not given up for these.
 
 
 def _withheld_domains(found: Mapping[str, Candidate]) -> set[str]:

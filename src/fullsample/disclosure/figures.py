@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,8 +28,8 @@ class Figure:
     sum: Sum
     step: float
     """On the answer's scale, what it is rounded to."""
-    unit: Hashable | None
-    """What is withheld with it. None for a figure that is public already."""
+    unit: int | None
+    """The number of what is withheld with it. None for a figure that is public already."""
     with_spread: bool = False
     """Whether it stands for the sum of squares that a standard error gives away."""
 

@@ -12,45 +12,58 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from fullsample.disclosure.posterior import NoisyLines
+from fullsample.disclosure.posterior import NoisyLines, Shortlist, compact
 from fullsample.stats.types import Floats, Ints
 
+_AT_ONCE = 48
+"""Suspects to examine together. What is withheld for them often protects the rest as well."""
 
-def isolating_lines(
-    lines: sparse.csr_array, noise: Floats, variance: Floats, *, few: int, limit: float
-) -> Iterator[Ints]:
-    """For each set of `few` people whose eigenvalue reaches `limit`, the lines that isolate it.
+
+class IsolationSearch:
+    """Looks for sets of `few` people whose eigenvalue reaches `limit`.
 
     `lines` has a column for each person, whose answer has the prior `variance`. Such a set holds
     somebody whose own leverage H_ii is limit / few or more, and its other members are those whose
     answers the lines tie most closely to that person's.
     """
-    scaled = sparse.csr_array(lines @ sparse.diags_array(np.sqrt(variance)))
-    solver, by_person = NoisyLines(scaled @ scaled.T, noise), scaled.tocsc()
-    leverage = _leverages(solver, by_person)
-    suspects = np.flatnonzero(leverage >= limit / few - 1e-9)
-    for person in _without_twins(suspects, leverage, by_person):
-        ties = np.abs(solver.solve(by_person[:, [person]].toarray())[:, 0] @ scaled)
-        ties[person] = np.inf
-        together = by_person[:, np.argpartition(ties, -min(few, len(ties)))[-few:]].toarray()
-        values, vectors = np.linalg.eigh(together.T @ solver.solve(together))
-        if values[-1] >= limit:
-            yield solver.culprits(together @ vectors[:, -1])
 
+    def __init__(self, lines: sparse.csr_array, variance: Floats, few: int, limit: float) -> None:
+        scaled = sparse.csr_array(lines @ sparse.diags_array(np.sqrt(variance)))
+        self._by_person = sparse.csr_array(scaled.T)
+        self._covariance = compact(scaled @ self._by_person)
+        self._few, self._limit = min(few, len(variance)), limit
+        self._least_leverage = limit / few - 1e-9
+        self._shortlist = Shortlist(lines.shape[0])
 
-def _leverages(solver: NoisyLines, by_person: sparse.csc_array) -> Floats:
-    """Each person's f'A^-1 f, through one inverse, since people far outnumber lines."""
-    inverse, people = solver.solve(np.eye(solver.size)), by_person.T.tocsr()
-    step = max(10_000_000 // solver.size, 1)
-    blocks = (people[start : start + step] for start in range(0, people.shape[0], step))
-    return np.concatenate([block.multiply(block @ inverse).sum(axis=1) for block in blocks])
+    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Ints]]:
+        """For each set that these lines isolate, the lines that do it: some sets at a time."""
+        solver = NoisyLines(self._covariance[chosen][:, chosen], noise)
+        by_person = self._by_person[:, chosen]
+        suspects = self._suspects(solver, by_person, chosen, noise)
+        for start in range(0, len(suspects), _AT_ONCE):
+            own = suspects[start : start + _AT_ONCE]
+            ties = np.abs(by_person @ solver.solve(by_person[own].toarray().T)).T.copy()
+            ties[np.arange(len(own)), own] = np.inf
+            sets = np.argpartition(ties, -self._few)[:, -self._few :]
+            members, place = np.unique(sets, return_inverse=True)
+            lines, place = by_person[members], place.reshape(sets.shape)
+            explained = lines @ solver.solve((columns := lines.toarray()).T)
+            values, vectors = np.linalg.eigh(explained[place[:, :, None], place[:, None, :]])
+            isolated = np.flatnonzero(values[:, -1] >= self._limit)
+            yield [solver.culprits(vectors[n, :, -1] @ columns[place[n]]) for n in isolated]
 
-
-def _without_twins(suspects: Ints, leverage: Floats, by_person: sparse.csc_array) -> Iterator[int]:
-    """One suspect for each leverage and set of lines, the highest first. The others are alike."""
-    seen = set()
-    for person in suspects[np.argsort(-leverage[suspects], kind="stable")]:
-        own = by_person.indices[by_person.indptr[person] : by_person.indptr[person + 1]]
-        if (key := (round(float(leverage[person]), 3), own.tobytes())) not in seen:
-            seen.add(key)
-            yield int(person)
+    def _suspects(
+        self, solver: NoisyLines, by_person: sparse.csr_array, chosen: Ints, noise: Floats
+    ) -> Ints:
+        """One for each leverage and set of lines, the highest first. The others are alike."""
+        known = self._shortlist.recall(chosen, noise)
+        people = np.arange(by_person.shape[0]) if known is None else known
+        leverage = solver.explained(by_person[people])
+        order = np.argsort(-leverage, kind="stable")[: (leverage >= self._least_leverage).sum()]
+        if known is None:
+            self._shortlist.keep(chosen, noise, np.sort(order))
+        found: dict[tuple[float, bytes], int] = {}
+        for person, own in zip(people[order], leverage[order].round(3), strict=True):
+            lines = by_person.indices[by_person.indptr[person] : by_person.indptr[person + 1]]
+            found.setdefault((own, lines.tobytes()), person)
+        return np.array(list(found.values()), np.intp)

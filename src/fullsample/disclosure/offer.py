@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
+
+import numpy as np
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.settings import nearest
@@ -14,11 +18,24 @@ from fullsample.disclosure.figures import Figure
 from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.precision import Precision
-from fullsample.disclosure.primary import Support
+from fullsample.disclosure.primary import Status, Support, Verdict
 from fullsample.disclosure.secondary import Rank, Reasons
 
 Place = tuple[str, int]
 """A table's name, and one of its rows."""
+_LARGE_GROUP = 1 / 3
+"""The adjusted figure for this share of everybody is wanted as much as the plain one."""
+
+
+class Unit(NamedTuple):
+    """What is withheld as one. The imputed scenarios are, since they differ by known shifts."""
+
+    spread: bool
+    """Whether it is the standard error and limits alone."""
+    about: Hashable
+    adjustment: tuple[str | None, str | None] = (None, None)
+    finer: float | None = None
+    """The step of a figure that says more than the sum's own row does, as a tipping point may."""
 
 
 class OfferedRows:
@@ -28,11 +45,13 @@ class OfferedRows:
         self.people, self.policy = people, policy
         self.support: Callable[[Sum], Support] = cache(lambda total: Support.of(people, total))
         self.tables: dict[str, Candidate] = {}
-        self.rank: dict[Hashable, Rank] = {}
+        self.rank: dict[int, Rank] = {}
         self._precision = Precision(people, policy)
         self._figures: dict[tuple[Sum, float, bool], Figure] = {}
         self._of_row: dict[Place, list[Figure]] = {}
-        self._rows: dict[Hashable, list[Place]] = {}
+        self._units: dict[Unit, int] = {}
+        self._withheld_by: dict[Figure, set[int]] = {}
+        self._rows: dict[int, list[Place]] = defaultdict(list)
         for name, candidate in found.items():
             self.add(name, candidate)
 
@@ -41,16 +60,47 @@ class OfferedRows:
         if not candidate.rule.sums:
             return
         self.tables[name], candidate.steps = candidate, []
+        spread = bool(candidate.rule.spread)
         for row, sums in enumerate(candidate.sums):
             step = self._precision.of_row(candidate.rows[row], sums[0]) if sums else None
             candidate.steps.append(step)
-            own = self._of_row[name, row] = []
-            for total in sums:
-                own += self._figures_of(total, step, bool(candidate.rule.spread))
+            own = [figure for total in sums for figure in self._figures_of(total, step, spread)]
+            self._of_row[name, row] = own
             for figure in own:
-                self._rows.setdefault(figure.unit, []).append((name, row))
+                for unit in self._withheld_by[figure]:
+                    self._rows[unit].append((name, row))
+                assert figure.unit is not None
                 rank = self._rank(name, figure.sum)
                 self.rank[figure.unit] = min(rank, self.rank.get(figure.unit, rank))
+
+    def hold_back_cross_checks(self) -> Callable[[], None]:
+        """Withhold the groups' figures from plain raking, which are so like those from a model
+        that the two are often too much together.
+
+        The function that comes back offers them again, for each variable of which the audit has
+        withheld no group's figure from a model.
+        """
+        modelled: dict[str, list[Place]] = defaultdict(list)
+        held: dict[str, dict[Place, Verdict]] = defaultdict(dict)
+        for name, candidate in self.tables.items():
+            for row in candidate.published() if not candidate.rule.together else ():
+                for total in candidate.sums[row][:1]:
+                    if total.domain.levels and total.weighting.model:
+                        modelled[total.variable].append((name, row))
+                    elif total.domain.levels and total.weighting.adjusted_to:
+                        held[total.variable][name, row] = candidate.verdicts[row]
+        held = {variable: rows for variable, rows in held.items() if variable in modelled}
+        gone = Verdict(Status.CONFIDENTIAL, "a cross-check, where corrected figures are withheld")
+        for name, row in (place for rows in held.values() for place in rows):
+            self.tables[name].verdicts[row] = gone
+
+        def offer_again() -> None:
+            left = {name: set(candidate.published()) for name, candidate in self.tables.items()}
+            whole = [v for v in held if all(row in left[name] for name, row in modelled[v])]
+            for (name, row), verdict in (each for v in whole for each in held[v].items()):
+                self.tables[name].verdicts[row] = verdict
+
+        return offer_again
 
     def apply_primary_rules(self, name: str) -> None:
         """The rules for one figure, on the people themselves: so they hold whatever its kind."""
@@ -75,14 +125,41 @@ class OfferedRows:
             if not (figure.with_spread and row in candidate.without_spread)
         }
 
-    def published_without(self, reasons: Reasons) -> set[Figure]:
-        """The figures that would leave if these units were withheld too."""
-        before = [(c, list(c.verdicts), dict(c.without_spread)) for c in self.tables.values()]
-        self.withhold(reasons)
-        shown = self.published()
-        for candidate, verdicts, without_spread in before:
-            candidate.verdicts, candidate.without_spread = verdicts, without_spread
-        return shown
+    def what_if(self) -> Callable[[Reasons], set[Figure]]:
+        """A function that gives the figures that would leave if some units were withheld too."""
+        figures = {figure: n for n, figure in enumerate(self.figures)}
+        switches: dict[Hashable, int] = {}
+
+        def switch(name: str, row: int, spread: bool) -> int:
+            """Withholding turns one off: for rows that go together, or for one row's spread."""
+            candidate = self.tables[name]
+            together = tuple(candidate.rows[row][column] for column in candidate.rule.together)
+            key = name, spread, row if spread else together or row
+            return switches.setdefault(key, len(switches))
+
+        needs = [
+            (figures[figure], switch(name, row, False), switch(name, row, figure.with_spread))
+            for name, candidate in self.tables.items()
+            for row in candidate.published()
+            for figure in self._of_row[name, row]
+            if not (figure.with_spread and row in candidate.without_spread)
+        ]
+        figure_of, first, second = np.array(needs, np.intp).reshape(-1, 3).T
+        pairs = [
+            (switch(*place, unit.spread), number)
+            for unit, number in self._units.items()
+            for place in self._rows[number]
+        ]
+        turned, by = np.array(pairs, np.intp).reshape(-1, 2).T
+        every = np.array(self.figures, object)
+
+        def published(reasons: Reasons) -> set[Figure]:
+            gone, on = np.zeros(len(self._units), bool), np.ones(len(switches), bool)
+            gone[list(reasons)] = True
+            on[turned[gone[by]]] = False
+            return set(every[figure_of[on[first] & on[second]]].tolist())
+
+        return published
 
     def as_public(self) -> list[Figure]:
         """The published figures, for an audit that can no longer withhold them."""
@@ -91,10 +168,11 @@ class OfferedRows:
 
     def withhold(self, reasons: Reasons) -> None:
         rows: dict[str, list[tuple[int, str]]] = {}
+        units = list(self._units)
         for unit, reason in reasons.items():
             for name, row in self._rows[unit]:
                 said = f"with other figures it would give {reason}"
-                if isinstance(unit, tuple) and unit[0] == "spread":
+                if units[unit].spread:
                     self.tables[name].without_spread.setdefault(row, said)
                 else:
                     rows.setdefault(name, []).append((row, said))
@@ -109,27 +187,34 @@ class OfferedRows:
             (False, True) if has_spread and total.with_spread and not is_share else (False,)
         ):
             if (key := (plain, step, spread)) not in self._figures:
-                unit = "spread" if spread else "sum", *self._unit(plain)
-                self._figures[key] = Figure(self.people, plain, step, unit, spread)
+                self._figures[key] = self._figure(*key)
             yield self._figures[key]
 
-    def _unit(self, total: Sum) -> tuple[Hashable, ...]:
-        """A group's figure is withheld in every scenario alike. One for everybody is not, so that
-        the plain national figure is never lost for the sake of an adjusted one."""
-        everybody = not (total.domain.levels or total.selection)
-        return (
+    def _figure(self, total: Sum, step: float, spread: bool) -> Figure:
+        """A plain figure is never lost for the sake of an adjusted one, nor any for a finer look
+        at it. A group's adjusted figures go when its plain one does."""
+        about = (
             *(total.variable, total.counted, frozenset(total.domain.levels), total.selection),
             *(total.standardised_over, total.times, total.consenters_only),
             self.people.weight_column(total.variable, total.weighting),
-            (total.weighting.adjusted_to, total.weighting.model) if everybody else None,
         )
+        units = [Unit(spread, about, (total.weighting.adjusted_to, total.weighting.model))]
+        if total.domain.levels or total.selection:
+            units.append(Unit(spread, about))
+        if step < self._precision.of_mean(total):
+            units.insert(0, units[0]._replace(finer=step))
+        numbers = [self._units.setdefault(unit, len(self._units)) for unit in units]
+        figure = Figure(self.people, total, step, numbers[0], spread)
+        self._withheld_by[figure] = set(numbers)
+        return figure
 
     def _rank(self, name: str, total: Sum) -> Rank:
         """Each method's national figures; what the policy ranks; earlier tables; then crude before
-        standardised, broad before narrow, plain before adjusted and large before small. A national
-        figure from plain raking is only a cross-check, and comes after the groups."""
+        standardised, plain before adjusted, broad before narrow and large before small. A figure
+        from plain raking is only a cross-check, and comes after those from a model."""
         groups = len(total.domain.levels) + bool(total.selection)
-        cross_check = not groups and bool(total.weighting.adjusted_to) and not total.weighting.model
+        adjusted = bool(total.weighting.adjusted_to)
+        cross_check = adjusted and not total.weighting.model
         national = self.tables[name].rule.main and not (
             groups or total.standardised_over or cross_check
         )
@@ -139,11 +224,12 @@ class OfferedRows:
             not national,
             next(ranked, len(self.policy.priority)),
             list(self.tables).index(name),
-            bool(total.standardised_over),
             cross_check,
+            bool(total.standardised_over),
+            adjusted and self.support(total).base < _LARGE_GROUP * len(self.people),
             groups,
-            bool(total.weighting.adjusted_to),
             -self.support(total).fewest,
+            adjusted,
         )
 
     def refuse_unknown_priorities(self) -> None:

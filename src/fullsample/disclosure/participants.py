@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.errors import VerificationError
+from fullsample.core.indicator import Indicator
 from fullsample.core.inputs import Survey
 from fullsample.core.labels import fold
 from fullsample.core.sums import Counted, Selection, Sum, Weighting
@@ -29,6 +30,7 @@ class RealPeople:
         if BASIS not in view.tables:
             raise VerificationError(f"The version has no table '{BASIS}'. Run the wave again.")
         self.view, self.wave, self.rows = view, view.wave, view.tables[BASIS]
+        self.question: Callable[[str], Indicator] = cache(self.wave.indicator)
         self.factor: Callable[[str], Factor] = cache(self._factor)
         self.answered: Callable[[str], Flags] = cache(self._answered)
         self.counted: Callable[[str, Counted | None], Flags | None] = cache(self._counted)
@@ -49,12 +51,12 @@ class RealPeople:
 
     def weights(self, variable: str, weighting: Weighting) -> Floats:
         """For every row, with mean 1."""
-        own = weighting.adjusted_to == "asked" or self.wave.indicator(variable).weight
+        own = weighting.adjusted_to == "asked" or self.question(variable).weight
         return self._weights(variable if own else "", weighting)
 
     def weight_column(self, variable: str, weighting: Weighting) -> str | None:
         """For the variable "", that of the whole sample."""
-        survey, own = self.wave.survey, self.wave.indicator(variable).weight
+        survey, own = self.wave.survey, self.question(variable).weight
         assert survey is not None
         if own and weighting.start != "none":
             return own
@@ -88,7 +90,7 @@ class RealPeople:
 
     def _answered(self, variable: str) -> Flags:
         inside = asked(self.wave, self.wave.routed(variable), self.rows)
-        if own := self.wave.indicator(variable).weight:
+        if own := self.question(variable).weight:
             inside &= self.numbers(own) > 0
         return np.asarray(inside & self.rows[variable].is_not_null().to_numpy())
 
@@ -100,7 +102,7 @@ class RealPeople:
         if counted:
             return np.asarray(np.any([self._having(variable, x) for x in counted.labels], axis=0))
         given = self.rows[variable].filter(self.answered(variable))
-        question, cells = self.wave.indicator(variable), self.wave.cells
+        question, cells = self.question(variable), self.wave.cells
         if question.yes:
             return self._having(variable, "1")
         if question.kind == "binary" and cells and variable in cells.outcomes:
@@ -118,7 +120,7 @@ class RealPeople:
         """Results call the two sides of an answer with `yes` labels 1 and 0."""
         if column not in self.rows.columns:
             return np.zeros(len(self), bool)
-        factor, yes = self.factor(column), set(map(fold, self.wave.indicator(column).yes))
+        factor, yes = self.factor(column), set(map(fold, self.question(column).yes))
         chosen = [level == fold(label) for level in factor.levels]
         cells = self.wave.cells.columns if self.wave.cells else ()
         if yes and label in ("0", "1") and (column not in cells or not any(chosen)):

@@ -40,8 +40,13 @@ class Policy(Settings):
     """Refuse to release a version with a warning among its notes or checks."""
     extra_digits: int = Field(0, ge=0, le=5)
     """Digits to give beyond the usual. Rounding is protection, so more is then withheld."""
+    decimal_from: int = Field(10_000, ge=1000)
+    """A group's share under 10% gets a decimal if the group has this many participants."""
     shares_from_rounded_counts: bool = False
     """Work each estimated share out from its rounded numerator and base."""
+    parts_of_groups: bool = True
+    """Protect small counts in the parts of a group that its usual and corrected figures tell
+    apart, from a reader who knows every corrected weight."""
     priority: tuple[str, ...] = ()
     """Tables, variables or groupings (such as "sex,age") to clear first, the most wanted first."""
     separate_approver: bool = False
@@ -60,8 +65,9 @@ class Policy(Settings):
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        """Release 0.1.0 recorded no `extra_digits`, and gave seven digits."""
-        return cls(**{"extra_digits": 5, **record, "preset": "standard"})
+        """Release 0.1.0 recorded no `extra_digits`, and gave seven digits. Releases that recorded
+        no `decimal_from` gave a decimal from 1,000."""
+        return cls(**{"extra_digits": 5, "decimal_from": 1000, **record, "preset": "standard"})
 
     @cached_property
     def ranked(self) -> list[set[Hashable]]:
@@ -87,14 +93,20 @@ class Policy(Settings):
             "column rounded_to gives the step.",
             "Further figures are withheld where sums and differences of the others, in any table "
             "or earlier release about the same people, would give those away.",
-            "Shares are rounded to a whole per cent, or under 10% of 1,000 or more people to one "
-            "decimal; means to a thirtieth of the answers' standard deviation or finer; standard "
-            "errors to two digits."
+            "Shares are rounded to a whole per cent, or under 10% to one decimal if they are of "
+            f"everybody and 1,000 or more people, or of a group of {self.decimal_from:,}; means to "
+            "a thirtieth of the answers' standard deviation or finer; standard errors to two "
+            "digits."
             + (f" This policy gives {self.extra_digits} more digits." if self.extra_digits else ""),
             f"A row is left out if fewer than {self.threshold} people hold one of its labels.",
         ]
         if self.round_to > 1:
             said.append(f"Counts are rounded to the nearest {self.round_to}, and may not add up.")
+        if not self.parts_of_groups:
+            said.append(
+                "A small count in a part of a group, such as its people with a linked outcome, is "
+                "not protected from a reader who knows the corrected weights."
+            )
         if self.shares_from_rounded_counts:
             said.append("Estimated shares are worked out from rounded counts.")
         if self.withhold_below:

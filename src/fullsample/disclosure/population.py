@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -93,20 +94,16 @@ def cells_to_withhold(
     in_class, counted = np.column_stack([count, count]), np.eye(2)[:1]
     thin = ThinCells.of(lines, partition, in_class, counted, policy.threshold)
     large = [n for n in range(size, len(sets)) if count[sets[n]].sum() >= policy.threshold]
+    if not len(thin.count):
+        return set()
+    traits, people = counted.repeat(len(sets), axis=0), 100.0 * policy.threshold
+    search = CountSearch(
+        thin, lines, traits, np.full(2, 0.5), policy.threshold, [np.ones(size)], people
+    )
     withheld = set[int]()
     while chosen := [row for row in shown if row not in withheld]:
-        offered = np.array([*chosen, *large])
-        search = CountSearch(
-            thin,
-            lines[offered],
-            counted.repeat(len(offered), axis=0),
-            np.full(len(offered), noise),
-            np.full(2, 0.5),
-            policy.threshold,
-            people=np.full(size, 100.0 * policy.threshold),
-        )
-        found = set[int]()
-        for culprits in search.disclosing_lines([np.ones(size)]):
+        offered, found = np.array([*chosen, *large]), set[int]()
+        for culprits in chain(*search(offered, np.full(len(offered), noise))):
             own = [int(line) for line in offered[culprits] if line < size]
             if own and found.isdisjoint(own):
                 found.add(min(own, key=count.__getitem__))

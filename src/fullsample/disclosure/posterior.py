@@ -9,6 +9,7 @@ estimate weighs the lines by A^-1 b (Rao, 1973, section 4a.11).
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy import linalg, sparse
@@ -16,40 +17,84 @@ from scipy.sparse.linalg import splu
 
 from fullsample.stats.types import Floats, Ints
 
-_LARGEST_DENSE = 1200
-_CHUNK = 20_000_000
+_LARGEST_DENSE = 1500
+_CHUNK = 4_000_000
 """The most numbers to hold in a block of solutions."""
 _MATTERS = 0.15
 """A line takes part in a disclosure if its weight is at least this share of the largest."""
 
 
+Matrix: TypeAlias = Floats | sparse.csr_array
+"""Dense where that is affordable, which is much quicker."""
+
+
+def fits(rows: int, columns: int) -> bool:
+    """Whether a dense matrix of this shape is affordable."""
+    return rows * columns <= _CHUNK
+
+
+def compact(matrix: sparse.csr_array) -> Matrix:
+    return matrix.toarray() if fits(*matrix.shape) else matrix
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
 class NoisyLines:
     """Solves with A. Many groups make it large but sparse, since few of them overlap."""
 
-    def __init__(self, covariance: sparse.csr_array, noise: Floats) -> None:
+    def __init__(self, covariance: Matrix, noise: Floats) -> None:
         self.size = len(noise)
-        floor = 1e-10 * covariance.diagonal() + 1e-300
-        matrix = covariance + sparse.diags_array(noise**2 + floor)
+        added = noise**2 + 1e-10 * covariance.diagonal() + 1e-300
         self.solve: Callable[[Floats], Floats]
+        self._root: Floats | None = None
         if self.size <= _LARGEST_DENSE:
-            factor = linalg.cho_factor(matrix.toarray(), check_finite=False)
-            self.solve = lambda right: linalg.cho_solve(factor, right, check_finite=False)
+            lower = np.linalg.cholesky(dense(covariance) + np.diag(added))
+            root = self._root = linalg.lapack.dtrtri(lower, lower=True)[0]
+            self.solve = lambda right: root.T @ (root @ right)
         else:
+            matrix = sparse.csr_array(covariance) + sparse.diags_array(added)
             options = {"SymmetricMode": True}
             self.solve = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0, options=options).solve
 
-    def explained(self, covariances: sparse.csc_array) -> Floats:
-        """b'A^-1 b for each column b."""
+    def explained(self, covariances: Matrix) -> Floats:
+        """b'A^-1 b for each row b."""
         step, found = max(_CHUNK // self.size, 1), [np.zeros(0)]
-        for start in range(0, covariances.shape[1], step):
-            block = covariances[:, start : start + step].toarray()
-            found.append(np.einsum("ij,ij->j", block, self.solve(block)))
+        for start in range(0, covariances.shape[0], step):
+            block = covariances[start : start + step]
+            if self._root is None:
+                left = dense(block)
+                right = self.solve(left.T).T
+            else:
+                left = right = block @ self._root.T
+            found.append(np.einsum("ij,ij->i", left, right))
         return np.concatenate(found)
 
     def culprits(self, covariance: Floats) -> Ints:
         """The lines from which a target with this covariance is worked out."""
         weight = np.abs(self.solve(covariance))
         return np.flatnonzero(weight >= _MATTERS * weight.max())
+
+
+class Shortlist:
+    """The targets that are worth looking at again.
+
+    Fewer or noisier lines explain less of every target. So one that was well out of reach in the
+    first search is out of reach in any later one that has no better lines.
+    """
+
+    def __init__(self, lines: int) -> None:
+        self._noise = np.full(lines, np.inf)
+        self._kept: Ints | None = None
+
+    def recall(self, chosen: Ints, noise: Floats) -> Ints | None:
+        """The targets that were kept, or None if all must be looked at."""
+        return self._kept if (noise >= self._noise[chosen]).all() else None
+
+    def keep(self, chosen: Ints, noise: Floats, targets: Ints) -> None:
+        self._noise[:] = np.inf
+        self._noise[chosen], self._kept = noise, targets
 
 
 def stacked(vectors: Sequence[tuple[Ints, Floats]], people: int) -> sparse.csr_array:

@@ -15,12 +15,14 @@ from fullsample.disclosure.policy import Policy
 
 _STEPS_IN_A_DEVIATION = 30
 _RARE, _LARGE = 0.1, 1000
-"""A share under the first, of at least the second many people, gets a decimal of a per cent."""
+"""Everybody's share gets a decimal of a per cent if it is under the first, of at least the second
+many people."""
 
 
 class Precision:
     def __init__(self, people: RealPeople, policy: Policy) -> None:
         self._people, self._finer = people, 10.0**-policy.extra_digits
+        self._large_group = policy.decimal_from
         self._of_amount: Callable[[str], float] = cache(self._amount_step)
 
     def of_row(self, row: Row, first: Sum) -> float | None:
@@ -47,9 +49,10 @@ class Precision:
         people = self._people
         if people.counted(total.variable, total.counted) is None:
             return self._of_amount(total.variable) * self._finer
-        fine = len(people.members(total)) >= _LARGE and self._mean(total) < _RARE
+        large = self._large_group if total.domain.levels else _LARGE
+        fine = len(people.members(total)) >= large and self._mean(total) < _RARE
         scale = 1.0
-        if total.counted is None and people.wave.indicator(total.variable).kind != "binary":
+        if total.counted is None and people.question(total.variable).kind != "binary":
             values = people.numbers(total.variable)  # A mean of two values is a share, stretched.
             values = values[np.isfinite(values)]
             scale = _power_below(float(np.ptp(values)) or 1) if len(values) else 1.0

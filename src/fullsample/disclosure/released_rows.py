@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from fullsample.core.rounding import round_step
 from fullsample.core.sums import Sum
 from fullsample.core.view import CAUTION, CONFIDENTIAL, MARKER, SPREAD_WITHHELD, TOO_FEW
 from fullsample.disclosure.candidates import Candidate
@@ -13,6 +14,7 @@ from fullsample.disclosure.precision import rounded
 from fullsample.disclosure.primary import Status, Support
 
 BOUND = "bound"
+P_BANDS = (0.001, 0.01, 0.05, 0.1, 1.0)
 _MARKERS = {Status.CAUTION: CAUTION, Status.UNRELIABLE: TOO_FEW, Status.CONFIDENTIAL: CONFIDENTIAL}
 _DIGITS, _ERROR_DIGITS, _SHARE_PLACES = 3, 2, 2
 _WIDEST_BOUND = 10
@@ -31,9 +33,10 @@ def released_table(
     supports = [support(sums[0]) if support and sums else None for sums in candidate.sums]
     for column in candidate.table:
         name, leaves = column.name, shown & ~no_spread if column.name in rule.spread else shown
+        is_base = name == rule.denominator or rule.rounding.get(name) == "weighted_base"
+        if is_base and rule.main and policy.round_to > 3:  # A withheld share still has its base.
+            leaves = candidate.table[str(rule.denominator)] >= policy.threshold
         if name in rule.counts:
-            if name == rule.denominator and rule.main and policy.round_to > 3:
-                leaves = column >= policy.threshold  # A withheld share still has its base.
             column = _rounded_counts(column, policy.round_to)
             kept.append(pl.when(leaves).then(column).alias(name))
         elif name in rule.figures:
@@ -66,6 +69,15 @@ def _rounded_figures(
         return column.round_sig_figs(_ERROR_DIGITS + more)
     if kind == "share":
         return column.round(_SHARE_PLACES + more)
+    if kind == "p_value":
+        bands = (
+            None if p is None else next(b for b in P_BANDS if p <= b or b == 1) for p in column
+        )
+        return pl.Series(column.name, bands, pl.Float64)
+    if kind == "weighted_base":
+        bases = zip(column, candidate.table[str(candidate.rule.denominator)], strict=True)
+        weighted = [w and n and rounded(w, round_step(policy.round_to * w / n)) for w, n in bases]
+        return pl.Series(column.name, weighted, pl.Float64, strict=False)
     found = column.round_sig_figs(_DIGITS + more)
     if kind is None or not candidate.steps:
         return found

@@ -11,12 +11,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy import sparse
 
-from fullsample.disclosure.posterior import NoisyLines
+from fullsample.disclosure.posterior import Matrix, NoisyLines, Shortlist, compact, dense, fits
 from fullsample.stats.types import Floats, Ints
 
 PROTECTION = 0.75
@@ -25,6 +25,8 @@ guess at it is wrong as often as right."""
 _RAREST_CLASS = 0.05
 """A reader is taken to allow each class at least this share, however rare it really is."""
 _MOST_SEARCHED, _DEEPEST = 150, 8
+_TIED = 0.1
+"""Unions are tried of the thin cells whose variance the lines explain more than this share of."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +52,12 @@ class ThinCells:
         in_class: Floats,
         classes: Floats,
         threshold: int,
+        *,
+        whole_sets: bool = True,
     ) -> ThinCells:
         """`sets` are those of any row, withheld or not, and those of one `partition` are the groups
-        of one table. `in_class` is people by classes."""
+        of one table. `in_class` is people by classes. Without `whole_sets`, a cell that is all
+        of its set is no target."""
         counts, overlap = sets @ in_class @ classes.T, sparse.coo_array(sets @ sets.T)
         size = np.asarray(sets.sum(axis=1))
         nested = (overlap.data == size[overlap.col]) & (overlap.row != overlap.col)
@@ -63,7 +68,10 @@ class ThinCells:
         wanted = left.any(axis=1)
         every = sparse.vstack([sets, sets[outer[wanted]] - sets[inner[wanted]]], format="csr")
         every_count = np.vstack([counts, (counts[outer] - counts[inner])[wanted]])
-        cell_set, cell_class = np.nonzero(np.vstack([counts < threshold, left[wanted]]))
+        is_thin = np.vstack([counts < threshold, left[wanted]])
+        if not whole_sets:
+            is_thin &= every_count < every.sum(axis=1)[:, None]
+        cell_set, cell_class = np.nonzero(is_thin)
         count = every_count[cell_set, cell_class]
         single = classes.sum(axis=1) == 1
         remainders = _remainders(cell_set, cell_class, single, outer, inner, partition)
@@ -99,48 +107,98 @@ def _remainders(
 
 
 @dataclass(frozen=True, repr=False)
+class _Targets:
+    """The unions of thin cells, as counted with one set of weights."""
+
+    with_lines: Matrix
+    """Their covariances: targets by lines."""
+    variance: Floats
+    typical: Floats
+    """The mean weight of each one's people."""
+    overlap: Matrix
+    """Between the sets that have a thin cell."""
+    shortlist: Shortlist
+
+
 class CountSearch:
-    """A search of the thin cells, given some published lines."""
+    """A search of the thin cells, among any of some lines. Covariances are computed once.
 
-    thin: ThinCells
-    lines: sparse.csr_array
-    traits: Floats
-    """Lines by classes: 1 where the line counts the class."""
-    noise: Floats
-    shares: Floats
-    """Each class's share of everybody."""
-    threshold: int
-    people: Floats
-    """How many people each column stands for."""
+    `traits` is lines by classes, with 1 where the line counts the class, and `shares` is each
+    class's share of everybody. Each column of `lines` stands for `people` people.
+    """
 
-    def disclosing_lines(self, weightings: Sequence[Floats]) -> Iterator[Ints]:
-        """For each target that is disclosed under any of these weights, the lines that do it."""
-        thin = self.thin
-        if not len(thin.count):
-            return
-        solver = NoisyLines(self._covariance(self.lines, self.traits), self.noise)
+    def __init__(
+        self,
+        thin: ThinCells,
+        lines: sparse.csr_array,
+        traits: Floats,
+        shares: Floats,
+        threshold: int,
+        weightings: Sequence[Floats],
+        people: float = 1.0,
+    ) -> None:
+        self.thin, self.threshold = thin, threshold
+        p = np.maximum(shares, _RAREST_CLASS)
+        p = p / p.sum()
+        # Of one person's class, as for one multinomial draw. Two counts' covariance is the overlap
+        # of their people times that of their classes.
+        between = people * (np.diag(p) - np.outer(p, p))
         classes = thin.classes[thin.cell_class]
+        self._between_classes = thin.classes @ between @ thin.classes.T
+        lines, line_of = _distinct_rows(lines)
+        overlap = sparse.csr_array(lines @ lines.T)
+        self._covariance = _times(overlap, line_of, line_of, traits @ between, traits)
+        used, self._set_of = np.unique(thin.cell_set, return_inverse=True)
+        sets, self._targets = thin.sets[used], list[_Targets]()
+        pairs = [
+            (n, *pair)
+            for n, cells in enumerate(_rows(thin.unions))
+            for pair in product(cells, cells)
+        ]
+        union, one, other = np.array(pairs, np.intp).reshape(-1, 3).T
+        members = thin.unions @ sets.sum(axis=1)[self._set_of]
         for weight in weightings:
-            cells = sparse.csr_array(thin.sets @ sparse.diags_array(weight))[thin.cell_set]
-            shared = self._covariance(self.lines, self.traits, cells, classes).tocsc()
-            prior = self._covariance(cells, classes)
-            targets = sparse.csc_array(shared @ thin.unions.T)
-            own = np.asarray((thin.unions @ prior).multiply(thin.unions).sum(axis=1))
-            members = thin.unions @ thin.sets[thin.cell_set].sum(axis=1)
-            typical = thin.unions @ cells.sum(axis=1) / np.maximum(members, 1)
-            explained = solver.explained(targets)
-            disclosed = _disclosed(own, explained, typical)
-            for target in np.flatnonzero(disclosed):
-                yield solver.culprits(targets[:, [target]].toarray()[:, 0])
-            if not disclosed.any():
-                share = (explained / np.maximum(own, 1e-300))[: len(thin.count)]
-                tied = np.argsort(-share, kind="stable")[:_MOST_SEARCHED]
-                tied = tied[share[tied] > 0.1]
-                block = shared[:, tied].toarray()
-                known = block.T @ solver.solve(block)
-                scale = float(typical[tied].max(initial=1))
-                for union in self._unions(prior[tied][:, tied].toarray(), known, tied, scale):
-                    yield solver.culprits(block @ union)
+            weighted = sparse.csr_array(sets @ sparse.diags_array(weight))
+            shared = _times(weighted @ lines.T, self._set_of, line_of, classes @ between, traits)
+            own = compact(weighted @ weighted.T)
+            variance = np.bincount(union, self._prior(own, one, other), len(members)) * 1.0
+            typical = thin.unions @ weighted.sum(axis=1)[self._set_of] / np.maximum(members, 1)
+            shortlist = Shortlist(len(line_of))
+            self._targets.append(_Targets(thin.unions @ shared, variance, typical, own, shortlist))
+
+    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Ints]]:
+        """For each weighting in turn, the lines behind each target that is disclosed."""
+        solver = NoisyLines(self._covariance[chosen][:, chosen], noise)
+        for each in self._targets:
+            known = each.shortlist.recall(chosen, noise)
+            tried = np.arange(len(each.variance)) if known is None else known
+            shared, own = each.with_lines[tried][:, chosen], each.variance[tried]
+            explained = solver.explained(shared)
+            disclosed = _disclosed(own, explained, each.typical[tried])
+            share = explained / np.maximum(own, 1e-300) * (tried < len(self.thin.count))
+            if known is None:
+                each.shortlist.keep(chosen, noise, np.flatnonzero(disclosed | (share > _TIED)))
+            if disclosed.any():
+                yield list(map(solver.culprits, dense(shared[disclosed])))
+                continue
+            tied = np.argsort(-share, kind="stable")[:_MOST_SEARCHED]
+            tied = tied[share[tied] > _TIED]
+            block, cells = dense(shared[tied]), tried[tied]
+            prior = self._prior(each.overlap, cells[:, None], cells[None, :])
+            scale = float(each.typical[cells].max(initial=1))
+            unions = self._unions(prior, block @ solver.solve(block.T), cells, scale)
+            yield [solver.culprits(union @ block) for union in unions]
+
+    def _prior(self, overlap: Matrix, one: Ints, other: Ints) -> Floats:
+        """The covariances of pairs of thin cells."""
+        one, other = np.broadcast_arrays(one, other)
+        if not one.size:
+            return np.zeros(one.shape)
+        kind, people = (
+            self.thin.cell_class,
+            overlap[self._set_of[one.ravel()], self._set_of[other.ravel()]],
+        )
+        return np.asarray(people.reshape(one.shape) * self._between_classes[kind[one], kind[other]])
 
     def _unions(self, prior: Floats, known: Floats, cells: Ints, scale: float) -> Iterator[Floats]:
         """From each thin cell, keep adding the one that leaves the least doubt about their sum."""
@@ -153,31 +211,34 @@ class CountSearch:
             member[growing, added.argmin(axis=1)[growing]] = 1
             own, explained = (np.einsum("ij,ij->i", member @ m, member) for m in (prior, known))
             found = growing & _disclosed(own, explained, scale)
-            yield from np.unique(member[found], axis=0)
+            yield from np.unique(member[found], axis=0) if found.any() else ()
             growing &= ~found
             if not growing.any():
                 return
 
-    @cached_property
-    def _class_covariance(self) -> Floats:
-        """Of one person's class: diag(p) - pp', as for one multinomial draw."""
-        p = np.maximum(self.shares, _RAREST_CLASS)
-        p = p / p.sum()
-        return np.asarray(np.diag(p) - np.outer(p, p))
 
-    def _covariance(
-        self,
-        sums: sparse.csr_array,
-        counted: Floats,
-        others: sparse.csr_array | None = None,
-        theirs: Floats | None = None,
-    ) -> sparse.csr_array:
-        """Between counts: the overlap of their people, times the covariance of their classes."""
-        others, theirs = (sums, counted) if others is None or theirs is None else (others, theirs)
-        overlap = sparse.coo_array(sums @ sparse.diags_array(self.people) @ others.T)
-        left = (counted @ self._class_covariance)[overlap.row]
-        overlap.data = overlap.data * np.einsum("ij,ij->i", left, theirs[overlap.col])
-        return overlap.tocsr()
+def _rows(matrix: sparse.csr_array) -> list[Ints]:
+    return np.split(matrix.indices, matrix.indptr[1:-1])
+
+
+def _distinct_rows(lines: sparse.csr_array) -> tuple[sparse.csr_array, Ints]:
+    """The shares of a category's levels are over the same people, with the same weights."""
+    first: dict[tuple[bytes, bytes], int] = {}
+    rows = zip(_rows(lines), np.split(lines.data, lines.indptr[1:-1]), strict=True)
+    same = [first.setdefault((a.tobytes(), b.tobytes()), n) for n, (a, b) in enumerate(rows)]
+    kept, place = np.unique(same, return_inverse=True)
+    return lines[kept], place
+
+
+def _times(
+    overlap: sparse.csr_array, rows: Ints, columns: Ints, left: Floats, right: Floats
+) -> Matrix:
+    """These rows and columns of `overlap`, each entry times that of `left @ right.T`."""
+    if fits(len(rows), len(columns)):
+        return np.asarray(overlap.toarray()[rows][:, columns] * (left @ right.T))
+    entries = sparse.coo_array(overlap[rows][:, columns])
+    entries.data = entries.data * np.einsum("ij,ij->i", left[entries.row], right[entries.col])
+    return entries.tocsr()
 
 
 def _disclosed(prior: Floats, explained: Floats, weight: Floats | float) -> np.ndarray:

@@ -15,10 +15,10 @@ ratio's standard deviation is at least this."""
 
 
 def sets_of_people(
-    everybody: Everybody, figures: Sequence[Figure]
+    everybody: Everybody, figures: Sequence[Figure], *, with_parts: bool
 ) -> tuple[sparse.csr_array, Ints]:
     """Each distinct set that a figure is over, and for each table the people whom it leaves out;
-    and the two parts of a set that its weightings tell apart.
+    and `with_parts`, the two parts of a set that its weightings tell apart.
 
     Also returns each set's table, as a number.
     """
@@ -44,7 +44,8 @@ def sets_of_people(
             rest[members] = False
         for members in filter(len, (*own.values(), np.flatnonzero(rest))):
             sets.setdefault(members.tobytes(), (members, number))
-    for number, parts in enumerate(_parts_told_apart(everybody, figures), len(tables)):
+    told_apart = _parts_told_apart(everybody, figures) if with_parts else ()
+    for number, parts in enumerate(told_apart, len(tables)):
         for members in parts:
             sets.setdefault(members.tobytes(), (members, number))
     vectors = [(members, np.ones(len(members))) for members, _ in sets.values()]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from fullsample.core.sums import PUBLISHED, Counted, Sum, Weighting
 from fullsample.core.view import Row, View
 from fullsample.core.wave import BaseWave
 from fullsample.disclosure.declaring import plain_means, regression_sums
+from fullsample.disclosure.participants import RealPeople
 from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.data import late_respondents
 from fullsample.methods.correction.settings import MNAR, Correct
@@ -22,6 +24,10 @@ from fullsample.stats.types import Flags
 
 PEOPLE = "people"
 """The `measure` of the rows of `composition` that give a domain's share of everybody."""
+_GROUPING = itemgetter("variable", "domain", "over")
+_SECOND_LOOK = 0.3
+"""In digits. A difference or a slope about halves the rounding error of that same combination of
+the groups' own figures."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Sums:
         self.sections = {section.variable: section for section in view.wave.all(Correct)}
         self._plain = plain_means(view, Correct, PUBLISHED)
         self.of_statistic = cache(self._of_statistic)
+        self.groups = cache(self._groups)
+        self._cells = view.wave.cells.columns if view.wave.cells else ()
         self.behind_deltas = cache(self._behind_deltas)
 
     def mean(self, variable: str, scenario: str) -> Sum:
@@ -71,7 +79,7 @@ class Sums:
         weighting = Weighting(adjusted_to="population", margins=margins, model=model)
         return replace(self._plain[variable], weighting=weighting)
 
-    def _of_statistic(self, variable: str, name: str, scenario: str, domain: str) -> Sum:
+    def _of_statistic(self, variable: str, name: str, scenario: str, domain: Domain) -> Sum:
         statistic, counted = self.view.glossary.statistic(variable, name), None
         if statistic.level is not None:
             counted = Counted((statistic.level,))
@@ -79,7 +87,7 @@ class Sums:
             counted = Counted(above=statistic.threshold)
         total = replace(
             self.mean(variable, scenario),
-            domain=self.domain(domain),
+            domain=domain,
             counted=counted,
             standardised_over=self.sections[variable].standardise
             if statistic.standardised
@@ -89,15 +97,35 @@ class Sums:
             return replace(total, scale="rounded")
         return replace(total, scale="total") if statistic.total else total
 
-    def of_row(self, row: Row, *domains: str) -> list[Sum]:
+    def of_row(self, row: Row, *domains: Domain) -> list[Sum]:
         """A scenario less MAR gives its deltas back, so a row rests on those in its domains too."""
         variable, scenario = row["variable"], row.get("scenario", "MAR")
-        own = [self.of_statistic(variable, row["statistic"], scenario, row[d]) for d in domains]
+        own = [self.of_statistic(variable, row["statistic"], scenario, d) for d in domains]
         deltas = self.behind_deltas(variable, scenario) if scenario in MNAR else ()
         behind = [d for d in deltas if any(_overlap(d.domain, each.domain) for each in own)]
         if len({each.domain for each in behind}) > 1:
             behind = [replace(each, with_spread=False) for each in behind]
         return own + behind
+
+    def of_comparison(self, row: Row, groups: Sequence[Domain], ratio: bool) -> list[Sum]:
+        """Rounded by itself, it is a second look at the groups' figures."""
+        found = self.of_row(row, *groups)
+        own = (replace(each, hidden_digits=_SECOND_LOOK) for each in found[: len(groups)])
+        return [replace(each, scale="own") if ratio else each for each in own] + found[
+            len(groups) :
+        ]
+
+    def _groups(self, variable: str, domain: str, over: str) -> list[Domain]:
+        """The levels of a column that those in a domain who answered have."""
+        whole = replace(self._plain[variable], domain=self.domain(domain))
+        levels = self._people.rows[over].gather(self._people.members(whole)).drop_nulls()
+        if self._people.question(over).yes and over not in self._cells:
+            levels = pl.Series(["0", "1"])
+        return [whole.domain & Domain.of({over: x}) for x in levels.cast(pl.String).unique().sort()]
+
+    @cached_property
+    def _people(self) -> RealPeople:
+        return RealPeople(self.view)
 
     def _behind_deltas(self, variable: str, scenario: str) -> list[Sum]:
         rows = self.view.rows("shifts", variable=variable, scenario=scenario)
@@ -130,7 +158,7 @@ def _overlap(one: Domain, other: Domain) -> bool:
 
 def of_estimates(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     sums = Sums(view)
-    return [sums.of_row(row, "domain") for row in rows]
+    return [sums.of_row(row, sums.domain(row["domain"])) for row in rows]
 
 
 def of_tipping(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
@@ -140,13 +168,27 @@ def of_tipping(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
 
 def of_contrasts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     """Beside either group's own figure, a contrast gives the other's. So it stands for both."""
-    sums, found = Sums(view), []
-    for row in rows:
-        own = sums.of_row(row, "domain", "reference")
-        if row["contrast"] == "ratio":
-            own[:2] = (replace(each, scale="own") for each in own[:2])
-        found.append(own)
-    return found
+    sums = Sums(view)
+    return [
+        sums.of_comparison(
+            row,
+            [sums.domain(row[key]) for key in ("domain", "reference")],
+            row["contrast"] == "ratio",
+        )
+        for row in rows
+    ]
+
+
+def of_inequality(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """An index is a function of its groups' figures, and stands for them all."""
+    sums = Sums(view)
+    return [sums.of_comparison(r, sums.groups(*_GROUPING(r)), r["index"] != "SII") for r in rows]
+
+
+def of_group_tests(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """Only a band of the p-value leaves, and only if every group's figure could."""
+    sums = Sums(view)
+    return [sums.of_row(row, *sums.groups(*_GROUPING(row))) for row in rows]
 
 
 def of_associations(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
