@@ -17,11 +17,11 @@ by_sex <- svyby(~units, ~sex, answered, svymean, covmat = TRUE)
 margins <- ~ sex:age_group + sex:factor(deprivation) + interaction(sex, harm, death)
 x <- model.matrix(margins, cells)
 keep <- qr(x)$pivot[seq_len(qr(x)$rank)]
-answered$variables$x <- model.matrix(margins, answered$variables)[, keep]
+design$variables$x <- model.matrix(margins, people)[, keep]
 totals <- unname(colSums(x[, keep] * cells$count))
-raked <- calibrate(answered, ~ x - 1, totals, calfun = "raking", epsilon = 1e-12)
+raked <- calibrate(design, ~ x - 1, totals, calfun = "raking", epsilon = 1e-12)
 # calibrate() takes residuals under the weights before raking; calibrating again uses the raked.
-again <- svydesign(~psu, strata = ~stratum, weights = weights(raked), data = answered$variables)
+again <- svydesign(~psu, strata = ~stratum, weights = weights(raked), data = design$variables)
 raked <- calibrate(again, ~ x - 1, totals)
 median <- svyquantile(~units, answered, 0.5, interval.type = "mean")$units
 
@@ -35,7 +35,7 @@ cat(jsonlite::toJSON(digits = NA, list(
   weighted = pair(by_sex, 2),
   standardised = pair(svycontrast(
     svyby(~units, ~deprivation, answered, svymean, covmat = TRUE), rep(0.2, 5))),
-  raked = pair(svymean(~units, subset(raked, sex == "male"))),
+  raked = pair(svymean(~units, subset(raked, sex == "male" & !is.na(units)), na.rm = TRUE)),
   median = unname(median[1, 1:3]),
   difference = pair(svycontrast(by_sex, quote(male - female))),
   ratio = pair(svycontrast(by_sex, quote(male / female)))

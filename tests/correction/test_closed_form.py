@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 import fullsample
-from fullsample.methods.correction import closed_form, expected, models, raking
+from fullsample.methods.correction import closed_form, domains, expected, models, raking
 from fullsample.stats import linearised
 from tests.correction.support import correct, estimate, row
 
@@ -137,7 +137,7 @@ def test_clusters_widen_the_smooth_variance_too(monkeypatch):
         return coverage(by_area(tables), 0)
 
     assert 0.93 < covered() < 0.98
-    monkeypatch.setattr(closed_form, "_design_effect", lambda sums: 1.0)
+    monkeypatch.setattr(closed_form, "design_effect", lambda each, *_: np.ones(len(each)))
     assert covered() < 0.9
 
 
@@ -255,5 +255,5 @@ def test_a_skewed_covariate_does_not_carry_predictions_away(signed):
 def test_figures_are_the_same_a_part_at_a_time(clustered, monkeypatch):
     section = {"by": [["age_group", "deprivation"]], "calls": "calls"}
     whole = correct(clustered, section)["estimates"]["se"].to_list()
-    monkeypatch.setattr(closed_form, "MOST_ENTRIES", 2_000)
+    monkeypatch.setattr(domains, "MOST_ENTRIES", 2_000)
     assert correct(clustered, section)["estimates"]["se"].to_list() == approx(whole)

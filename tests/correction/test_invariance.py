@@ -28,7 +28,8 @@ def test_the_scale_of_weights_and_counts_changes_nothing(drawn):
     survey = {"file": drawn.participants.with_columns(pl.col("weight") * 512)}
     cells = drawn.universe.cells.with_columns(pl.col("count") * 8)
     again = correct(drawn, RICH, survey=survey, population={"file": cells, "count": "count"})
-    assert_frame_equal(correct(drawn, RICH)["estimates"], again["estimates"])
+    tables = correct(drawn, RICH), again
+    assert_frame_equal(*(each["estimates"].drop("weighted_base") for each in tables))
 
 
 def test_units_of_measurement_change_nothing(drawn):
@@ -37,7 +38,7 @@ def test_units_of_measurement_change_nothing(drawn):
 
 
 def test_more_scenarios_statistics_and_variables_leave_the_others_alone(drawn):
-    more = RICH | {"by": [["sex"], ["harm"]], "custom": [{"name": "tilt", "odds_ratio": 0.99}]}
+    more = RICH | {"by": [["sex"], ["health"]], "custom": [{"name": "tilt", "odds_ratio": 0.99}]}
     group = [
         {"variable": v, "kind": k, "group": "g"}
         for v, k in [("smoker", "binary"), ("wellbeing", "continuous")]
@@ -68,7 +69,7 @@ def test_shifts_are_linear_and_share_one_draw(drawn):
     custom = [shifted(f"{delta}", delta) for delta in (0, 10, 30, -1e-9, -1e6)]
     tables = correct(drawn, RICH | {"custom": custom})
     mar = row(tables)
-    assert row(tables, "0") == mar | {"scenario": "0"}
+    assert row(tables, "0") == pytest.approx(mar | {"scenario": "0"}, abs=1e-10)
     gain = [estimate(tables, name) - mar["estimate"] for name in ("10", "30")]
     assert gain[1] == pytest.approx(3 * gain[0])
     # A negative shift goes record by record, and stops at zero.

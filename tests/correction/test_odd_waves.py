@@ -167,7 +167,7 @@ def test_a_stratum_with_no_answers(drawn):
         ({"imputations": 1}, {}, "greater than or equal to 2"),
         ({"imputation": 5}, {}, "Did you mean 'imputations'"),
         ({"within": ["sexx"]}, {}, "Did you mean 'sex'"),
-        ({"by": [["smoker"]]}, {}, "same `group`"),
+        ({"by": [["smoker"]], "method": "paper"}, {}, "not in .cells."),
         ({"scenarios": ["MNAR1M"]}, {}, "need `calls`"),
         ({"scenarios": ["MNAR3M"], "kind": "continuous"}, {}, 'kind = "amount"'),
         ({"custom": [{"name": "MAR"}]}, {}, "a new name"),

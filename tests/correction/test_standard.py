@@ -3,7 +3,7 @@
 import pytest
 
 from fullsample.core.errors import SettingsError
-from fullsample.methods.correction.derived import european_standard
+from fullsample.methods.correction.standard import european_standard
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import fullsample
 from fullsample.core.errors import CheckError
-from fullsample.methods.correction.derived import european_standard
+from fullsample.methods.correction.standard import european_standard
 from fullsample.readers.study import read_study
 from fullsample.wave import load_wave
 

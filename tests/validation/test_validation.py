@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 import fullsample
 from fullsample import pipeline
 from fullsample.cli.validate import validate
-from fullsample.methods.correction.data import invited_sample
+from fullsample.methods.correction.prepare import Preparer
 from fullsample.simulation import PAPER_INVITED, made_up
 from fullsample.stats.streams import stream
 from fullsample.validation.scoring import score
@@ -41,7 +41,7 @@ def test_scores_worked_by_hand():
 
 def test_the_twin_has_the_waves_population_size_and_skew(sample):
     study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
-    made = twin(invited_sample(study, study.wave.correct), clustered=False)
+    made = twin(Preparer(study).prepared(study.wave.correct).sample, clustered=False)
     keys = made.universe.cells.columns[:-1]
     real = study.tables["population"].filter(pl.col("count") > 0).sort(keys)
     copied = made.universe.cells.filter(pl.col("count") > 0).select(real.columns).sort(keys)
@@ -106,7 +106,7 @@ def test_a_wave_without_a_population_is_simulated_without_one(sample):
 
 def test_the_twin_s_design_weights_leave_its_estimates_alone(sample):
     study = pipeline.prepare(load_wave(sample.wave(correct=[UNITS])), checks=False)
-    made = twin(invited_sample(study, study.wave.correct), clustered=False)
+    made = twin(Preparer(study).prepared(study.wave.correct).sample, clustered=False)
     wave = made.universe.draw(made.invited, stream(6)).wave(correct=[UNITS])
     named = fullsample.analyse(wave, checks=False)["estimates"]["estimate", "se"]
     del wave["survey"]["design_weight"]

@@ -120,9 +120,13 @@ class Glossary:
         named = (column for kind, column, level in self._parts if kind == "title" and not level)
         return {column: str(self.title(column)) for column in named}
 
+    def listed(self, column: str) -> list[str]:
+        """A column's levels in the survey's own order, if it has one."""
+        return list(json.loads(self._parts.get(("order", column, ""), "[]")))
+
     def in_order(self, column: str, levels: Iterable[str]) -> list[str]:
         """These levels, each once, as the survey lists them; any others follow in reading order."""
-        listed = json.loads(self._parts.get(("order", column, ""), "[]"))
+        listed = self.listed(column)
         places = {fold(label): place for place, label in reversed(list(enumerate(listed)))}
         return sorted(in_order(levels), key=lambda label: places.get(fold(label), len(listed)))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from fullsample.core.labels import truth
-from fullsample.core.settings import Kind, MethodSettings
+from fullsample.core.settings import Kind, MethodSettings, Needs
 from fullsample.core.study import Study
 from fullsample.readers.meaning import mapped
 
@@ -29,10 +29,20 @@ def settle(wants: Iterable[Mapping[str, Kind]]) -> dict[str, list[Kind]]:
 def as_needed(study: Study, section: MethodSettings) -> Study:
     """The study as one section asked for it: with those who refused linkage if it uses none, and
     with the numbers that another section holds as labels."""
-    needs = section.needs(study.wave)
-    if len(study.non_consenters) and not section.uses_linkage(study.wave):
-        everybody = pl.concat([study.survey, study.non_consenters], how="diagonal_relaxed")
-        study = replace(study, survey=everybody, non_consenters=pl.DataFrame(), consent_rate=1.0)
+    if not section.uses_linkage(study.wave):
+        study = with_non_consenters(study)
+    return with_numbers(study, section.needs(study.wave))
+
+
+def with_non_consenters(study: Study) -> Study:
+    if not len(study.non_consenters):
+        return study
+    everybody = pl.concat([study.survey, study.non_consenters], how="diagonal_relaxed")
+    return replace(study, survey=everybody, non_consenters=pl.DataFrame(), consent_rate=1.0)
+
+
+def with_numbers(study: Study, needs: Needs) -> Study:
+    """With the columns that are needed as numbers turned back from labels."""
     for name in FRAMES:
         frame = getattr(study, name)
         for column, kind in getattr(needs, name).items():

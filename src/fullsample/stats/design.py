@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,22 @@ def summing(group: Ints, groups: int, weight: Floats | None = None) -> sparse.cs
     rows = len(group)
     values = np.ones(rows) if weight is None else weight
     return sparse.csc_array((values, group, np.arange(rows + 1)), shape=(groups, rows))
+
+
+class RowsByUnit(NamedTuple):
+    """Rows lined up by cluster or stratum."""
+
+    order: Ints | slice
+    starts: Ints
+    """Where each unit's rows begin along the line, and then its end."""
+    largest: int
+
+    @classmethod
+    def of(cls, unit: Ints, units: int) -> RowsByUnit:
+        in_order = (unit[1:] >= unit[:-1]).all()
+        sizes = np.bincount(unit, minlength=units)
+        order = slice(None) if in_order else np.argsort(unit, kind="stable")
+        return cls(order, np.concatenate([[0], np.cumsum(sizes)]), int(sizes.max(initial=0)))
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,29 @@ class Design:
     def size(self) -> Ints:
         """The number of clusters in each stratum."""
         return np.bincount(self.stratum)
+
+    @property
+    def clustered(self) -> bool:
+        """Whether any cluster holds more than one row."""
+        return bool(self.rows_by_cluster.largest > 1)
+
+    @cached_property
+    def rows_by_cluster(self) -> RowsByUnit:
+        return RowsByUnit.of(self.psu, len(self.stratum))
+
+    @cached_property
+    def rows_by_stratum(self) -> RowsByUnit:
+        return RowsByUnit.of(self.stratum[self.psu], len(self.size))
+
+    @cached_property
+    def row_scale(self) -> Floats:
+        """By row, its stratum's `scale`."""
+        return self.scale[self.stratum[self.psu]]
+
+    @cached_property
+    def by_stratum(self) -> sparse.csc_array:
+        """Strata by clusters: it adds up the clusters' totals."""
+        return summing(self.stratum, len(self.size))
 
     @cached_property
     def unsampled(self) -> Floats:

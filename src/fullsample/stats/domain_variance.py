@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from fullsample.stats.design import Design, summing
+from fullsample.stats.factors import renumber
 from fullsample.stats.replicates import AnyDesign, ReplicateDesign
 from fullsample.stats.types import Flags, Floats, Ints
 
@@ -25,14 +26,6 @@ class RowValues(NamedTuple):
     """One per row; zero in the rows that vary."""
     varying: Floats
     """Varying rows by imputations."""
-
-
-def renumber(keys: Ints) -> tuple[Ints, Ints]:
-    """The distinct keys in order, and each key's place among them."""
-    if len(keys) and keys.max() < 20 * len(keys):  # counting beats sorting
-        seen = np.bincount(keys) > 0
-        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
-    return np.unique(keys, return_inverse=True)
 
 
 class DomainVariance:

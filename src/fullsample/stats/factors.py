@@ -70,6 +70,14 @@ def dense_ranks(values: pl.Series) -> Ints:
     return values.rank("dense").to_numpy().astype(np.intp) - 1
 
 
+def renumber(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them."""
+    if len(keys) and keys.max() < 20 * len(keys):  # counting beats sorting
+        seen = np.bincount(keys) > 0
+        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    return np.unique(keys, return_inverse=True)
+
+
 def combinations(columns: Sequence[Ints], rows: int) -> tuple[Ints, Ints]:
     """Number the distinct rows of some columns of codes, in sorted order.
 
@@ -78,5 +86,7 @@ def combinations(columns: Sequence[Ints], rows: int) -> tuple[Ints, Ints]:
     number, first = np.zeros(rows, np.intp), np.zeros(min(rows, 1), np.intp)
     for column in columns:
         mixed = number * (int(column.max(initial=0)) + 2) + column + 1
-        _, first, number = np.unique(mixed, return_index=True, return_inverse=True)
+        distinct, number = renumber(mixed)
+        first = np.empty(len(distinct), np.intp)
+        first[number[::-1]] = np.arange(rows)[::-1]
     return number, first

@@ -28,6 +28,21 @@ def interval(
     return lower, upper
 
 
+def p_value(estimate: ArrayLike, se: ArrayLike, df: ArrayLike) -> Floats:
+    """Two-sided, from Student's t, for a true value of zero. NaN where df < 1 or se is zero."""
+    se, df = np.asarray(se, float), np.asarray(df, float)
+    t = np.abs(estimate) / np.where((se > 0) & (df >= 1), se, np.nan)
+    return np.asarray(2 * special.stdtr(np.maximum(df, 1), -t))
+
+
+def se_towards(value: ArrayLike, figures: Floats, df: ArrayLike) -> Floats:
+    """The standard error that each figure's limit on the side of `value` implies: its distance over
+    t. `figures` has three rows: estimates, lower limits and upper limits."""
+    estimate, lower, upper = figures
+    reach = np.where(estimate > value, estimate - lower, upper - estimate)
+    return np.asarray(reach / interval(0, 1, df)[1])
+
+
 def log_limits(estimate: Floats, se: Floats, df: Floats) -> tuple[Floats, Floats]:
     """For an amount: estimate * exp(-+ t se / estimate). At zero, from zero to t se."""
     half = interval(0, se, df)[1]
@@ -55,16 +70,15 @@ def beta_limits(share: Floats, se: Floats, df: Floats, people: Floats) -> tuple[
     return np.where(exact, p, lower) + unknown, np.where(exact, p, upper) + unknown
 
 
-def difference_limits(a: Floats, b: Floats, correlation: float) -> tuple[float, float]:
+def difference_limits(a: Floats, b: Floats, correlation: ArrayLike) -> tuple[Floats, Floats]:
     """The limits of a - b by the method of variance estimates recovery (Zou and Donner, 2008).
 
     Each side is its estimate, lower limit and upper limit, so a skewed side keeps its skew.
     """
 
-    def combined(first: float, second: float) -> float:
-        return float(
-            np.sqrt(np.maximum(first**2 + second**2 - 2 * correlation * first * second, 0))
-        )
+    def combined(first: Floats, second: Floats) -> Floats:
+        shared = 2 * np.asarray(correlation) * first * second
+        return np.asarray(np.sqrt(np.maximum(first**2 + second**2 - shared, 0)))
 
-    gap = float(a[0] - b[0])
+    gap = a[0] - b[0]
     return gap - combined(a[0] - a[1], b[2] - b[0]), gap + combined(a[2] - a[0], b[0] - b[1])

@@ -1,56 +1,119 @@
 """Variances of estimates that are, to first order, totals over the participants."""
 
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
 
-from fullsample.stats.design import Design
+from fullsample.stats.design import Design, RowsByUnit
+from fullsample.stats.replicates import AnyDesign, ReplicateDesign
 from fullsample.stats.types import Floats, Ints
 
 PRIOR_DF = 20
 """The degrees of freedom that a variance function counts for, against a domain's own variance."""
 
 
-class PatternTotals:
-    """`Design.variance` of many totals sum_i a[pattern_i] z_i, without a column for each.
+Product = Callable[[Floats, Floats], Floats]
+"""`apart` or `jointly`: whether variances are wanted, or a whole covariance matrix."""
 
-    With several `values` z, each has coefficients a of its own, and their totals are added.
+
+def apart(x: Floats, y: Floats) -> Floats:
+    """The diagonal of x'y."""
+    return np.asarray(np.einsum("ij,ij->j", x, y))
+
+
+def jointly(x: Floats, y: Floats) -> Floats:
+    """x'y, made symmetric."""
+    found = x.T @ y
+    return np.asarray(found + found.T) / 2
+
+
+class PatternTotals:
+    """The design's variance of many totals sum_i a[pattern_i] z_i, without a column for each.
+
+    With several `values` z, each has coefficients a of its own, and their totals are added. Every
+    a is patterns by totals. It is quickest where the rows are in the order of their clusters.
     """
 
-    def __init__(self, design: Design, pattern: Ints, patterns: int, *values: Floats) -> None:
+    def __init__(self, design: AnyDesign, pattern: Ints, patterns: int, *values: Floats) -> None:
         self._design, self._pattern, self._patterns = design, pattern, patterns
-        self._values, stratum = values, design.stratum[design.psu]
-        self.clustered = len(design.stratum) < len(pattern)
-        if self.clustered:
-            self._sums = self._summed(design.psu, len(design.stratum))
-        else:
-            self._sums = self._summed(stratum, len(design.size))
-        pairs, scale = combinations_with_replacement(range(len(values)), 2), design.scale[stratum]
-        self._products = {
-            (j, k): np.bincount(pattern, scale * values[j] * values[k], patterns) * (1 + (j < k))
-            for j, k in pairs
+        self._values = values
+        self.clustered = isinstance(design, ReplicateDesign) or design.clustered
+        """Whether the variance is more than the rows' sum of squares about their strata's means."""
+
+    @property
+    def height(self) -> int:
+        """The rows of the largest array that `variance` makes, which has a column for a total."""
+        return max(self._patterns, self.by_unit[0].shape[0])
+
+    @cached_property
+    def by_unit(self) -> list[Floats | sparse.csr_array]:
+        """For each value, its totals by pattern in each unit: in the whole sample and each
+        replicate; or in each cluster; or, where rows are their own clusters, in each stratum."""
+        design = self._design
+        if isinstance(design, ReplicateDesign):
+            return [design.from_clusters(each) for each in self._summed(design.rows_by_cluster)]
+        sums = self._summed(design.rows_by_cluster if self.clustered else design.rows_by_stratum)
+        few = sums[0].shape[0] * self._patterns <= len(self._pattern)
+        return [each.toarray() if few else each for each in sums]
+
+    def _summed(self, rows: RowsByUnit) -> list[sparse.csr_array]:
+        """A row of the survey is an entry, and entries in one place add up."""
+        shape, pattern = (len(rows.starts) - 1, self._patterns), self._pattern[rows.order]
+        return [
+            sparse.csr_array((z[rows.order], pattern, rows.starts), shape) for z in self._values
+        ]
+
+    @cached_property
+    def _products(self) -> dict[tuple[int, int], Floats]:
+        design, values = self._design, self._values
+        scale = design.row_scale if isinstance(design, Design) else 1.0
+        return {
+            (j, k): np.bincount(
+                self._pattern, scale * values[j] * values[k], self._patterns
+            ).astype(float)
+            * (1 + (j < k))
+            for j, k in combinations_with_replacement(range(len(values)), 2)
         }
 
-    def _summed(self, unit: Ints, units: int) -> list[Floats | sparse.coo_array]:
-        """For each value, its totals in units by patterns."""
-        shape, pattern = (units, self._patterns), self._pattern
-        if units * self._patterns > 4 * len(unit):
-            return [sparse.coo_array((z, (unit, pattern)), shape) for z in self._values]
-        key = unit * self._patterns + pattern
-        return [np.bincount(key, z, units * self._patterns).reshape(shape) for z in self._values]
+    def unclustered(self, *a: Floats, product: Product = apart) -> Floats:
+        """The rows' sum of squares."""
+        pairs = self._products.items()
+        return np.asarray(sum(product(each[:, None] * a[j], a[k]) for (j, k), each in pairs))
 
-    def unclustered(self, *a: Floats) -> Floats:
-        """The rows' sum of squares. Each of `a` is patterns by totals."""
-        return np.asarray(sum(each @ (a[j] * a[k]) for (j, k), each in self._products.items()))
-
-    def variance(self, *a: Floats) -> Floats:
-        design = self._design
-        totals = np.asarray(sum(sums @ each for sums, each in zip(self._sums, a, strict=True)))
+    def variance(self, *a: Floats, product: Product = apart) -> Floats:
+        design, totals = self._design, self._totals(a)
+        if isinstance(design, ReplicateDesign):
+            root = design.root(totals)
+            return product(root, root)
         if self.clustered:
-            return np.asarray((design.root(totals) ** 2).sum(axis=0))
-        centred = self.unclustered(*a) - (design.scale * design.centring) @ totals**2
-        return np.asarray(np.maximum(centred, 0) * design.inflation())
+            by_stratum = design.by_stratum @ totals
+            totals *= np.sqrt(design.scale)[design.stratum, None]
+            squares = product(totals, totals)
+        else:
+            by_stratum, squares = totals, self.unclustered(*a, product=product)
+        found = squares - product(
+            (design.scale * design.centring)[:, None] * by_stratum, by_stratum
+        )
+        return np.asarray((np.maximum(found, 0) if found.ndim == 1 else found) * design.inflation())
+
+    def df(self, inside: Floats, most: int) -> Floats:
+        """Where the value is 1 for the rows that count: for each column of patterns, the clusters
+        less the strata that hold one. With replicates, the rows less one, up to the `most`."""
+        design, counts = self._design, self._totals([inside])
+        if isinstance(design, ReplicateDesign):
+            return np.asarray(np.clip(counts[0] - 1, 0, most))
+        if self.clustered:
+            counts = design.by_stratum @ np.minimum(counts, 1, out=counts)
+        return np.asarray(np.maximum(counts - 1, 0).sum(axis=0))
+
+    def _totals(self, a: Sequence[Floats]) -> Floats:
+        totals = self.by_unit[0] @ a[0]
+        for sums, each in zip(self.by_unit[1:], a[1:], strict=True):
+            totals += sums @ each
+        return np.asarray(totals)
 
 
 def variance_df(shares: Floats, squares: Floats, kurtosis: float) -> Floats:

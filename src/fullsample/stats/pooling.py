@@ -61,11 +61,18 @@ def pool(estimates: Floats, variances: Floats, df: Floats | float) -> Pooled:
     if m == 1:
         se, zero = np.sqrt(np.maximum(variances[..., 0], 0)), np.zeros(estimates.shape[:-1])
         return Pooled(estimates[..., 0], se, df + zero, zero + np.nan, zero, zero + np.nan)
-    parts = rubin(estimates, variances)
+    return from_components(*rubin(estimates, variances)[:3], m, df)
+
+
+def from_components(
+    estimate: Floats, within: Floats, between: Floats, m: int, df: Floats | float
+) -> Pooled:
+    """The same for m imputations, from their variances within and between."""
+    total = within + (1 + 1 / m) * between + 0 * estimate
     with np.errstate(divide="ignore", invalid="ignore"):
-        lam = np.where(parts.between > 0, (1 + 1 / m) * parts.between / parts.total, 0)
+        lam = np.where(between > 0, (1 + 1 / m) * between / total, 0)
         pooled_df = np.where(lam > 0, barnard_rubin_df(m, lam, df), df)
         pooled_df = np.maximum(pooled_df, np.minimum(df, 1))  # wide limits say more than none
         fmi = np.where(lam > 0, lam + (1 - lam) * 2 / (pooled_df + 3), 0)
-    se = np.sqrt(parts.total)
-    return Pooled(parts.estimate, se, pooled_df, fmi, np.sqrt(parts.between / m), se)
+    se = np.sqrt(total)
+    return Pooled(estimate, se, pooled_df, fmi, np.sqrt(between / m), se)

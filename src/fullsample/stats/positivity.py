@@ -18,11 +18,11 @@ def beyond_luck(people: Floats, rate: float) -> Flags:
     return np.asarray((people >= FEWEST) & ((1 - rate) ** people < LUCK))
 
 
-def unanswered_groups(group: Ints, answered: Flags) -> Ints:
-    """The groups with no answer that are `beyond_luck`, at the rate of the groups with one."""
-    people, answers = np.bincount(group), np.bincount(group, answered)
+def unanswered_groups(people: Floats, answers: Floats) -> Ints:
+    """Given counts by group: those with no answer that are `beyond_luck`, at the rate of the groups
+    with one."""
     rate = answers.sum() / max(people[answers > 0].sum(), 1)
-    return np.flatnonzero((answers == 0) & beyond_luck(people * 1.0, rate))
+    return np.flatnonzero((answers == 0) & beyond_luck(people, rate))
 
 
 def unanswered_tail(people: Floats, answered: Floats) -> float:

@@ -16,7 +16,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fullsample.stats.design import Design, summing
+from fullsample.stats.design import Design, RowsByUnit, summing
 from fullsample.stats.types import Flags, Floats, Ints
 
 _RANK_TOLERANCE = 1e-5
@@ -61,6 +61,10 @@ class ReplicateDesign:
         `multipliers[psu[rows]]` gives a few rows'."""
         in_order = np.array_equal(self.psu, np.arange(len(self.multipliers)))
         return np.ascontiguousarray(self.multipliers if in_order else self.multipliers[self.psu])
+
+    @cached_property
+    def rows_by_cluster(self) -> RowsByUnit:
+        return RowsByUnit.of(self.psu, len(self.multipliers))
 
     def inflation(self, rows: Flags | Ints | None = None) -> float:
         """1: whoever made the replicates has dealt with strata of one cluster."""

@@ -16,9 +16,10 @@ from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 from fullsample.methods.correction.among import split_conditions
-from fullsample.methods.correction.data import invited_sample
-from fullsample.methods.correction.estimands import breakdowns_of
-from fullsample.methods.correction.results import WantedFigures
+from fullsample.methods.correction.analysis import FittedAnalysis
+from fullsample.methods.correction.draws import FittedSample
+from fullsample.methods.correction.prepare import Prepared, Preparer
+from fullsample.methods.correction.results import domain_sizes
 from fullsample.methods.correction.settings import Correct, imputed_together
 from fullsample.methods.correction.tables import ESTIMATES
 from fullsample.readers.no_answer import CODES
@@ -27,7 +28,7 @@ from fullsample.validation.report import report, summary
 from fullsample.validation.scoring import score
 from fullsample.validation.settings import Validation
 from fullsample.validation.tables import VALIDATION
-from fullsample.validation.twin import Twin, twin
+from fullsample.validation.twin import Twin, simulated_breakdowns, twin
 
 LEAST_SCORED = 500
 """The participants that a group needs to be scored. The simulated population is made of the
@@ -47,6 +48,9 @@ SMALL_GROUPS = NoteCode(
 )
 FILTERED = NoteCode(
     "not_validated", "It is not scored: simulated waves have no question that depends on another."
+)
+SURVEY_GROUPS = NoteCode(
+    "survey_groups", "Groups by columns that are not in [cells] are not scored."
 )
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
 NO_CLUSTERS = NoteCode(
@@ -111,13 +115,13 @@ class Trial:
 
 
 def plan(study: Study) -> list[Plan]:
-    plans = []
+    plans, preparer = [], Preparer(study)
     for group in imputed_together(study.wave):
         if any(split_conditions(study.wave, section)[1].among for section in group):
             name = group[0].group or group[0].variable
             plans.append(Plan(f"validate {name}", {"score": partial(_not_scored, name)}))
             continue
-        trial = _trial(study, group)
+        trial = _trial(study, group, preparer.prepared(group))
         numbers = range(trial.waves)
         batches = [partial(trial.run, numbers[at : at + _BATCH]) for at in numbers[::_BATCH]]
         estimates = {"score": trial.tables}
@@ -129,12 +133,13 @@ def _not_scored(name: str, _: None) -> Tables:
     return merge([VALIDATION.from_rows([]), notes_table("validation", [FILTERED(name)])])
 
 
-def _trial(study: Study, group: Sequence[Correct]) -> Trial:
-    wave, sample = study.wave, invited_sample(study, group)
+def _trial(study: Study, group: Sequence[Correct], prepared: Prepared) -> Trial:
+    wave, sample = study.wave, prepared.sample
     assert wave.survey is not None
     settings, correct = wave.one(Validation), []
     for section in group:
         asked = section.model_dump(include=_KEPT)
+        asked["by"] = simulated_breakdowns(sample, section)
         asked["imputations"] = settings.imputations or section.imputations
         if len(group) == 1 and section.method != "paper":
             asked["imputations"] = 2  # the fewest, since a closed form does not depend on them
@@ -145,12 +150,11 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
         name: {f"{code:.15g}": f"{code:.15g}" for code in CODES if code in variable.values}
         for name, variable in sample.variables.items()
     }
+    analysis = FittedAnalysis(FittedSample(sample, [], {}, {}), prepared.common.weights, None)
     unscored = {
         (name, domain.name)
-        for name, variable in sample.variables.items()
-        for domain, size in WantedFigures.of(
-            sample, variable, breakdowns_of(sample, variable)
-        ).domain_sizes()
+        for name, wanted in prepared.wanted.items()
+        for domain, size in domain_sizes(analysis, wanted)
         if domain.levels and size < LEAST_SCORED
     }
     # Replicates that were not calibrated treat each cluster's members alike, and so show it.
@@ -159,6 +163,7 @@ def _trial(study: Study, group: Sequence[Correct]) -> Trial:
     left_out = [
         (NO_CLUSTERS, wave.survey.replicates and not clustered),
         (SMALL_GROUPS, unscored),
+        (SURVEY_GROUPS, any(len(a["by"]) < len(s.by) for a, s in zip(correct, group, strict=True))),
         (NO_COVARIATES, sample.covariates),
         (NO_LINKAGE_ERRORS, sample.links),
     ]

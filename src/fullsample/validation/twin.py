@@ -13,6 +13,7 @@ from scipy.special import expit
 from fullsample.core.errors import InputError
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.estimands import estimands_of
+from fullsample.methods.correction.settings import Correct
 from fullsample.simulation import Areas, Universe
 from fullsample.stats.fits import fit, logistic
 from fullsample.stats.streams import stream
@@ -67,9 +68,19 @@ def twin(sample: InvitedSample, clustered: bool) -> Twin:
             )
             for each in estimands_of(sample, variable)
         }
-        truth.append(true_means(universe, variable.name, values, variable.settings.by))
+        truth.append(
+            true_means(
+                universe, variable.name, values, simulated_breakdowns(sample, variable.settings)
+            )
+        )
     reached = np.average(universe.respond, weights=size / weight)
     return Twin(universe, round(sample.linked.sum() / reached), pl.concat(truth))
+
+
+def simulated_breakdowns(sample: InvitedSample, section: Correct) -> list[tuple[str, ...]]:
+    """Those of `by` whose columns the simulated population has."""
+    known = {*sample.grid.factors, *(sample.reported.keys() - {section.variable})}
+    return [columns for columns in section.by if known.issuperset(columns)]
 
 
 def _fill(sample: InvitedSample) -> tuple[Ints, Ints]:

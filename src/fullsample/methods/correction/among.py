@@ -7,7 +7,6 @@ asked is then imputed first, and each figure is a ratio over those who would.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -16,16 +15,14 @@ from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.indicator import Indicator
 from fullsample.core.study import Study, weights
 from fullsample.core.wave import BaseWave
+from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.settings import Correct, Custom
+from fullsample.methods.correction.unanswered import AnswerScreen
 from fullsample.readers.asked import asked, has_one_of
-from fullsample.stats.factors import Factor, dense_ranks
-from fullsample.stats.groupings import group_by
-from fullsample.stats.positivity import FEWEST, NEGLIGIBLE, unanswered_groups, unanswered_tail
+from fullsample.stats.positivity import FEWEST
 from fullsample.stats.routing import passes_all
 from fullsample.stats.types import Flags, Floats
 
-_MOST_LEVELS = 30
-"""Another answer with more values than this is not searched for a group that was not asked."""
 _FEW_BLANKS = 0.1
 """A filter that nobody fails may be blank for this share. With more, it looks like a tick box."""
 
@@ -65,7 +62,15 @@ def in_asked_cells(study: Study, group: Sequence[Correct]) -> Study:
     return replace(study.without(~inside), cells=cells, non_participants=register)
 
 
-def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[str, Correct]]:
+def cells_asked_in(wave: BaseWave, question: Indicator, grid: Grid) -> Flags:
+    """The cells that meet a question's conditions, which are all on cell variables."""
+    labels = [pl.Series(f.name, f.levels).gather(f.codes) for f in grid.factors.values()]
+    return asked(wave, question, pl.DataFrame(labels))
+
+
+def with_filters(
+    study: Study, group: Sequence[Correct], screen: AnswerScreen
+) -> tuple[Study, dict[str, Correct]]:
     """For each variable with a condition on answers: a binary section that is 1 for those asked.
 
     It is the filter question itself, if that is binary and in the group. Otherwise it is made
@@ -87,7 +92,7 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
             filters[section.variable] = own
             continue
         name = f".asked.{section.variable}"
-        side = _would_be_asked(study, question, group)
+        side = _would_be_asked(study, question, group, screen)
         survey = survey.with_columns(pl.Series(name, side, nan_to_null=True))
         shared = {
             key: getattr(section, key) for key in ("within", "harm", "imputations", "covariates")
@@ -101,7 +106,9 @@ def with_filters(study: Study, group: Sequence[Correct]) -> tuple[Study, dict[st
     return replace(study, survey=survey), filters
 
 
-def _would_be_asked(study: Study, question: Indicator, group: Sequence[Correct]) -> Floats:
+def _would_be_asked(
+    study: Study, question: Indicator, group: Sequence[Correct], screen: AnswerScreen
+) -> Floats:
     """1 or 0 for each participant, or NaN if they answered none of the filters."""
     wave, rows = study.wave, study.survey
     assert wave.cells is not None and wave.survey is not None
@@ -109,7 +116,7 @@ def _would_be_asked(study: Study, question: Indicator, group: Sequence[Correct])
     met = np.column_stack(
         [has_one_of(rows[c], x, wave.indicator(c).yes) for c, x in question.among]
     )
-    _refuse_unexplained_blanks(study, question, blank[(met | blank).all(axis=1)], len(rows))
+    _refuse_unexplained_blanks(study, question, blank[(met | blank).all(axis=1)], screen)
     if len(question.among) == 1:
         return np.where(blank[:, 0], np.nan, met[:, 0])
     # The order must not depend on the file's, so it takes in all that a figure reads.
@@ -127,7 +134,9 @@ def _would_be_asked(study: Study, question: Indicator, group: Sequence[Correct])
     return side
 
 
-def _refuse_unexplained_blanks(study: Study, question: Indicator, blank: Flags, size: int) -> None:
+def _refuse_unexplained_blanks(
+    study: Study, question: Indicator, blank: Flags, screen: AnswerScreen
+) -> None:
     """A blank filter is taken for a skipped one, and imputed. Stop where it may well mean no, or
     not asked. `blank` has a column for each condition, and a row for whoever fails none."""
     declared = {each.column for each in study.wave.indicators()}
@@ -136,7 +145,7 @@ def _refuse_unexplained_blanks(study: Study, question: Indicator, blank: Flags, 
             continue
         values = study.survey[column]
         nobody_fails = has_one_of(values.drop_nulls(), wanted).all()
-        many = empty.sum() > size / 2 or (nobody_fails and empty.mean() > _FEW_BLANKS)
+        many = empty.sum() > len(values) / 2 or (nobody_fails and empty.mean() > _FEW_BLANKS)
         if many and column not in declared:
             raise InputError(
                 f"'{question.column}' is `among` '{column}', which is blank for many participants. "
@@ -145,7 +154,7 @@ def _refuse_unexplained_blanks(study: Study, question: Indicator, blank: Flags, 
                 "only to some."
             )
         others = tuple(each for each in question.among if each[0] != column)
-        _refuse_unanswered(study, replace(study.wave.indicator(column), among=others))
+        screen.refuse_unanswered(study, replace(study.wave.indicator(column), among=others))
 
 
 def _filter_question(
@@ -171,50 +180,3 @@ def _for_no(scenario: Custom) -> Custom:
     shifts = tuple(each.model_copy(update={"delta": -each.delta}) for each in scenario.shifts)
     odds_ratio = scenario.odds_ratio and 1 / scenario.odds_ratio
     return scenario.model_copy(update={"shifts": shifts, "odds_ratio": odds_ratio})
-
-
-def refuse_groups_without_answers(study: Study, section: Correct) -> None:
-    """Stop if nobody answered in a group that is too large for that to be bad luck: a level of
-    one or two demographics, of an outcome or of another of the wave's questions, or an end of a
-    covariate's range."""
-    question = study.wave.routed(section.variable)
-    _refuse_unanswered(study, question)
-    rows = study.survey.filter(asked(study.wave, question, study.survey))
-    answered = rows[section.variable].is_not_null().to_numpy()
-    for name in section.covariates:
-        known = rows[name].is_not_null().to_numpy()
-        rank = dense_ranks(rows[name].filter(known))
-        people, answers = np.bincount(rank) * 1.0, np.bincount(rank, answered[known]) * 1.0
-        for end, step in (("lowest", 1), ("highest", -1)):
-            if unanswered_tail(people[::step], answers[::step]) > NEGLIGIBLE * len(rows):
-                raise _nobody_answered(section.variable, f"the {end} values of {name}")
-
-
-def _refuse_unanswered(study: Study, question: Indicator) -> None:
-    wave, name = study.wave, question.column
-    assert wave.cells is not None
-    if not study.survey[name].has_nulls():
-        return
-    rows = study.survey.filter(asked(wave, question, study.survey))
-    answered, demographics = rows[name].is_not_null().to_numpy(), wave.cells.demographics
-    outcomes = [c for c in wave.cells.outcomes if c != name]
-    questions = dict.fromkeys(each.column for each in wave.indicators() if each.discrete)
-    others = [
-        c for c in questions if c != name and c in rows and rows[c].n_unique() <= _MOST_LEVELS
-    ]
-    for columns in (*zip(demographics), *combinations(demographics, 2), *zip(outcomes + others)):
-        known = np.all([rows[c].is_not_null() for c in columns], axis=0)
-        labels = (rows[c].filter(known) for c in columns)
-        factors = [
-            Factor.of(x.cast(pl.Int64).cast(pl.String) if x.dtype.is_float() else x) for x in labels
-        ]
-        groups = group_by(factors, int(known.sum()))
-        for group in unanswered_groups(groups.index, answered[known]):
-            raise _nobody_answered(name, groups.domains[group].name)
-
-
-def _nobody_answered(column: str, group: str) -> InputError:
-    return InputError(
-        f"Survey column '{column}': nobody answered in {group}, so nothing can be imputed there. "
-        "If the question was not put to them, say who was asked with `among`."
-    )

@@ -140,13 +140,14 @@ def build_grid(study: Study, section: Correct) -> Grid:
     factors = {column: factor[order] for column, factor in factors.items()}
     events = {name: event_labels(wave, name, factors[name].levels) for name in outcomes}
     known = {name: labels for name, labels in events.items() if labels is not None}
-    grid = Grid(within, others, outcomes, factors, people[order], not wave.population, known)
-    for each in section.companions(wave):
-        if "harmed" in each.sources:
-            grid.require_event(outcomes[0], "MNAR3 to MNAR5")
-        if each.variable in outcomes and each.kind == "binary" and not each.yes:
-            grid.require_event(each.variable, "A binary outcome's [[correct]] section")
-    return grid
+    return Grid(within, others, outcomes, factors, people[order], not wave.population, known)
+
+
+def require_events(grid: Grid, section: Correct) -> None:
+    if "harmed" in section.sources:
+        grid.require_event(grid.outcomes[0], "MNAR3 to MNAR5")
+    if section.variable in grid.outcomes and section.kind == "binary" and not section.yes:
+        grid.require_event(section.variable, "A binary outcome's [[correct]] section")
 
 
 def _refuse_bad_cells(cells: pl.DataFrame, columns: Sequence[str], *, summed: bool) -> None:

@@ -10,36 +10,29 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
+from fullsample.methods.correction.data import InvitedSample
+from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.expected import NODE_SHARES, ExpectedTotals, ScenarioTotals
 from fullsample.methods.correction.models import FittedMean
+from fullsample.methods.correction.scenarios import Scenario
 from fullsample.stats.design import summing
-from fullsample.stats.groupings import Grouping
-from fullsample.stats.linearised import PRIOR_DF, PatternTotals, shrunk_variance, variance_df
-from fullsample.stats.types import Floats
+from fullsample.stats.linearised import (
+    PRIOR_DF,
+    PatternTotals,
+    Product,
+    apart,
+    jointly,
+    shrunk_variance,
+    variance_df,
+)
+from fullsample.stats.types import Floats, Ints
 
 VARIANCE_POWER = 1.5
 """An amount's variance is taken to grow as this power of its mean."""
 DOUBT = 0.5
 """The part of the priors' variance that is counted. They are set wider than real interactions are,
 to keep bias low, so all of it would make intervals too long."""
-MOST_ENTRIES = 2_000_000
-"""Of an array of people or patterns by figures. More figures are taken a part at a time."""
-
-
-class MeansCombined(NamedTuple):
-    """Figures that are weighted sums of the means of some sets of cells."""
-
-    member: sparse.sparray
-    """Sets by cells."""
-    weights: sparse.sparray
-    """Figures by sets."""
-
-    @classmethod
-    def of(cls, cells: Grouping) -> Self:
-        """The mean of each domain."""
-        return cls(summing(cells.index, len(cells)), summing(np.arange(len(cells)), len(cells)))
 
 
 class ClosedFigures(NamedTuple):
@@ -48,8 +41,8 @@ class ClosedFigures(NamedTuple):
     estimate: Floats
     variance: Floats
     df: Floats
-    unshrunk: Floats
-    """The variance by the design alone, from which two figures' correlation can be had."""
+    of_deltas: Floats
+    """The part of the variance that is doubt about the scenario's deltas."""
 
 
 class _Influence(NamedTuple):
@@ -64,6 +57,8 @@ class _Influence(NamedTuple):
     """By pattern."""
     doubt: Floats
     """The variance that the priors leave."""
+    of_condition: "_Influence | None"
+    """The same, for the count of those who have the estimand's condition."""
 
 
 class _Sums(NamedTuple):
@@ -92,25 +87,40 @@ class _ResidualSpread:
     """s = sum w^2 e^2 / sum w^2 V(m)."""
     kurtosis: float
     """Of e / sqrt(V(m))."""
+    answers: Floats
+    """s V(m): the variance of one answer."""
+    weights_squared: Floats
+    mass: float
+    """The weight of all who were fitted."""
 
     @classmethod
     def of(cls, expected: ExpectedTotals) -> Self:
         sample, fit = expected.sample, expected.fit
         predictors, e = fit.predictors, fit.residual
-        spread = _variance_function(fit)[predictors.participant] * (fit.weight > 0)
-        q, z, chance = fit.weight**2 * spread, fit.weight * e, sample.link_chance
-        squares = e[spread > 0] ** 2 / spread[spread > 0]
+        spread, squared = variance_function(fit), fit.weight**2
+        z, links = fit.weight * e, 0 * spread
+        if sample.links is not None:
+            chance = 1.0 * sample.link_chance
+            links = predictors.totals(z**2 * (1 - chance) / np.where(chance > 0, chance, 1))
+        weights_squared = predictors.totals(squared)
+        q = weights_squared * spread
+        squares = e**2 * (1 / np.where(spread > 0, spread, np.inf))[predictors.participant]
+        fitted = np.count_nonzero((spread > 0)[predictors.participant] & (fit.weight > 0))
+        scale = float(z @ z / (q.sum() or 1))
         return cls(
             PatternTotals(sample.design, predictors.participant, len(predictors), z),
-            predictors.totals(q),
-            predictors.totals(q**2),
-            predictors.totals(z**2 * (1 - chance) / np.where(chance > 0, chance, 1)),
-            float(z @ z / (q.sum() or 1)),
-            float(len(squares) * squares @ squares / (squares.sum() ** 2 or 1)),
+            q,
+            predictors.totals(squared**2) * spread**2,
+            links,
+            scale,
+            float(fitted * (squares @ squares) / (squares.sum() ** 2 or 1)),
+            scale * spread,
+            weights_squared,
+            float(fit.weight.sum() or 1),
         )
 
 
-def _variance_function(fit: FittedMean) -> Floats:
+def variance_function(fit: FittedMean) -> Floats:
     """V(m), by pattern: how an answer's variance depends on its mean."""
     if fit.link == "logit":
         return fit.mean * (1 - fit.mean)
@@ -139,23 +149,39 @@ class ClosedForm:
         """By cell, the people with or without the condition."""
         return self.condition.everybody if self.condition else self.people
 
-    def influence(self, coefficient: Floats) -> tuple[Floats, Floats]:
-        """a, and the variance that the priors leave, for these coefficients on the totals."""
-        expected = self.expected
+    def answer_variance(self, totals: ScenarioTotals) -> Floats:
+        """By pattern, that of an absent person's answer under a scenario: s V(m), times the mean
+        square of e' over that of e, with the whole survey's counting for one more participant."""
+        fit = self.expected.fit
+        if fit.link == "logit":
+            before, after = (m * (1 - m) for m in (fit.mean, fit.mean + totals.effect))
+        else:
+            both = (
+                fit.predictors.totals(fit.weight * e**2) for e in (fit.residual, totals.if_absent)
+            )
+            before, after = (each + each.sum() / self.residuals.mass for each in both)
+        return np.asarray(self.residuals.answers * after.clip(0) / np.where(before > 0, before, 1))
+
+    def influence(
+        self, figures: slice, coefficient: Floats, centre: Floats, *, whole_denominator: bool
+    ) -> _Influence:
+        """For these coefficients on the totals."""
+        expected, of_condition = self.expected, None
         direct = coefficient[expected.fit.predictors.cell]
         pull, doubt = expected.fit.influence(direct * (expected.absent + expected.skipped)[:, None])
-        return direct + pull, DOUBT * doubt
-
-    def sums(self, part: _Influence, *, whole_denominator: bool) -> _Sums:
-        spread, squared = self.residuals, part.a**2
-        other = part.doubt + spread.links @ squared
         if self.condition:  # how many people have the condition is estimated too
             mean = self.totals / np.where(self.people != 0, self.people, 1)
-            coefficient = part.coefficient * mean[:, None] - part.centre * (not whole_denominator)
-            counted = _Influence(
-                part.figures, coefficient, part.centre, *self.condition.influence(coefficient)
+            counted = coefficient * mean[:, None] - centre * (not whole_denominator)
+            of_condition = self.condition.influence(
+                figures, counted, centre, whole_denominator=True
             )
-            found = self.condition.sums(counted, whole_denominator=True)
+        return _Influence(figures, coefficient, centre, direct + pull, DOUBT * doubt, of_condition)
+
+    def sums(self, part: _Influence) -> _Sums:
+        spread, squared = self.residuals, part.a**2
+        other = part.doubt + spread.links @ squared
+        if self.condition and part.of_condition:
+            found = self.condition.sums(part.of_condition)
             other = other + found.design + found.other
         totals = spread.totals
         return _Sums(
@@ -166,25 +192,99 @@ class ClosedForm:
             other,
         )
 
+    def invited(self, part: _Influence, effect: Floats | float, product: Product) -> Floats | float:
+        """With a register, the cells' sizes are a sample's and not the population's. That adds
+        sum w^2 (m - mean)^2 C^2 over everybody invited, and what clusters add to it among the
+        participants, over L^2."""
+        expected = self.expected
+        sample, predictors = expected.sample, expected.fit.predictors
+        profiles = sample.non_participants
+        if profiles.count is None:
+            return 0.0
+        coefficient, centre = part.coefficient[predictors.cell], part.centre[predictors.cell]
+        gap = coefficient * expected.mean[:, None] - centre
+        taking_part = PatternTotals(
+            sample.design, predictors.participant, len(predictors), expected.fit.weight
+        )
+        own = taking_part.unclustered(gap, product=product)
+        clusters = taking_part.variance(gap, product=product) - own
+        clusters = np.maximum(clusters, 0) if product is apart else clusters
+        gap = coefficient * (expected.mean + effect)[:, None] - centre
+        imputed = (expected.absent + expected.skipped) * profiles.typical_weight
+        return own + clusters / sample.response**2 + product(imputed[:, None] * gap, gap)
+
 
 class ShiftedForm(NamedTuple):
-    """One estimand's `ScenarioTotals`, with its residuals summed by pattern."""
+    """One estimand under a scenario: its `ScenarioTotals`, with its residuals summed by pattern."""
 
+    form: ClosedForm
     totals: ScenarioTotals
     residuals: PatternTotals
     with_deltas: Floats | None
     """Patterns by estimated deltas: the design covariance of the sum of w e with each."""
+    taking_part: PatternTotals
+    """The participants' weights, by cell."""
+    condition: "ShiftedForm | None"
+    """Where the scenario also moves how many would have been asked."""
 
     @classmethod
-    def of(cls, form: ClosedForm, totals: ScenarioTotals) -> Self:
+    def of(cls, form: ClosedForm, scenario: Scenario, of_filter: Scenario | None = None) -> Self:
         sample, predictors = form.expected.sample, form.expected.fit.predictors
-        z, error = form.expected.fit.weight * totals.residual, totals.scenario.error
-        pattern, design = (predictors.participant, len(predictors)), sample.design
+        totals, error = form.expected.under(scenario), scenario.error
+        z, design = form.expected.fit.weight * totals.residual, sample.design
+        pattern = predictors.participant, len(predictors)
         return cls(
+            form,
             totals,
             PatternTotals(design, *pattern, z),
             summing(*pattern, z) @ error.with_rows if error else None,
+            PatternTotals(design, sample.cell, len(sample.grid), sample.weight * sample.presence),
+            cls.of(form.condition, of_filter) if form.condition and of_filter else None,
         )
+
+    @property
+    def node_shares(self) -> Floats:
+        return NODE_SHARES if self.totals.by_node.shape[1] > 1 else np.ones(1)
+
+    def by_cell(self) -> tuple[Floats, Floats]:
+        """The totals under this scenario, and the people who have the condition."""
+        form, expected = self.form, self.form.expected
+        totals, people = form.totals + self.totals.by_node @ self.node_shares, form.people
+        if self.condition:
+            more = self.condition.form.expected.absent * self.condition.totals.effect
+            totals = totals + expected.by_cell(more * (expected.mean + self.totals.effect))
+            people = people + expected.by_cell(more)
+        return totals, people
+
+    def of_counts(self, part: _Influence, product: Product) -> Floats | float:
+        """Whoever takes part is one fewer to shift, so the shifted total has the variance of the
+        participants' sum of w C s, for a shift s. Their number is binomial."""
+        sample = self.form.expected.sample
+        if not sample.non_participants.inferred:
+            return self.form.invited(part, self.totals.effect, product)
+        shift = part.coefficient * self.totals.effect[:, None]
+        weight = sample.by_cell(sample.weight * sample.presence)
+        total, people = (weight @ shift)[None], weight.sum()
+        binomial = (1 - sample.response) * product(total, total) / people
+        return np.asarray(
+            self.taking_part.variance(shift - total / people, product=product) + binomial
+        )
+
+    def of_deltas(self, part: _Influence, product: Product) -> Floats:
+        """The variance over a delta's prior; or an estimated delta's, and twice its covariance
+        with the sum of a w e."""
+        totals, shares = self.totals, self.node_shares
+        moves = (totals.by_node - (totals.by_node @ shares)[:, None]).T @ part.coefficient
+        found = product(shares[:, None] * moves, moves)
+        if totals.slopes is not None and (error := totals.scenario.error):
+            assert self.with_deltas is not None
+            groups = self.form.expected.sample.grid.harm_groups
+            by_group = (summing(groups.index, len(groups), each) for each in totals.slopes)
+            slope = totals.scenario.multiple * np.vstack([s @ part.coefficient for s in by_group])
+            found += product(slope, error.covariance @ slope + 2 * self.with_deltas.T @ part.a)
+        if self.condition and part.of_condition:
+            found += self.condition.of_deltas(part.of_condition, product)
+        return found
 
 
 class Linearisation:
@@ -195,111 +295,77 @@ class Linearisation:
     """
 
     def __init__(
-        self, form: ClosedForm, means: MeansCombined, design_df: Floats, *, whole_denominator: bool
+        self, form: ClosedForm, layout: FigureLayout, design_df: Floats, *, whole_denominator: bool
     ) -> None:
-        self._form, self._means, sample = form, means, form.expected.sample
-        people = means.member @ (form.everybody if whole_denominator else form.people)
-        self._per_person = 1 / np.where(people > 1e-9, people, np.nan)
-        rows = max(
-            len(form.expected.mean), len(sample.design.stratum) * form.residuals.totals.clustered
+        self.form, self._layout, self._whole = form, layout, whole_denominator
+        sample, self._slices = (
+            form.expected.sample,
+            list(layout.slices(form.residuals.totals.height)),
         )
-        self._width = max(MOST_ENTRIES // rows, 1)
-        self._kept = list(self._parts()) if len(design_df) <= self._width else None
-
-        parts = [
-            np.array([*form.sums(part, whole_denominator=whole_denominator), self._invited(part)])
-            for part in self._kept or self._parts()
+        self._kept = [self._part(self._slices[0])] if len(self._slices) == 1 else None
+        found = [
+            np.broadcast_arrays(*form.sums(part), form.invited(part, 0.0, apart))
+            for part in self.parts()
         ]
-        *found, self._sampled = np.hstack(parts)
-        self._sums = sums = _Sums(*found)
-        nu = np.minimum(variance_df(sums.q, sums.q_squared, form.residuals.kurtosis), design_df)
-        own = sums.design
-        if form.residuals.totals.clustered:  # a domain's mean uses up one of its clusters
-            own = own * np.where(design_df < sample.design_df, 1 + 1 / np.maximum(design_df, 1), 1)
-        smooth = _design_effect(sums._replace(design=own)) * form.residuals.scale * sums.q
-        self._shrunk = shrunk_variance(own, nu, smooth)
+        *sums, self._sampled = np.hstack(found)
+        self._sums = _Sums(*sums)
+        own, q = self._sums.design, self._sums.q
+        nu = np.minimum(variance_df(q, self._sums.q_squared, form.residuals.kurtosis), design_df)
+        if form.residuals.totals.clustered:
+            own = own * own_mean_inflation(sample, design_df)
+        self.design_effect = design_effect(layout.breakdown, own, self._sums.unclustered, q)
+        self._shrunk = shrunk_variance(own, nu, self.design_effect * form.residuals.scale * q)
         self._df = np.minimum(nu + PRIOR_DF, sample.design_df) * (design_df >= 1)
 
     def under(self, shifted: ShiftedForm | None) -> ClosedFigures:
         """The figures under MAR, or under one scenario."""
-        estimate, ratio, added = self._figures(self._form.totals[:, None])[:, 0], 1.0, self._sampled
-        design = self._sums.design
+        totals, people = shifted.by_cell() if shifted else (self.form.totals, self.form.people)
+        estimate = self._layout.means(totals, self.form.everybody if self._whole else people)
+        ratio, counts, deltas = np.ones(1), self._sampled, np.zeros(len(estimate))
         if shifted:
-            moves = self._figures(shifted.totals.by_node)
-            shares = NODE_SHARES if moves.shape[1] > 1 else np.ones(1)
-            estimate = estimate + (move := moves @ shares)
-            parts = [self._shifted(part, shifted) for part in self._kept or self._parts()]
-            design, added = np.hstack(parts)
-            ratio = np.divide(
-                design, self._sums.design, out=np.ones(len(move)), where=self._sums.design > 0
-            )
-            added = added + (moves - move[:, None]) ** 2 @ shares
-        variance = np.maximum(ratio * (self._shrunk + self._sums.other) + added, 0) + 0 * estimate
-        return ClosedFigures(estimate, variance, self._df, np.maximum(design + added, 0))
+            found = (np.broadcast_arrays(*self._moved(p, shifted, apart)) for p in self.parts())
+            design, counts, deltas = np.hstack(list(found))
+            before = self._sums.design
+            ratio = np.divide(design, before, out=np.ones(len(design)), where=before > 0)
+        variance = np.maximum(ratio * (self._shrunk + self._sums.other) + counts + deltas, 0)
+        return ClosedFigures(estimate, variance + 0 * estimate, self._df, deltas)
 
-    def _figures(self, totals: Floats) -> Floats:
-        means = self._means
-        return np.asarray(means.weights @ (self._per_person[:, None] * (means.member @ totals)))
+    def covariance(self, shifted: ShiftedForm | None) -> tuple[Floats, Floats]:
+        """Between the figures, by the design alone, from which their correlations can be had; and
+        the part of it that is doubt about the deltas."""
+        [part] = self._kept or [self._part(slice(None))]
+        if shifted:
+            design, counts, deltas = self._moved(part, shifted, jointly)
+            return design + counts + deltas, deltas
+        design = self.form.residuals.totals.variance(part.a, product=jointly)
+        return design + self.form.invited(part, 0.0, jointly), 0 * design
 
-    def _parts(self) -> Iterator[_Influence]:
-        member, weights = self._means.member.T, self._means.weights.T.tocsc()
-        per_person = np.nan_to_num(self._per_person)[:, None]
-        mean = per_person * (self._means.member @ self._form.totals)[:, None]
-        for first in range(0, weights.shape[1], self._width):
-            figures = slice(first, first + self._width)
-            chosen = weights if weights.shape[1] <= self._width else weights[:, figures]
-            scaled = per_person * chosen.toarray()
-            coefficient, centre = member @ scaled, member @ (mean * scaled)
-            yield _Influence(figures, coefficient, centre, *self._form.influence(coefficient))
+    def parts(self) -> Iterator[_Influence]:
+        return iter(self._kept or map(self._part, self._slices))
 
-    def _shifted(self, part: _Influence, shifted: ShiftedForm) -> Floats:
-        """Two rows: v under the scenario, and what its counts and its estimated deltas add."""
-        sample, totals = self._form.expected.sample, shifted.totals
-        if sample.non_participants.inferred:
-            added = self._counted(part, shifted)
-        else:
-            added = self._invited(part, totals.effect)
-        if totals.slopes is not None and (error := totals.scenario.error):
-            assert shifted.with_deltas is not None
-            groups = sample.grid.harm_groups
-            by_group = (summing(groups.index, len(groups), each) for each in totals.slopes)
-            slope = totals.scenario.multiple * np.vstack([s @ part.coefficient for s in by_group])
-            covariance = error.covariance @ slope + 2 * shifted.with_deltas.T @ part.a
-            added = added + (slope * covariance).sum(axis=0)
-        return np.array([shifted.residuals.variance(part.a), added])
+    def _part(self, figures: slice) -> _Influence:
+        layout, form = self._layout, self.form
+        per_person = layout.per_person(form.everybody if self._whole else form.people)
+        scaled, mean = layout.entries.share * per_person, per_person * (layout.member @ form.totals)
+        both = (layout.coefficients(each, figures) for each in (scaled, mean * scaled))
+        return form.influence(figures, *both, whole_denominator=self._whole)
 
-    def _counted(self, part: _Influence, shifted: ShiftedForm) -> Floats:
-        """Whoever takes part is one fewer to shift, so the shifted total has the variance of the
-        participants' sum of w C s, for a shift s. Their number is binomial."""
-        sample = self._form.expected.sample
-        shift = part.coefficient * shifted.totals.effect[:, None]
-        weight = sample.by_cell(sample.weight * sample.presence)
-        total, people = weight @ shift, weight.sum()
-        binomial = (1 - sample.response) * total**2 / people
-        return np.asarray(sample.weight_totals.variance(shift - total / people) + binomial)
-
-    def _invited(self, part: _Influence, effect: Floats | float = 0.0) -> Floats:
-        """With a register, the cells' sizes are a sample's and not the population's. That adds
-        sum w^2 (m - mean)^2 C^2 over everybody invited, and what clusters add to it among the
-        participants, over L^2."""
-        expected = self._form.expected
-        sample, predictors = expected.sample, expected.fit.predictors
-        profiles = sample.non_participants
-        if profiles.count is None:
-            return np.zeros(part.a.shape[1])
-        coefficient, centre = part.coefficient[predictors.cell], part.centre[predictors.cell]
-        gap = coefficient * expected.mean[:, None] - centre
-        taking_part = PatternTotals(
-            sample.design, predictors.participant, len(predictors), expected.fit.weight
-        )
-        own = taking_part.unclustered(gap)
-        clusters = np.maximum(taking_part.variance(gap) - own, 0) / sample.response**2
-        gap = coefficient * (expected.mean + effect)[:, None] - centre
-        imputed = (expected.absent + expected.skipped) * profiles.typical_weight
-        return np.asarray(own + clusters + imputed @ gap**2)
+    @staticmethod
+    def _moved(
+        part: _Influence, shifted: ShiftedForm, product: Product
+    ) -> tuple[Floats, Floats | float, Floats]:
+        """v under the scenario, and what its counts and its deltas add."""
+        design = shifted.residuals.variance(part.a, product=product)
+        return design, shifted.of_counts(part, product), shifted.of_deltas(part, product)
 
 
-def _design_effect(sums: _Sums) -> float:
-    """D: what the clusters do to the variance, pooled over the figures, and at least 1."""
-    per_q = 1 / np.where(sums.q > 0, sums.q, np.inf)
-    return max(float(per_q @ sums.design / (per_q @ sums.unclustered or 1)), 1.0)
+def own_mean_inflation(sample: InvitedSample, design_df: Floats) -> Floats:
+    """1 + 1 / df for a domain that lacks some clusters, since its mean uses up one of its own."""
+    return np.where(design_df < sample.design_df, 1 + 1 / np.maximum(design_df, 1), 1)
+
+
+def design_effect(breakdown: Ints, design: Floats, unclustered: Floats, q: Floats) -> Floats:
+    """D: what the clusters do to the variance, pooled over each breakdown, and at least 1."""
+    per_q = 1 / np.where(q > 0, q, np.inf)
+    top, bottom = (np.bincount(breakdown, per_q * np.nan_to_num(v)) for v in (design, unclustered))
+    return np.asarray(np.maximum(top / np.where(bottom > 0, bottom, 1), 1.0)[breakdown])

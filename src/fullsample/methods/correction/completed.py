@@ -129,9 +129,8 @@ def _frame(sample: InvitedSample, data: CompletedData) -> pl.DataFrame:
     return pl.DataFrame(columns | cells)
 
 
-def raked_table(estimator: Estimator, variable: str) -> Tables:
-    """Weights that add up to the population. Somebody with no answer or no link has none."""
-    sample, weight = estimator.sample, estimator.participants.weight.fixed
+def raked_table(sample: InvitedSample, weight: Floats, variable: str) -> Tables:
+    """Weights that add up to the population. Somebody with no link has none."""
     rows = np.flatnonzero(weight > 0)
     return RAKED_WEIGHTS.from_columns(
         {

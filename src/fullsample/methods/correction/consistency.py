@@ -110,7 +110,6 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     )
     places = [s.where for c in section.custom for s in c.shifts]
     places += [where for t in section.tipping for where in (t.where, *(s.where for s in t.shifts))]
-    places += [where for c in section.compare for where in (c.where, c.reference)]
     _among("where", (key for where in places for key in where), cells.columns, "in [cells]")
 
     group = section.companions(wave)
@@ -126,12 +125,19 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     for other in group:
         _refuse(other.variable in section.covariates, f"take '{other.variable}' out of covariates.")
     others = [other for other in group if other is not section]
-    _among(
-        "by",
-        (column for columns in section.by for column in columns),
-        [*cells.columns, *(other.variable for other in others if other.discrete)],
-        "in [cells], nor a binary or category variable corrected in the same `group`",
-    )
+    imputed = {other.variable: other for other in group if other.variable not in cells.columns}
+    compared = {c for each in section.compare for c in each.columns}
+    for name in sorted(imputed.keys() & compared.union(each.over for each in section.inequalities)):
+        raise ValueError(f"'{name}' is imputed here, so its groups cannot be compared.")
+    for name in section.grouping_columns:
+        number = name in (*section.covariates, section.calls)
+        number |= name in imputed and name != section.variable and not imputed[name].discrete
+        _refuse(
+            number, f"'{name}' is a number here, so it makes no groups. Band it under [derive]."
+        )
+        _refuse(name == survey.id, f"'{name}' is each participant's id, so it makes no groups.")
+    overs = [each.over for each in section.inequalities]
+    _refuse(len(set(overs)) < len(overs), "give one inequality for each column.")
     _among(
         "terms",
         (column for association in section.association for column in association.columns),

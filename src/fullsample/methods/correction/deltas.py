@@ -8,7 +8,7 @@ from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.models import MOST_LEVERAGE
 from fullsample.stats import fits
-from fullsample.stats.domain_variance import renumber
+from fullsample.stats.factors import renumber
 from fullsample.stats.types import Flags, Floats, Ints
 
 FEWEST_RESPONDENTS = 5

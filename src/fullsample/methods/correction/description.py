@@ -11,10 +11,11 @@ from fullsample.core.rounding import round_step
 from fullsample.core.tables import Tables
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.deltas import late_support
-from fullsample.methods.correction.draws import Imputations
+from fullsample.methods.correction.draws import FittedSample, Imputations
 from fullsample.methods.correction.scenarios import Scenario, assumption
 from fullsample.methods.correction.settings import MNAR, Correct
 from fullsample.methods.correction.sums import PEOPLE
+from fullsample.methods.correction.synthetic import CellCounts
 from fullsample.methods.correction.tables import (
     COMPOSITION,
     DISTRIBUTIONS,
@@ -23,16 +24,14 @@ from fullsample.methods.correction.tables import (
     SHIFTS,
 )
 from fullsample.methods.correction.totals import record_profiles
-from fullsample.stats.types import Flags, Floats, Ints
+from fullsample.stats.design import summing
+from fullsample.stats.types import Floats, Ints
 
 
-def composition_table(sample: InvitedSample, draws: Imputations) -> Tables:
+def composition_table(sample: InvitedSample, draws: CellCounts) -> Tables:
     """Tables 1 to 3 of Gray et al. (2020): each source's share in a domain, and by outcome."""
     grid, profiles = sample.grid, sample.non_participants
-    present: Floats | Flags = sample.linked
-    if sample.links is not None and draws.copies is not None:
-        present = draws.copies.mean(axis=0)
-    taking_part = sample.by_cell(sample.weight * present)
+    taking_part = sample.by_cell(sample.weight * sample.presence)
     others = np.bincount(profiles.cell, profiles.weight * draws.counts.mean(axis=0), len(grid))
     shown = {
         "population": grid.population,
@@ -73,8 +72,8 @@ def composition_table(sample: InvitedSample, draws: Imputations) -> Tables:
     return COMPOSITION.from_columns(columns)
 
 
-def repair_table(sample: InvitedSample, draws: Imputations) -> Tables:
-    """By stratum, averaged over imputations: the people inferred, and those moved between cells."""
+def repair_table(sample: InvitedSample, draws: CellCounts) -> Tables:
+    """By stratum: the people inferred, and those moved between cells."""
     strata = sample.grid.strata
     member = strata.membership
     columns = {
@@ -132,29 +131,23 @@ def _behind_the_delta(
 
 
 def distributions_table(
-    sample: InvitedSample, variable: CorrectedVariable, draws: Imputations
+    fitted: FittedSample, variable: CorrectedVariable, counts: CellCounts, draws: Imputations | None
 ) -> Tables:
     """Participants' answers beside those imputed under MAR, in bins with round edges."""
+    sample = fitted.sample
     strata, answered = sample.grid.strata, sample.linked & variable.answered
-    # The first imputations show the shape as well as all of them would.
-    profile = record_profiles(draws.counts[: max(2, 50_000 // sample.invited)])
-    latent = draws.variables[variable.name].non_participants["MAR"][: len(profile)]
-    given, drawn = variable.values[answered], latent.answers(discrete=variable.settings.discrete)
-    if variable.filter:
-        side = draws.variables[variable.filter].non_participants["MAR"][: len(profile)]
-        would_be_asked = side.answers(discrete=True) == 1
-        drawn, profile = drawn[would_be_asked], profile[would_be_asked]
+    given, cuts = variable.values[answered], np.arange(len(variable.levels) - 1) + 0.5
     edges: list[float | None] = [None] * (len(variable.levels) + 1)
     labels = list(variable.levels)
     if not variable.settings.discrete:
         cuts = _round_cuts(given, from_zero=variable.settings.kind == "amount")
-        given, drawn = np.searchsorted(cuts, given) * 1.0, np.searchsorted(cuts, drawn) * 1.0
+        given = np.searchsorted(cuts, given) * 1.0
         edges = [None, *cuts, None]
         inner = [f"over {a:g} to {b:g}" for a, b in pairwise(cuts)]
         lowest = "0" if variable.settings.kind == "amount" else f"up to {cuts[0]:g}"
         labels = [lowest, *inner, f"over {cuts[-1]:g}"]
 
-    def counted(cell: Ints, bins: Floats, weight: Floats | None) -> Floats:
+    def counted(cell: Ints, bins: Floats | Ints, weight: Floats | None) -> Floats:
         """Strata by bins."""
         key = strata.index[cell] * len(labels) + bins.astype(np.intp)
         return np.bincount(key, weight, len(strata) * len(labels)).reshape(-1, len(labels)) * 1.0
@@ -163,16 +156,33 @@ def distributions_table(
         total = counts.sum(axis=1, keepdims=True)
         return np.ravel(counts / np.where(total > 0, total, np.nan))
 
-    profiles = sample.non_participants
+    profiles, cell = sample.non_participants, sample.cell[answered]
+    if draws and not fitted.models:  # The first imputations show the shape as well as all would.
+        profile = record_profiles(draws.counts[: max(2, 50_000 // sample.invited)])
+        latent = draws.variables[variable.name].non_participants["MAR"][: len(profile)]
+        bins = np.searchsorted(cuts, latent.answers(discrete=False))
+        imputed = counted(profiles.cell[profile], bins, profiles.weight[profile])
+    else:
+        model = fitted.models[variable.name]
+        people = profiles.weight * counts.counts.mean(axis=0)
+        chances = model.in_bins(cuts)[:, model.predictors.absent]
+        if variable.filter:
+            people = (
+                people
+                * fitted.models[variable.filter].in_bins(np.array([0.5]))[
+                    1, model.predictors.absent
+                ]
+            )
+        imputed = summing(strata.index[profiles.cell], len(strata), people) @ chances.T
     columns = {
         "variable": [variable.name] * (len(strata) * len(labels)),
         "domain": [domain for domain in strata.domains for _ in labels],
         "bin": labels * len(strata),
         "bin_from": edges[:-1] * len(strata),
         "bin_to": edges[1:] * len(strata),
-        "observed": shares(counted(sample.cell[answered], given, sample.weight[answered])),
-        "imputed": shares(counted(profiles.cell[profile], drawn, profiles.weight[profile])),
-        "participants": counted(sample.cell[answered], given, None).ravel(),
+        "observed": shares(counted(cell, given, sample.weight[answered])),
+        "imputed": shares(imputed),
+        "participants": counted(cell, given, None).ravel(),
     }
     return DISTRIBUTIONS.from_columns(columns)
 

@@ -17,7 +17,7 @@ from fullsample.methods.correction.impute import (
     fit_answer,
     recipient_slots,
 )
-from fullsample.methods.correction.models import StratumTerms, cell_terms, predictors_of
+from fullsample.methods.correction.models import StratumTerms, predictors_of
 from fullsample.methods.correction.synthetic import infer_counts, repair_negatives
 from fullsample.stats.calibration import round_systematically
 from fullsample.stats.design import summing
@@ -37,8 +37,8 @@ class FittedSample:
     deltas: Mapping[str, Mapping[str, EstimatedDelta]]
 
     @classmethod
-    def of(cls, sample: InvitedSample) -> Self:
-        terms, variables = cell_terms(sample.grid), sample.variables
+    def of(cls, sample: InvitedSample, terms: Sequence[StratumTerms]) -> Self:
+        variables = sample.variables
         models = {
             name: fit_answer(sample, each, predictors_of(sample, each, terms, {}))
             for name, each in variables.items()

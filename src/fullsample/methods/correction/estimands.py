@@ -4,15 +4,12 @@ R = sum(w * numerator) / sum(w * denominator)
 """
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
-from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.statistic import MEAN, Statistic
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.stats.groupings import Grouping, distinct_groupings, refuse_too_many
-from fullsample.stats.types import Flags, Floats, Ints
+from fullsample.stats.types import Floats
 
 Condition = tuple[tuple[str, int], ...]
 """Levels of imputed variables that a person must have."""
@@ -27,7 +24,7 @@ class Estimand:
     share: bool = False
     """The numerator is 0 or 1."""
     above: Floats | None = None
-    """By cell: count 1 for an answer above this."""
+    """By cell, or for a quantile by part: count 1 for an answer above this."""
     level: int | None = None
     """Count 1 for this level."""
     condition: Condition = ()
@@ -67,46 +64,3 @@ def estimands_of(sample: InvitedSample, variable: CorrectedVariable) -> list[Est
         for x in dict.fromkeys(settings.above)
     ]
     return [mean, *shares]
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    """Domains that do not overlap: groups of cells, perhaps among people with certain answers."""
-
-    cells: Grouping
-    """Its domains name the condition's levels too."""
-    condition: Condition = ()
-    by_outcome: bool = False
-
-    def restrict(self, estimand: Estimand) -> Estimand:
-        return replace(estimand, condition=self.condition, by_outcome=self.by_outcome)
-
-
-def breakdowns_of(sample: InvitedSample, variable: CorrectedVariable) -> list[Breakdown]:
-    """The whole population, then each of `by`, once for every level of its imputed variables."""
-    found, grid = [], sample.grid
-    for columns in distinct_groupings(variable.settings.by):
-        cells = grid.grouping([c for c in columns if c in grid.factors])
-        imputed = {c: sample.variables[c].levels for c in columns if c not in grid.factors}
-        for levels in product(*(range(len(labels)) for labels in imputed.values())):
-            condition = tuple(zip(imputed, levels, strict=True))
-            labels = (
-                own.labels | {c: imputed[c][level] for c, level in condition}
-                for own in cells.domains
-            )
-            domains = [Domain.of({c: each[c] for c in columns}) for each in labels]
-            named = Grouping(domains, cells.index)
-            condition = tuple(dict.fromkeys((*variable.condition, *condition)))
-            found.append(Breakdown(named, condition, grid.needs_link(columns)))
-            refuse_too_many(sum(len(each.cells) for each in found), variable.name)
-    return found
-
-
-def unnamed(index: Ints, domains: int) -> Grouping:
-    """Groups of cells that are a step in a calculation, and appear in no table."""
-    return Grouping([EVERYONE] * domains, index)
-
-
-def only(cells: Flags) -> Grouping:
-    """These cells as the first group, and the others as a second that nobody reads."""
-    return unnamed((~cells).astype(np.intp), 2)

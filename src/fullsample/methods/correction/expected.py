@@ -17,6 +17,7 @@ from fullsample.methods.correction.estimands import Estimand
 from fullsample.methods.correction.impute import TINY, AnswerModel, LevelModel, NumberModel
 from fullsample.methods.correction.models import FittedMean, fit_mean
 from fullsample.methods.correction.scenarios import Scenario
+from fullsample.methods.correction.synthetic import absent_weight
 from fullsample.stats.types import Floats
 
 NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
@@ -36,6 +37,8 @@ class ScenarioTotals(NamedTuple):
     """Components by cells, where the delta is estimated: the totals' derivatives by it."""
     residual: Floats
     """By row: e, in part as it would be had the participant been absent."""
+    if_absent: Floats
+    """By row: e as it would be had the participant been absent."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +62,7 @@ class ExpectedTotals:
         sample, model = fitted.sample, fitted.models[estimand.variable]
         predictors, variable = model.predictors, sample.variables[estimand.variable]
         weight, condition = sample.weight * sample.presence, None
-        absent = np.bincount(predictors.absent, _absent_weight(sample), len(predictors)) * 1.0
+        absent = np.bincount(predictors.absent, absent_weight(sample), len(predictors)) * 1.0
         skipped = np.zeros(len(predictors))
         if estimand.condition:
             *earlier, (name, level) = estimand.condition
@@ -142,8 +145,9 @@ class ExpectedTotals:
             slopes = rise / np.where(se != 0, 2 * se, 1)
         elif se is not None and se.any():
             by_node = [total(node * se) for node in NODES]
-        residual = self._residual(scenario, delta, self.fit.mean + moved)
-        return ScenarioTotals(scenario, moved, np.transpose(by_node), slopes, residual)
+        e, if_absent = self.fit.residual, self._residual(scenario, delta, self.fit.mean + moved)
+        residual = e + self._absent_share * (if_absent - e)
+        return ScenarioTotals(scenario, moved, np.transpose(by_node), slopes, residual, if_absent)
 
     @cached_property
     def _unshifted(self) -> Floats:
@@ -181,8 +185,7 @@ class ExpectedTotals:
         return np.asarray(drawn * (chances.mean_drawn() + shift))
 
     def _residual(self, scenario: Scenario, delta: Floats, mean: Floats) -> Floats:
-        """e + q (e' - e), where q is the absent share of the cell, and e' the residual of the
-        participant's answer as the scenario would have it, about the scenario's `mean`."""
+        """e', the residual of each answer as the scenario would have it, about its `mean`."""
         sample, fit, pattern = self.sample, self.fit, self.fit.predictors.participant
         if isinstance(self.model, LevelModel):
             spread = np.maximum(mean * (1 - mean), 0) / np.maximum(fit.mean * (1 - fit.mean), 1e-12)
@@ -199,13 +202,4 @@ class ExpectedTotals:
                 times = times * np.exp(tilt)
             value = self.estimand.numerator(moved, None if above is None else above[sample.cell])
             shifted = (value - mean[pattern]) * times
-        return np.asarray(fit.residual + self._absent_share * (shifted - fit.residual))
-
-
-def _absent_weight(sample: InvitedSample) -> Floats:
-    """By profile: a register's own, or the paper's equation 1, N P - W, with no repair."""
-    profiles, population = sample.non_participants, sample.grid.population
-    if profiles.count is not None:
-        return profiles.count * profiles.weight
-    taking_part = sample.by_cell(sample.weight * sample.presence)
-    return np.asarray(sample.invited * population / population.sum() - taking_part)
+        return np.asarray(shifted)

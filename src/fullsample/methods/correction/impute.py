@@ -105,6 +105,10 @@ class LevelModel:
         log_odds = _log_odds(np.array([fit.mean for fit in self.fits])) + delta
         return np.asarray(special.softmax(np.vstack([0 * log_odds[0], log_odds]), axis=0))
 
+    def in_bins(self, cuts: Floats) -> Floats:
+        """Levels by patterns, as `NumberModel.in_bins` gives bins."""
+        return self.chances()
+
     def draw(self, resampled: Resampled, slots: Ints, rng: np.random.Generator) -> LatentAnswers:
         """One answer for each of the `recipient_slots`."""
         means = np.array([resampled.means(fit).ravel() for fit in self.fits])
@@ -194,6 +198,13 @@ class NumberModel:
     def chances(self) -> AnswerChances:
         positive = self.positive.mean if self.positive else None
         return self._chances(self.piles, self.fit.mean, positive)
+
+    def in_bins(self, cuts: Floats) -> Floats:
+        """Bins by patterns: the chance of an answer up to the first cut, and so on."""
+        chances = self.chances
+        above = chances.drawn_above(cuts[:, None])[0]
+        above = above if chances.positive is None else above * chances.positive
+        return np.asarray(np.maximum(-np.diff(above, axis=0, prepend=1, append=0).round(10), 0))
 
     def _chances(self, piles: DonorPiles, mean: Floats, positive: Floats | None) -> AnswerChances:
         if positive is not None:

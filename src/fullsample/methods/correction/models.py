@@ -16,8 +16,7 @@ from scipy import special
 
 from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
-from fullsample.stats.domain_variance import renumber
-from fullsample.stats.factors import MISSING, Factor
+from fullsample.stats.factors import MISSING, Factor, renumber
 from fullsample.stats.flexible import flexible_columns
 from fullsample.stats.multilevel import ShrunkTerms, Smoother, fit_shrunk
 from fullsample.stats.terms import Variables, model_matrix

@@ -93,7 +93,7 @@ MARGIN_MERGED = NoteCode(
 )
 TOO_FEW_TO_RAKE = NoteCode(
     "too_few_to_rake",
-    "There are too few answers for so many margins, so there are no raked figures.",
+    "There are too few participants for so many margins, so there are no raked figures.",
     "warning",
 )
 MARGINS_NOT_MET = NoteCode(

@@ -18,7 +18,7 @@ from fullsample.methods.correction.models import model_variables
 from fullsample.methods.correction.settings import Association
 from fullsample.methods.correction.tables import ASSOCIATIONS
 from fullsample.stats import fits
-from fullsample.stats.intervals import interval
+from fullsample.stats.intervals import interval, p_value
 from fullsample.stats.pooling import pool
 from fullsample.stats.regression import covariance, residual_df
 from fullsample.stats.terms import Regressor, model_matrix
@@ -74,7 +74,7 @@ def association_table(
 
     df = max(residual_df(sample.design.df(observed.rows), len(kept)), 0)
     pooled = pool(np.transpose(estimates), np.transpose(variances), df)
-    if estimator.fitted:
+    if estimator.modelled:
         pooled = replace(
             pooled, se=pooled.se * np.sqrt(design_factor(sample, family, observed, start))
         )
@@ -91,6 +91,7 @@ def association_table(
         **{key: [value] * len(kept) for key, value in constant.items()},
         **vars(pooled),
         "term": [_name(each) for each in kept],
+        "p_value": p_value(pooled.estimate, pooled.se, pooled.df),
         "lower": lower,
         "upper": upper,
         "term_participants": _fewest_behind_each_term(observed, binary=binary),

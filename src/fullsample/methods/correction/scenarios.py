@@ -82,7 +82,12 @@ def scenarios_of(
 ) -> dict[str, Scenario]:
     """All but the two baselines, given the `estimated_deltas` and how the resamples moved them. One
     that is to be calibrated holds only its direction."""
-    units = {k: _estimated(sample, each, resampled[variable.name, k]) for k, each in deltas.items()}
+    units = {
+        source: _estimated(
+            sample, each, resampled.get((variable.name, source), each.value[..., None])
+        )
+        for source, each in deltas.items()
+    }
     found = {"MAR": Scenario("MAR")}
     for name in variable.settings.built_in[1:]:
         source, multiple, all_positive = MNAR[name]
@@ -142,8 +147,7 @@ def check_labels(sample: InvitedSample, variable: CorrectedVariable) -> None:
     settings = variable.settings
     shifts = [shift for custom in settings.custom for shift in custom.shifts]
     stated(sample, variable, shifts + [s for point in settings.tipping for s in point.shifts], "")
-    groups = [where for pair in settings.compare for where in (pair.where, pair.reference)]
-    for where in (*groups, *(tipping.where for tipping in settings.tipping)):
+    for where in (tipping.where for tipping in settings.tipping):
         if not sample.grid.select(where).any():
             raise SettingsError(f"'{variable.name}': nobody is in {Domain.of(where).name}.")
 

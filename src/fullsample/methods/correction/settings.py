@@ -98,12 +98,47 @@ class Tipping(Settings):
 
 
 class Comparison(Settings):
-    """The difference and the ratio between two groups of cells."""
+    """The difference and the ratio between a group and a reference, with their p-values."""
 
-    where: Where
-    """The group of interest."""
-    reference: Where
-    """The group it is compared with."""
+    where: Where = Field(default_factory=dict)
+    """The group of interest, by any columns of the survey. With `over`, the domain within which
+    its levels are compared."""
+    over: str | None = None
+    """Compare every level of this column, and test whether they are all alike."""
+    reference: Where = Field(default_factory=dict)
+    """The group it is compared with. By default, everyone."""
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.where, *self.reference, *filter(None, [self.over])}
+
+    @model_validator(mode="after")
+    def _has_a_group(self) -> Self:
+        if not (self.where or self.reference or self.over):
+            raise ValueError("give `where` for one group, or `over` for every level of a column.")
+        if self.over in self.where:
+            raise ValueError(f"'{self.over}' cannot be in both `over` and `where`.")
+        return self
+
+
+class Inequality(Settings):
+    """The slope and relative indices of inequality, over groups that have an order."""
+
+    over: str
+    """Any column of the survey, such as a deprivation fifth."""
+    most_disadvantaged: Label | None = None
+    """The level at that end of the order."""
+    order: tuple[Label, ...] = ()
+    """The levels from the most disadvantaged to the least, where neither their numbers nor the
+    survey file's codes give that. A level that is not listed is left out."""
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> Self:
+        if self.most_disadvantaged is None and not self.order:
+            raise ValueError("give most_disadvantaged, or the levels' `order`.")
+        if len(set(self.order)) < len(self.order):
+            raise ValueError("order: name each level once.")
+        return self
 
 
 class Association(Settings):
@@ -143,7 +178,7 @@ class Correct(IndicatorSettings):
     harm: str | None = None
     """The outcome by which donors and shifts differ. The default is the first."""
     by: tuple[tuple[str, ...], ...] = Field((), max_length=50)
-    """Domains: cell variables, or binary and category variables of the same group."""
+    """Domains, by any columns of the survey: `[["sex"], ["sex", "ethnic_group"]]`."""
     above: tuple[float, ...] = Field((), max_length=50)
     """Also report the share above each value."""
     quantiles: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field((), max_length=50)
@@ -157,7 +192,7 @@ class Correct(IndicatorSettings):
     )
     """The wave's own population, the 2013 European standard, or a weight for each label."""
     imputations: int = Field(70, ge=2, le=2000)
-    """For groups, quantiles, associations, `fmi` and the export. A closed form needs none."""
+    """For groups, quantiles, associations and the export. A closed form needs none."""
     method: Literal["recommended", "paper"] = "recommended"
     """`paper` follows the published method to the letter, at the cost of more bias."""
     calls: str | None = None
@@ -173,7 +208,9 @@ class Correct(IndicatorSettings):
     covariates: tuple[str, ...] = ()
     """With [non_participants]: numeric predictors that both files hold."""
     compare: tuple[Comparison, ...] = Field((), max_length=100)
-    """Pairs of groups to compare."""
+    """Groups to compare."""
+    inequality: Inequality | Annotated[tuple[Inequality, ...], Field(max_length=10)] = ()
+    """Gradients for which to give the slope and relative indices: one, or a list."""
     association: tuple[Association, ...] = Field((), max_length=20)
     """Regressions of this variable, pooled over the completed data."""
     tipping: tuple[Tipping, ...] = Field((), max_length=20)
@@ -191,6 +228,17 @@ class Correct(IndicatorSettings):
     def implied_kind(self) -> AnswerKind | None:
         only_for_amounts = self.method == "paper" or "harmed" in self.sources
         return "amount" if only_for_amounts else super().implied_kind
+
+    @property
+    def inequalities(self) -> tuple[Inequality, ...]:
+        return self.inequality if isinstance(self.inequality, tuple) else (self.inequality,)
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """All that its domains name."""
+        named = [*self.by, *(sorted(each.columns) for each in self.compare)]
+        named += [[each.over] for each in self.inequalities]
+        return list(dict.fromkeys(column for columns in named for column in columns))
 
     @property
     def discrete(self) -> bool:
@@ -220,7 +268,10 @@ class Correct(IndicatorSettings):
 
     def needs(self, wave: BaseWave) -> Needs:
         known: dict[str, Kind] = dict.fromkeys(self.covariates, "number")
-        survey = dict(known)
+        own = {*(wave.cells.columns if wave.cells else ()), self.variable}
+        own.update(each.variable for each in (self.companions(wave) if self.group else ()))
+        survey: dict[str, Kind] = {c: "label" for c in self.grouping_columns if c not in own}
+        survey |= known
         if self.calls:
             survey[self.calls] = "amount"
         if not (wave.cells and self.variable in wave.cells.columns):
@@ -229,7 +280,9 @@ class Correct(IndicatorSettings):
 
     def uses_linkage(self, wave: BaseWave) -> bool:
         cells = wave.cells.columns if wave.cells else ()
-        return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(cells)
+        return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(
+            [*cells, *self.grouping_columns]
+        )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

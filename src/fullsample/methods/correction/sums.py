@@ -17,7 +17,7 @@ from fullsample.core.wave import BaseWave
 from fullsample.disclosure.declaring import plain_means, regression_sums
 from fullsample.disclosure.participants import RealPeople
 from fullsample.methods.correction.among import split_conditions
-from fullsample.methods.correction.data import late_respondents
+from fullsample.methods.correction.response import late_respondents
 from fullsample.methods.correction.settings import MNAR, Correct
 from fullsample.readers.asked import asked
 from fullsample.stats.types import Flags

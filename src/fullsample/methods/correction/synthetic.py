@@ -1,10 +1,13 @@
 """Infer how many synthetic non-participants each cell holds. Arrays are imputations by cells."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.data import InvitedSample
 from fullsample.stats.calibration import RakingMargin, rake, without_negatives
-from fullsample.stats.types import Flags, Floats
+from fullsample.stats.types import Flags, Floats, Ints
 
 TOLERANCE = 0.01
 """People. The repair stops when every margin is met this closely."""
@@ -27,6 +30,34 @@ def infer_counts(
     rate and N_mis the number of `non_participants`. By chance r can be negative.
     """
     return np.asarray(non_participants * (population - response * participants) / (1 - response))
+
+
+class CellCounts(NamedTuple):
+    """The non-participants of each profile, in each imputation or as the participants imply."""
+
+    counts: Floats | Ints
+    inferred: Floats
+    """The same, before the repair of negative counts."""
+    residual: Floats
+    """By stratum: how far the repair stayed from the margins."""
+
+
+def absent_weight(sample: InvitedSample) -> Floats:
+    """By profile: a register's own, or the paper's equation 1, N P - W, with no repair."""
+    profiles, population = sample.non_participants, sample.grid.population
+    if profiles.count is not None:
+        return profiles.count * profiles.weight
+    taking_part = sample.by_cell(sample.weight * sample.presence)
+    return np.asarray(sample.invited * population / population.sum() - taking_part)
+
+
+def counts_as_observed(sample: InvitedSample) -> CellCounts:
+    """One row: the non-participants that the participants themselves imply, with no resampling."""
+    if (count := sample.non_participants.count) is not None:
+        return CellCounts(count[None], count[None] * 1.0, np.zeros((1, 1)))
+    inferred = absent_weight(sample)[None]
+    repaired, residual = repair_negatives(inferred, sample.grid)
+    return CellCounts(repaired, inferred, residual)
 
 
 def repair_negatives(inferred: Floats, grid: Grid) -> tuple[Floats, Floats]:

@@ -76,6 +76,8 @@ ESTIMATES = TableSpec(
         "mc_error": roles.error(),
         "se_rubin": roles.error(),
         "rounded_to": roles.figure(stored=False),
+        "deff": roles.internal(),
+        "weighted_base": roles.internal(),
         **_SUPPORT,
         "[beyond]": roles.floor(stored=False),
     },
@@ -94,10 +96,35 @@ CONTRASTS = TableSpec(
         **_ESTIMATE,
         **_LIMITS,
         "df": roles.figure(),
+        "p_value": roles.figure(),
         "mc_error": roles.error(),
         **_SUPPORT,
     },
     sums=sums.of_contrasts,
+    prepare=_with_rough_df,
+)
+GROUP_TESTS = TableSpec(
+    "group_tests",
+    "Tests of whether all the groups are alike",
+    {
+        **labels("variable", "statistic", "scenario", "domain", "over"),
+        **figures("f", "df_between", "df", "p_value"),
+        **_SUPPORT,
+    },
+    released=False,
+    prepare=_with_rough_df,
+)
+INEQUALITY = TableSpec(
+    "inequality",
+    "Slope and relative indices of inequality",
+    {
+        **labels("variable", "statistic", "scenario", "domain", "over", "index"),
+        **_ESTIMATE,
+        **_LIMITS,
+        **figures("df", "p_value"),
+        **_SUPPORT,
+    },
+    released=False,
     prepare=_with_rough_df,
 )
 ASSOCIATIONS = TableSpec(
@@ -111,6 +138,7 @@ ASSOCIATIONS = TableSpec(
         "mc_error": roles.error(),
         "se_rubin": roles.internal(),
         **_LIMITS,
+        "p_value": roles.figure(),
         "participants": roles.denominator(),
         "term_participants": roles.floor(),
         "parameters": roles.parameters(),
@@ -205,8 +233,9 @@ RAKED_WEIGHTS = TableSpec(
     restricted=True,
 )
 TABLES = (
-    *(ESTIMATES, SCENARIOS, CONTRASTS, ASSOCIATIONS, TIPPING, TIPPING_CURVE, SHIFTS),
-    *(COMPOSITION, DISTRIBUTIONS, REPAIR, COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS),
+    *(ESTIMATES, SCENARIOS, CONTRASTS, GROUP_TESTS, INEQUALITY, ASSOCIATIONS, TIPPING),
+    *(TIPPING_CURVE, SHIFTS, COMPOSITION, DISTRIBUTIONS, REPAIR),
+    *(COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS),
 )
 
 

@@ -6,39 +6,43 @@ from functools import cache
 
 import numpy as np
 
+from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.errors import InputError
 from fullsample.core.tables import Tables, merge
-from fullsample.methods.correction.data import CorrectedVariable
-from fullsample.methods.correction.estimands import Estimand, estimands_of, only
-from fullsample.methods.correction.estimate import Estimator
-from fullsample.methods.correction.limits import limits_of
-from fullsample.methods.correction.results import real_support
+from fullsample.methods.correction.analysis import FittedAnalysis
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.domains import Breakdown, FigureLayout, Parts
+from fullsample.methods.correction.estimands import Estimand, estimands_of
+from fullsample.methods.correction.figures import ScenarioFigures
 from fullsample.methods.correction.scenarios import Scenario, stated
 from fullsample.methods.correction.settings import Calibration
 from fullsample.methods.correction.tables import TIPPING, TIPPING_CURVE
-from fullsample.stats.types import Flags
 
 LIMITS = ("estimate", "lower", "upper")
 Curve = Callable[[float], tuple[float, float, float]]
 """From a multiple of a delta to the `LIMITS`."""
 
 
-def _curve(estimator: Estimator, estimand: Estimand, cells: Flags, direction: Scenario) -> Curve:
-    """The estimate and its limits at any multiple of the direction."""
-    [fixed] = estimator.fixed_parts([estimand], only(cells))
-    people = real_support(estimator.sample, estimand, only(cells)).effective
-    at_random = dict.fromkeys(estimator.sample.variables, Scenario("MAR"))
+def _curve(
+    analysis: FittedAnalysis, estimand: Estimand, layout: FigureLayout, direction: Scenario
+) -> Curve:
+    """The layout's one estimate and its limits, at any multiple of the direction."""
+    at_random = dict.fromkeys(analysis.sample.variables, Scenario("MAR"))
 
     @cache
     def at(multiple: float) -> tuple[float, float, float]:
-        shifted = replace(
-            estimator, scenarios=at_random | {estimand.variable: direction.times(multiple)}
-        )
-        found = shifted.finish(estimand, fixed, shifted.imputed_part(estimand))
-        lower, upper = limits_of(shifted, estimand, found, people)
+        scenarios = at_random | {estimand.variable: direction.times(multiple)}
+        shifted = ScenarioFigures(analysis, direction.name, scenarios)
+        found = shifted.figures(estimand, layout)
+        lower, upper = shifted.limits(estimand, layout, found)
         return found.estimate[0], lower[0], upper[0]
 
     return at
+
+
+def _one_domain(sample: InvitedSample, variable: CorrectedVariable, domain: Domain) -> FigureLayout:
+    cells = Parts((), np.arange(len(sample.grid)), sample.grid.factors, {})
+    return FigureLayout(cells, [Breakdown(cells.grouping([], domain))], variable.condition)
 
 
 def _step(variable: CorrectedVariable, direction: Scenario) -> float:
@@ -63,16 +67,16 @@ def _crossing(curve: Curve, which: int, target: float, step: float) -> float | N
 
 
 def calibrated_scenario(
-    estimator: Estimator, variable: CorrectedVariable, direction: Scenario, figure: Calibration
+    analysis: FittedAnalysis, variable: CorrectedVariable, direction: Scenario, figure: Calibration
 ) -> Scenario:
     """Scale the direction until the mean is MAR + share * (outside figure - MAR)."""
-    grid, of_total = estimator.sample.grid, bool(variable.filter and figure.total is not None)
+    grid, of_total = analysis.sample.grid, bool(variable.filter and figure.total is not None)
     estimand = Estimand(variable.name, condition=variable.condition, whole_denominator=of_total)
-    everybody = np.ones(len(grid), bool)
+    everybody = _one_domain(analysis.sample, variable, EVERYONE)
     outside = figure.mean if figure.total is None else figure.total / grid.population.sum()
     assert outside is not None
-    start = _curve(estimator, estimand, everybody, replace(direction, all_positive=False))(0.0)[0]
-    curve = _curve(estimator, estimand, everybody, direction)
+    start = _curve(analysis, estimand, everybody, replace(direction, all_positive=False))(0.0)[0]
+    curve = _curve(analysis, estimand, everybody, direction)
     target = start + figure.share * (outside - start)
     if (multiple := _crossing(curve, 0, target, _step(variable, direction))) is None:
         raise InputError(
@@ -82,14 +86,15 @@ def calibrated_scenario(
     return direction.times(multiple)
 
 
-def tipping_tables(estimator: Estimator, variable: CorrectedVariable) -> Tables:
+def tipping_tables(analysis: FittedAnalysis, variable: CorrectedVariable) -> Tables:
     """The multiples at which an estimate and its limits reach each threshold, and their curves."""
-    sample, points, curves = estimator.sample, [], []
+    sample, points, curves = analysis.sample, [], []
     known = {each.statistic.name: each for each in estimands_of(sample, variable)}
     for asked in variable.settings.tipping:
         cells, estimand = sample.grid.select(asked.where), known[asked.statistic]
+        layout = _one_domain(sample, variable, sample.grid.domain(asked.where))
         direction = stated(sample, variable, asked.shifts, "")
-        curve, step = _curve(estimator, estimand, cells, direction), _step(variable, direction)
+        curve, step = _curve(analysis, estimand, layout, direction), _step(variable, direction)
         found = [_crossing(curve, which, asked.threshold, step) for which in range(len(LIMITS))]
         labels = {
             "variable": variable.name,

@@ -216,10 +216,7 @@ class ImputedRecords:
             values = values if inside is None else values * inside
             counted = None if estimand.whole_denominator else inside
             sums = self._sum(values, counted, zero_or_one=estimand.share)
-        if estimand.linear is None:
-            return sums
-        cell = self.sample.non_participants.cell
-        return sums.linear(*(part[cell, None] for part in estimand.linear))
+        return sums
 
     def weights(self, cells: Grouping) -> ProfileWeights:
         profiles = self.sample.non_participants

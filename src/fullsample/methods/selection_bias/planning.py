@@ -107,7 +107,10 @@ def _refuse_groups_without_answers(variable: AssessedVariable, section: Selectio
     for column in () if answered.all() else section.columns:
         values = variable.survey.rows[column]
         known = values.is_not_null().to_numpy()
-        if len(unanswered_groups(dense_ranks(values.filter(known)), answered[known])):
+        level = dense_ranks(values.filter(known))
+        if len(
+            unanswered_groups(np.bincount(level) * 1.0, np.bincount(level, answered[known]) * 1.0)
+        ):
             raise InputError(
                 f"Survey column '{variable.name}': nobody answered at some value of '{column}'. If "
                 "the question was not put to them, say who was asked with `among`."

@@ -1,0 +1,84 @@
+"""What every scenario of one analysis starts from. Each piece is computed when first asked for."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from fullsample.methods.correction.closed_form import ClosedForm, Linearisation
+from fullsample.methods.correction.data import InvitedSample
+from fullsample.methods.correction.domains import FigureLayout
+from fullsample.methods.correction.draws import FittedSample
+from fullsample.methods.correction.estimands import Estimand
+from fullsample.methods.correction.estimate import Estimator
+from fullsample.methods.correction.expected import ExpectedTotals
+from fullsample.methods.correction.weighting import ObservedAnswers, RealSupport, SurveyWeights
+from fullsample.stats.types import Floats
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, repr=False)
+class FittedAnalysis:
+    """An estimand given to a method here is first restricted to the layout's people."""
+
+    fitted: FittedSample
+    weights: SurveyWeights
+    completed: Estimator | None
+    """None unless synthetic records were drawn."""
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def sample(self) -> InvitedSample:
+        return self.fitted.sample
+
+    def afresh(self) -> Self:
+        """For an estimand whose key does not tell it from others, as a quantile's does not."""
+        completed = self.completed and replace(self.completed, made={})
+        return replace(self, completed=completed, made={})
+
+    def observed(self, estimand: Estimand, layout: FigureLayout) -> ObservedAnswers:
+        own, parts = layout.restrict(estimand), layout.parts
+        key = "observed", own.key, own.whole_denominator, own.by_outcome, parts.split_by
+        return self.once(key, lambda: ObservedAnswers.of(self.sample, self.weights, own, parts))
+
+    def support(self, estimand: Estimand, layout: FigureLayout) -> RealSupport:
+        amount = self.sample.variables[estimand.variable].settings.kind == "amount"
+        observed = self.observed(estimand, layout)
+        return self.once(
+            ("support", observed, layout), lambda: observed.support(layout, amount=amount)
+        )
+
+    def df(self, estimand: Estimand, layout: FigureLayout) -> Floats:
+        """The design's degrees of freedom in each figure's domain."""
+        inside = map(layout.inside, layout.slices(max(len(layout.parts), self.sample.clusters)))
+        key = "df", estimand.variable, estimand.whole_denominator, layout
+        return self.once(key, lambda: self.observed(estimand, layout).df(inside))
+
+    def variance(self, estimand: Estimand, layout: FigureLayout, column: int) -> Floats:
+        """Of the participants' means under the published or the raked weights."""
+        observed = self.observed(estimand, layout)
+        return self.once(
+            ("variance", observed, layout, column),
+            lambda: np.maximum(observed.variance(layout, column), 0),
+        )
+
+    def form(self, estimand: Estimand, layout: FigureLayout) -> ClosedForm:
+        own = layout.restrict(estimand)
+        return self.once(
+            ("form", own.key), lambda: ClosedForm.of(ExpectedTotals.of(self.fitted, own))
+        )
+
+    def linearisation(self, estimand: Estimand, layout: FigureLayout) -> Linearisation:
+        form, whole = self.form(estimand, layout), estimand.whole_denominator
+        return self.once(
+            ("linearisation", estimand.key, whole, layout),
+            lambda: Linearisation(form, layout, self.df(estimand, layout), whole_denominator=whole),
+        )
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self.made:
+            self.made[key] = make()
+        found: T = self.made[key]
+        return found

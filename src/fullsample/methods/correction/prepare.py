@@ -1,0 +1,215 @@
+"""From a study to each analysis's sample, domains and weights."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from fullsample.core.errors import InputError, SettingsError
+from fullsample.core.settings import Kind, Needs
+from fullsample.core.study import Study
+from fullsample.methods.correction.among import (
+    cells_asked_in,
+    in_asked_cells,
+    split_conditions,
+    with_filters,
+)
+from fullsample.methods.correction.cells import require_events
+from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
+from fullsample.methods.correction.domains import DomainMaker
+from fullsample.methods.correction.invited import Invited, invited_to
+from fullsample.methods.correction.models import StratumTerms, cell_terms
+from fullsample.methods.correction.raking import RakedWeights, raked_weights
+from fullsample.methods.correction.response import late_respondents, rate_in_some_cells
+from fullsample.methods.correction.settings import Correct
+from fullsample.methods.correction.synthetic import CellCounts, counts_as_observed
+from fullsample.methods.correction.unanswered import AnswerScreen
+from fullsample.methods.correction.wanted import WantedFigures, split_columns
+from fullsample.methods.correction.weighting import SurveyWeights
+from fullsample.readers.answers import Answers, read_answers
+from fullsample.readers.kinds import as_needed, with_non_consenters, with_numbers
+from fullsample.readers.sub_sample import sub_sample
+from fullsample.stats.groupings import Grouping
+from fullsample.stats.types import Floats, Ints
+
+T = TypeVar("T")
+
+MOST_RECORDS = 200_000_000
+"""Invited people times imputations: each needs about ten bytes per variable."""
+
+
+@dataclass(frozen=True, repr=False)
+class Common:
+    """What no answer changes, so that it is made once for all the sections that are alike."""
+
+    terms: Sequence[StratumTerms]
+    raked: RakedWeights
+    weights: SurveyWeights
+    counts: CellCounts
+
+
+@dataclass(frozen=True, repr=False)
+class Prepared:
+    sample: InvitedSample
+    common: Common
+    wanted: Mapping[str, WantedFigures]
+    """By variable."""
+
+
+class Preparer:
+    """Prepares the analyses of one study."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._made = study, dict[Hashable, Any]()
+
+    def prepared(self, group: Sequence[Correct]) -> Prepared:
+        """For sections that are imputed together."""
+        first, study = group[0], self._study
+        for section in group:
+            study = as_needed(study, section)
+        invited = self.invited(group)
+        study = sub_sample(in_asked_cells(study, group), first)
+        screen = self._once(("screen", id(invited)), lambda: AnswerScreen(invited.study))
+        study, filters = with_filters(study, group, screen)
+        for section in group:
+            require_events(invited.sample.grid, section)
+            screen.refuse_groups_without_answers(study, section)
+        domains = self._once(("domains", id(invited)), lambda: DomainMaker(invited))
+        sample = _with_answers(invited, study, group, filters, domains)
+        if sample.invited * (first.imputations if sample.drawn else 1) > MOST_RECORDS:
+            raise SettingsError(
+                f"'{first.variable}': invited people times imputations exceeds {MOST_RECORDS:,}. "
+                "Check response_rate, or use fewer imputations."
+            )
+        common = self._once(("common", id(invited)), lambda: self._common(group))
+        wanted = {n: WantedFigures.of(sample, v, domains) for n, v in sample.reported.items()}
+        return Prepared(sample, common, wanted)
+
+    def invited(self, group: Sequence[Correct], *, everybody: bool = False) -> Invited:
+        """In the cells that were asked and the section's sub-sample; or else `everybody`."""
+        first, wave = group[0], self._study.wave
+        question = split_conditions(wave, first)[0]
+        among, weight = ((), None) if everybody else (question.among, first.weight)
+        linkage = all(section.uses_linkage(wave) for section in group)
+
+        def make() -> Invited:
+            if not (among or weight):
+                numbers: dict[str, Kind] = dict.fromkeys(first.covariates, "number")
+                study = self._study if linkage else with_non_consenters(self._study)
+                return invited_to(with_numbers(study, Needs(numbers, {}, numbers)), first)
+            whole = self.invited(group, everybody=True)
+            study = sub_sample(in_asked_cells(whole.study, group), first)
+            asked = cells_asked_in(wave, question, whole.sample.grid)
+            counted = not whole.sample.non_participants.inferred and not weight
+            return invited_to(
+                study, first, None if counted else rate_in_some_cells(whole.sample, asked)
+            )
+
+        alike = first.within, first.harm, first.covariates, first.method, linkage, among, weight
+        return self._once(alike, make)
+
+    def raked(self, group: Sequence[Correct], *, everybody: bool = False) -> RakedWeights:
+        """A question that was put in some cells has the same weights as one that was put to all."""
+        own = self.invited(group, everybody=everybody)
+        whole = own if group[0].weight else self.invited(group, everybody=True)
+        raked = self._once(("raked", id(whole)), lambda: raked_weights(whole.sample))
+        if whole is own:
+            return raked
+        question = split_conditions(self._study.wave, group[0])[0]
+        cells = cells_asked_in(self._study.wave, question, whole.sample.grid)
+        place = np.empty(len(whole.study.survey), np.intp)
+        place[whole.survey_row[whole.sample.listed]] = np.flatnonzero(whole.sample.listed)
+        inside = place[cells[whole.sample.cell[place]]]
+        return raked.in_some_cells(own.sample, inside[own.survey_row], cells)
+
+    def _common(self, group: Sequence[Correct]) -> Common:
+        sample, raked = self.invited(group).sample, self.raked(group)
+        weights = SurveyWeights.of(sample, raked)
+        return Common(cell_terms(sample.grid), raked, weights, counts_as_observed(sample))
+
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._made:
+            self._made[key] = make()
+        found: T = self._made[key]
+        return found
+
+
+def _with_answers(
+    invited: Invited,
+    study: Study,
+    group: Sequence[Correct],
+    filters: dict[str, Correct],
+    domains: DomainMaker,
+) -> InvitedSample:
+    """Calls, ids and breakdowns sort after the answers, so naming them changes nothing else."""
+    sample, survey, settings = invited.sample, study.survey, study.wave.survey
+    assert settings is not None
+    sections = [*(each for each in filters.values() if each not in group), *group]
+    answers = {
+        each.variable: read_answers(survey[each.variable], each.indicators[0])
+        for each in sections
+        if each.variable not in sample.grid.factors
+    }
+    rows, exported = invited.survey_row, any(each.export for each in group)
+    calls = {each.calls: survey[each.calls].gather(rows) for each in sections if each.calls}
+    ids = survey[settings.id].gather(rows) if settings.id and exported else None
+    splits = (domains.split_by(columns) for each in group for columns in split_columns(each, group))
+    parts = {split: domains.part_of_rows(split) for split in splits if split}
+    values = {name: each.values[rows] for name, each in answers.items()}
+    keys: list[Floats | Ints | pl.Series] = [
+        *values.values(),
+        *calls.values(),
+        *([] if ids is None else [ids]),
+        *parts.values(),
+    ]
+    order = invited.ties_in_order_of(keys)
+
+    variables: dict[str, CorrectedVariable] = {}
+    # A filter is imputed before its question, and an association's outcome after its terms.
+    for section in sorted(sections, key=lambda s: (s not in filters.values(), bool(s.association))):
+        name, late = section.variable, None
+        if section.calls:
+            late = late_respondents(calls[section.calls].gather(order), sample.listed)
+        if given := answers.get(name):
+            variable = CorrectedVariable(section, values[name][order], given.levels, late)
+        else:
+            variable = _cell_variable(section, sample, late)
+        if own := filters.get(name):
+            side = variables[own.variable].values
+            variable = replace(variable, filter=own.variable, asked=side == 1, not_asked=side == 0)
+        variables[name] = replace(variable, reported=section in group)
+        answering = sample.by_cell(sample.linked & variable.answered)
+        _refuse_empty_strata(name, sample.grid.strata, answering)
+    return replace(
+        sample,
+        name=group[0].group or group[0].variable,
+        variables=variables,
+        ids=None if ids is None else ids.gather(order).to_list(),
+        parts={(): sample.cell} | {split: each[order] for split, each in parts.items()},
+    )
+
+
+def _cell_variable(
+    section: Correct, sample: InvitedSample, late: Floats | None
+) -> CorrectedVariable:
+    name, grid = section.variable, sample.grid
+    labels = grid[name].levels
+    if name in grid.outcomes and section.kind == "binary" and not section.yes:
+        any_event = (np.arange(len(labels)) != grid.no_event(name)) * 1.0
+        by_label = Answers("binary", any_event, ("0", "1"))
+    else:
+        by_label = read_answers(pl.Series(name, labels), section.indicators[0], labels)
+    by_cell = by_label.values[grid[name].codes]
+    values = np.where(sample.unlinked & (name in grid.outcomes), np.nan, by_cell[sample.cell])
+    return CorrectedVariable(section, values, by_label.levels, late, by_cell)
+
+
+def _refuse_empty_strata(name: str, strata: Grouping, by_cell: Floats) -> None:
+    answers = np.bincount(strata.index, by_cell, len(strata))
+    if empty := [strata.domains[i].name for i in np.flatnonzero(answers < 2)]:
+        raise InputError(
+            f"Survey column '{name}': too few answers to impute from in: {'; '.join(empty[:10])}. "
+            "Check the column, or name fewer variables in `within`."
+        )

@@ -1,0 +1,94 @@
+"""Quantiles of the completed data or of the weighted survey, with the limits of Woodruff (1952)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fullsample.core.statistic import Statistic
+from fullsample.methods.correction.domains import FigureLayout
+from fullsample.methods.correction.estimands import Estimand
+from fullsample.methods.correction.figures import ScenarioFigures
+from fullsample.stats.factors import MISSING
+from fullsample.stats.intervals import interval
+from fullsample.stats.pooling import Pooled
+from fullsample.stats.types import Floats, Ints
+
+
+class AnswerDistribution:
+    """Weighted answers in each domain, sorted once, since every quantile reads them three times."""
+
+    def __init__(self, value: Floats, weight: Floats, domain: Ints, domains: int) -> None:
+        domain = domain.astype(np.int16)
+        order = np.flatnonzero((weight != 0) & (domain != MISSING))
+        order = order[np.argsort(value[order])]
+        order = order[np.argsort(domain[order], kind="stable")]
+        self._values = np.append(value[order], np.nan)
+        self._running = np.concatenate([[0], np.cumsum(weight[order])])
+        self._edges = np.searchsorted(domain[order], np.arange(domains + 1))
+
+    def at(self, share: Floats | float) -> Floats:
+        """By domain: the least answer at or below which that share of the weight lies."""
+        first, last = self._edges[:-1], self._edges[1:]
+        low, high = self._running[first], self._running[last]
+        wanted = low + (high - low) * (share - 1e-12)
+        place = np.clip(np.searchsorted(self._running[1:], wanted), first, last - 1)
+        return np.where((last > first) & ~np.isnan(wanted), self._values[place], np.nan)
+
+
+def quantile_source(scenario: ScenarioFigures, layout: FigureLayout) -> ScenarioFigures:
+    """Synthetic records lack the survey's own columns, so its groups take the raked weights."""
+    if layout.enclosing and scenario.scenarios:
+        return ScenarioFigures(scenario.analysis, "raked")
+    return scenario
+
+
+def distribution(scenario: ScenarioFigures, name: str, layout: FigureLayout) -> AnswerDistribution:
+    """In the domains of a layout of one breakdown, over all the completed data sets together."""
+    sample, estimand = scenario.sample, layout.restrict(Estimand(name))
+    [(groups, _, _)] = layout.breakdowns
+    if not scenario.scenarios:
+        own, weights = scenario.analysis.observed(estimand, layout), scenario.analysis.weights
+        weight = weights.published
+        if scenario.name == "raked":
+            weight = weights.raked.weight * weights.raked.enough
+        domain = groups.index[sample.parts[layout.parts.split_by]]
+        return AnswerDistribution(1.0 * own.y, weight * own.counted, domain, len(groups))
+    people, records = scenario.completed.participants, scenario.completed.non_participants
+    assert records is not None
+    imputations, (answer, counted) = people.weight.varying.shape[1], people.contributions(estimand)
+    profile, profiles = records.profile, sample.non_participants
+    inside = [records.answers(n, scenario.scenarios[n]) == k for n, k in layout.condition]
+    values = [answer.fixed, answer.varying.ravel(), records.answers(name, scenario.scenarios[name])]
+    cells = [
+        sample.cell,
+        np.repeat(sample.cell[people.varying], imputations),
+        profiles.cell[profile],
+    ]
+    masses = [
+        people.weight.fixed * counted.fixed * imputations,
+        (people.weight.varying * counted.varying).ravel(),
+        profiles.weight[profile] * np.all(inside, axis=0),
+    ]
+    domain = groups.index[np.concatenate(cells)]
+    return AnswerDistribution(np.concatenate(values), np.concatenate(masses), domain, len(groups))
+
+
+def quantile(
+    scenario: ScenarioFigures,
+    name: str,
+    layout: FigureLayout,
+    answers: AnswerDistribution,
+    probability: float,
+) -> tuple[Pooled, Floats]:
+    """A quantile F^-1(p), and its limits F^-1(p -+ t se).
+
+    se is that of the share beyond the quantile. The quantile's own is its limits' distance / 2t.
+    """
+    value, statistic = answers.at(probability), Statistic("quantile", probability=probability)
+    beyond = Estimand(name, statistic, True, value[layout.breakdowns[0].groups.index])
+    found = replace(scenario, analysis=scenario.analysis.afresh(), made={}).figures(beyond, layout)
+    shares = interval(probability, found.se, found.df)
+    lower, upper = limits = np.array([answers.at(each) for each in shares])
+    slope = (upper - lower) / np.where(found.se > 0, shares[1] - shares[0], np.nan)
+    errors = {key: getattr(found, key) * slope for key in ("se", "mc_error", "se_rubin")}
+    return replace(found, estimate=value, **errors), limits
