@@ -6,10 +6,13 @@ import polars as pl
 import pytest
 
 import fullsample
+from fullsample import pipeline
 from fullsample.cli.dummy import dummy
 from fullsample.cli.init import init
 from fullsample.cli.request import request
 from fullsample.core.errors import InputError, SettingsError
+from fullsample.simulation import annual
+from fullsample.wave import load_wave
 
 PLAIN = """
 [survey]
@@ -113,3 +116,30 @@ def test_a_record_is_not_taken_for_a_header(wave):
     with pytest.raises(InputError, match="header") as caught:
         init(file)
     assert "SECRET" not in str(caught.value)
+
+
+def test_init_drafts_a_whole_survey_that_runs(tmp_path):
+    annual.write_year(tmp_path, invited=4000, areas=3, replicates=12)
+    init(tmp_path / "survey.sav", tmp_path / "population.csv", out=(out := tmp_path / "w.toml"))
+    assert '# replicates = { columns = "repwt*", method = "bootstrap" }' in out.read_text()
+    out.write_text(out.read_text().replace("# response_rate", "response_rate"))
+    assert tomllib.loads(out.read_text())["survey"]["missing"] == {"*": ["-1", "-8", "-9"]}
+    sections = {each.variable: each for each in load_wave(out).correct}
+    kinds = [sections[name].kind for name in ("asthma", "portions", "activity")]
+    assert kinds == ["binary", "amount", "category"]
+    assert sections["drink_units"].among == {"drinks": ("Yes",)}
+    assert sections["systolic"].weight == "nurse_weight"
+    assert ("ethnic_group",) in sections["smokes"].by
+    assert not {"screened", "tenure", "repwt1"} & sections.keys()
+    assert len(pipeline.prepare(load_wave(out), checks=False).survey) > 2000
+
+
+def test_a_dummy_of_a_wave_that_extends_and_derives_runs(tmp_path):
+    (tmp_path / "base.toml").write_text(LINKED)
+    (tmp_path / "w.toml").write_text(
+        'extends = "base.toml"\ncorrect = [{ variable = "size", kind = "category" }]\n'
+        "derive.size = \"CASE WHEN x < 1 THEN 'Small' WHEN x >= 1 THEN 'Large' END\""
+    )
+    dummy(tmp_path / "w.toml", out=tmp_path / "dummy")
+    found = fullsample.analyse(tmp_path / "dummy/w.toml", checks=False)["estimates"]
+    assert set(found["statistic"]) == {"mean", "share_Small", "share_Large"}

@@ -133,3 +133,12 @@ def test_labels_and_order_come_from_the_file(tmp_path, frames, wave, ending):
     assert view.in_order("level", ["High", "Low"]) == ["Low", "High"]
     assert view.in_order("age", ["10-14", "5-9"]) == ["5-9", "10-14"]
     assert view.level_label("harm", "1") == "Admitted"
+
+
+def test_an_expectation_may_be_about_it(frames, wave):
+    given = wave(*frames) | {"derive": {"daily": "units / 7"}}
+    limit = {"arguments": {"column": "daily", "max_value": 1}}
+    limit["expect"] = "expect_column_values_to_be_between"
+    given["checks"] = {"expectations": [{"input": "survey", **limit}]}
+    with pytest.raises(fullsample.CheckError, match=r"survey \(daily\) does not meet"):
+        fullsample.analyse(given)

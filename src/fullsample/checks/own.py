@@ -12,6 +12,7 @@ from fullsample.core.wave import BaseWave
 from fullsample.expectations.suite import OwnBatch, caller, validate_own
 from fullsample.readers.columns import read_column, read_numbers, read_text
 from fullsample.readers.dates import parse_dates
+from fullsample.readers.derive import open_survey
 from fullsample.readers.formats import open_table
 from fullsample.readers.meaning import is_among
 from fullsample.readers.published import open_counts
@@ -26,7 +27,9 @@ def verdicts(wave: BaseWave) -> Iterator[dict[str, str | None]]:
     a number of rows that is not small."""
     sources = dict(sources_in(wave))
     for name, expectation in wave.checks.named_expectations().items():
-        broken = caller.get()(validate_own, _batch(name, expectation, sources[expectation.input]))
+        broken = caller.get()(
+            validate_own, _batch(wave, name, expectation, sources[expectation.input])
+        )
         columns = ", ".join(_columns(expectation))
         subject = expectation.input + (f" ({columns})" if columns else "")
         row = {"check": name, "description": f"{subject} meets {expectation.expect}."}
@@ -59,10 +62,14 @@ def _columns(expectation: OwnExpectation) -> list[str]:
     return [each for each in every if isinstance(each, str)]
 
 
-def _batch(name: str, expectation: OwnExpectation, source: Source) -> OwnBatch:
+def _batch(wave: BaseWave, name: str, expectation: OwnExpectation, source: Source) -> OwnBatch:
     wanted = _columns(expectation)
     roles = [column for key in ("id", "weight") if (column := getattr(source, key, None))]
-    table = open_input(expectation.input, source, [*wanted, *expectation.where, *roles])
+    named = [*wanted, *expectation.where, *roles]
+    if source is wave.survey and wave.derive.keys() & named:
+        table = open_survey(wave, named, every_row=True)
+    else:
+        table = open_input(expectation.input, source, named)
     table = filtered(table, expectation.where)
     columns = dict.fromkeys(filter(None, table.header))
     if expectation.expect.lower().endswith("exist"):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fullsample.cli import say
+from fullsample.core.errors import SettingsError
 from fullsample.wave import load_wave
 
 
@@ -14,6 +15,8 @@ def request(wave: Path, /, *, out: Path = Path("request")) -> None:
         out: The folder for the letter, the empty grid of cells and the code lists.
     """
     settings = load_wave(wave)
+    if settings.pool:
+        raise SettingsError("A pool has no files of its own. Ask for those of each of its waves.")
 
     from fullsample.drafting.folder import creating
     from fullsample.drafting.request import TO_FILL, request_files

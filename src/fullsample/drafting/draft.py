@@ -9,7 +9,7 @@ from fullsample.core.text import first_few
 from fullsample.drafting.pairing import line_up
 from fullsample.drafting.population import CountsDraft
 from fullsample.drafting.profile import Profile
-from fullsample.drafting.question import DESIGN, correction
+from fullsample.drafting.questions import DESIGN, corrections
 from fullsample.drafting.toml import DraftSection, comment, value
 
 _PREFACE = (
@@ -53,6 +53,7 @@ def draft(files: Sequence[Path], folder: Path) -> str:
     if survey:
         for role in DESIGN:
             ours.guess(role, survey.first(role))
+        _state_replicates(survey, ours)
         if not survey.first("weight"):
             ours.ask("Which column, if any, is the survey's weight?", ("weight", "..."))
         ours.ask("What share of those invited responded? It is required.", ("response_rate", 0.6))
@@ -73,12 +74,31 @@ def draft(files: Sequence[Path], folder: Path) -> str:
         cells, shared = line_up(survey, people, table, ours, theirs)
         sections.append(cells)
     if survey:
-        sections.append(correction(survey, ours, shared))
+        sections += corrections(survey, ours, shared)
     others = DraftSection("")
     for profile in (p for p in profiles if p is not survey and p is not people):
         others.ask(f"What is {profile.path.name} for? It has: {first_few(profile.columns, 12)}.")
         others.lines += _register_line(profile, path(profile))
     return "\n\n".join(filter(None, map(str, [*sections, others]))) + "\n"
+
+
+def _state_replicates(survey: Profile, section: DraftSection) -> None:
+    """How they were made shows only in the share whom each leaves out, and not always there."""
+    some = [v for column in survey.replicates[:10] if (v := survey.numbers(column)) is not None]
+    if not some:
+        return
+    left_out = sum((each == 0).sum() for each in some) / (sum(map(len, some)) or 1)
+    method = "bootstrap" if 0.25 < left_out < 0.45 else "BRR" if 0.45 <= left_out < 0.55 else "..."
+    keys = {"columns": survey.replicates[0].rstrip("0123456789") + "*", "method": method}
+    kinds = "bootstrap, JK1, JKn, BRR, Fay or SDR"
+    if survey.first("psu"):
+        question = (
+            f"Use the replicate weights, in place of strata and psu? Their method is {kinds}."
+        )
+        section.ask(question, ("replicates", keys))
+    else:
+        section.lines = [line for line in section.lines if not line.startswith("strata = ")]
+        section.guess("replicates", keys, f"the survey's documentation says if it is {kinds}")
 
 
 def _register_line(profile: Profile, path: str) -> list[str]:

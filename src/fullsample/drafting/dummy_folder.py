@@ -3,20 +3,27 @@
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.settings import input_files
 from fullsample.core.sources import Layout
+from fullsample.core.toml_files import read_toml
 from fullsample.drafting import saving, toml
 from fullsample.drafting.dummy import dummies
 from fullsample.drafting.folder import creating
-from fullsample.wave import load_wave
+from fullsample.readers.derive import expressions
+from fullsample.store.fingerprint import swap_paths
+from fullsample.wave import Wave, load_wave
 
 
 def write_dummies(wave_file: Path, out: Path) -> Path:
     wave = load_wave(wave_file)
+    if wave.pool:
+        raise SettingsError("A pool has no files of its own. Make dummies for each of its waves.")
+    expressions(wave)
     tables: dict[Path, tuple[Layout, pl.DataFrame]] = {}
     for source, frame in dummies(wave):
         frame, file = saving.as_delivered(frame, source, wave.cells), dict(source)["file"]
@@ -44,6 +51,8 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
     text = re.sub(r"""(\bfile\s*=\s*)(["'])(.+?)\2""", moved, wave_file.read_text("utf-8-sig"))
     promise = r"\b(?:\w+\.)*rows\s*=\s*[\d_]+"  # It speaks of the real files.
     text = re.sub(rf"(?m)^[ \t]*{promise}.*\n?|,\s*{promise}|(?<={{)\s*{promise}\s*,", "", text)
+    if wave.derive or "extends" in read_toml(wave_file):
+        text = _written_out(wave, names)
     copy = out / wave_file.name
     with creating([copy, *(out / name for name in names.values())]):
         for file, (source, frame) in tables.items():
@@ -54,3 +63,25 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
             f"# This copy reads made-up files. Its results mean nothing.\n{text}", "utf-8"
         )
     return copy
+
+
+def _stated(item: Any) -> Any:
+    """Without empty keys, or the promised `rows`, which speak of the real files."""
+    if isinstance(item, dict):
+        return {k: _stated(v) for k, v in item.items() if v is not None and k != "rows"}
+    return list(map(_stated, item)) if isinstance(item, list) else item
+
+
+def _written_out(wave: Wave, names: dict[Path, str]) -> str:
+    """The settings in one file. The dummy survey holds the derived columns ready made."""
+
+    keys = wave.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude={"derive"})
+    keys = swap_paths(keys, {str(file): name for file, name in names.items()})
+    plain = [f"{k} = {toml.value(v)}" for k, v in keys.items() if isinstance(v, str | int | float)]
+    sections = []
+    for key, held in keys.items():
+        title = f"[[{key}]]" if isinstance(held, list) else f"[{key}]"
+        for section in held if isinstance(held, list) else [held] * isinstance(held, dict):
+            lines = (f"{name} = {toml.value(item)}" for name, item in _stated(section).items())
+            sections.append("\n".join([title, *lines]))
+    return "\n\n".join(["\n".join(plain), *sections]) + "\n"

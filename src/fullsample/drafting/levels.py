@@ -11,6 +11,7 @@ from fullsample.methods.records.bands import age_bands
 from fullsample.methods.records.settings import AGE_GROUP
 from fullsample.methods.records.windows import windows_of
 from fullsample.readers import read
+from fullsample.readers.derive import expressions
 from fullsample.wave import Wave
 
 
@@ -24,6 +25,8 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
                 return window.levels, True
     if wave.cells and column in wave.cells.bands:
         return list(wave.cells.bands[column]), True
+    if column in wave.derive and len(labels := expressions(wave)[column].labels) > 1:
+        return list(labels), True
     for source in filter(None, (wave.survey, wave.population)):
         if column in source.reverse:
             return [

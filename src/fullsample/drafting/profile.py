@@ -1,7 +1,7 @@
 """What a file seems to hold, judged from its column names and its commonest values."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -176,12 +176,24 @@ class Profile:
         return None if all(map(str.isdigit, labels)) else variable_of(labels)
 
     @cached_property
+    def replicates(self) -> list[str]:
+        """The longest run of numbered columns that are named as weights or replicates."""
+        runs = defaultdict(list)
+        for column in self.columns:
+            if found := re.fullmatch(
+                r"(?i)(.*(?:rep|wt|wgt|weight|bsw|boot|brr|jk).*?)\d+", column
+            ):
+                runs[found[1]].append(column)
+        return max((run for run in runs.values() if len(run) >= 10), key=len, default=[])
+
+    @cached_property
     def _weights(self) -> list[str]:
         """Columns named or titled as survey weights, but for those that look like body weight."""
         described = format_of(self.path) == "SPSS, Stata or SAS"
         titles = column_titles(self.path) if described else {}
-        sure = [c for c in self.columns if _OF_THE_SAMPLE.search(titles.get(c) or "")]
-        named = [c for c in self.columns if seems(c, "weight") and c not in sure]
+        columns = [c for c in self.columns if c not in self.replicates]
+        sure = [c for c in columns if _OF_THE_SAMPLE.search(titles.get(c) or "")]
+        named = [c for c in columns if seems(c, "weight") and c not in sure]
         return [c for c in sure if not seems(c, "design_weight")] + [
             c for c in named if not (_OF_THE_BODY.search(titles.get(c) or "") or self._is_bodily(c))
         ]

@@ -34,8 +34,14 @@ class DraftSection:
         self.lines.append(f"{key} = {value(item)}")
 
     def guess(self, key: str, item: object, why: str = "") -> None:
-        if item:
-            self.lines.append(f"{key} = {value(item)}  # GUESS{f': {why}' if why else ''}")
+        if not item:
+            return
+        mark = f"  # GUESS{f': {why}' if why else ''}"
+        if key == "variable" and isinstance(item, list) and len(value(item)) > 80:
+            rows = (value(item[at : at + 5])[1:-1] for at in range(0, len(item), 5))
+            self.lines += [f"{key} = [{mark}", *(f"  {row}," for row in rows), "]"]
+        else:
+            self.lines.append(f"{key} = {value(item)}{mark}")
 
     def add(self, key: str, item: str, why: str) -> None:
         """Guess one more item of a list."""

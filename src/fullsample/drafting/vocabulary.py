@@ -28,6 +28,8 @@ USUAL_NAMES = {
     "season": r"(week|month|quarter).*",
     "country": r"geo|country|nation",
     "place": r".*(area|region|board|district|county|council|ward|state|code|geo|fips|zip).*|hb|gor",
+    "background": r".*(ethnic|tenure|educat|qualif|religion|marital|urban|rural|nssec|occupation"
+    r"|employ|social class).*|race.*|ridreth.",
     "answer": r".*(units|drink|alcohol).*",
     "outcome": r".*(harm|death|died|dead|admitted|hospital|outcome).*",
     "birth_date": r"dob|.*birth.*",

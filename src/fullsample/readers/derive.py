@@ -22,8 +22,11 @@ Entries = Mapping[str, Expression]
 Inputs = Mapping[str, pl.Series]
 
 
-def open_survey(wave: BaseWave, columns: Collection[str], whole: bool = False) -> Table:
-    """The rows that the wave's filters leave, with these columns and every derived one."""
+def open_survey(
+    wave: BaseWave, columns: Collection[str], whole: bool = False, every_row: bool = False
+) -> Table:
+    """The rows that the wave's filters leave, with these columns and every derived one. With
+    `every_row`, all the rows, and of the derived columns only these."""
     survey, keep = wave.survey, wave.cells.keep if wave.cells else {}
     assert survey is not None
     entries = expressions(wave)
@@ -34,6 +37,8 @@ def open_survey(wave: BaseWave, columns: Collection[str], whole: bool = False) -
             raise SettingsError(f"derive.{name}: the survey has this column. Choose another name.")
         table = table.with_column(name, pl.repeat(None, len(table.rows), eager=True))
     table = replace(table, derived=frozenset(map(table.place, entries)))
+    if every_row:
+        return _made(table, _behind(entries, columns), checked=False)
     # Rows that are left out need not be sound, so only what a filter reads is made for them.
     early = _behind(entries, [*keep, *survey.keep, *survey.drop])
     return _made(filtered(_made(table, early, checked=False), keep), entries)
