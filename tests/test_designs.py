@@ -86,3 +86,32 @@ def test_dummy_files_have_the_design(tmp_path, design):
     tables = fullsample.analyse(write_dummies(tmp_path / "wave.toml", tmp_path / "d"), checks=False)
     assert (tables["item_nonresponse"]["se"] > 0).all()
     assert 1000 < tables["item_nonresponse"]["asked"][0] < 1400
+
+
+def corrected(design, *sections, rows=None):
+    return fullsample.analyse(wave(design, rows, correct=list(sections)), checks=False)
+
+
+def test_imputed_figures_have_much_the_same_errors_under_replicates():
+    """Quantiles, associations and shifts all rest on the imputations' resamples."""
+    more = {"imputations": 200, "calls": "calls", "quantiles": [0.5]}
+    section = Y | more | {"association": [{"terms": ["sex"]}], "scenarios": ["MNAR1M"]}
+    by_replicates, by_clusters = (corrected(design, section) for design in ("JKn", "clusters"))
+    for name in ("estimates", "associations", "shifts"):
+        ours, theirs = (each[name]["se"].drop_nulls() for each in (by_replicates, by_clusters))
+        assert ours.to_list() == approx(theirs.to_list(), 0.15), name
+
+
+def test_a_sub_samples_own_non_response_stays_corrected():
+    """Those with high answers seldom have the visit, and only its weight knows of that."""
+    rng, rows = np.random.default_rng(4), survey()
+    chance = np.where(rows["whole"] > 23, 0.25, 0.9)
+    nurse = np.where(rng.random(len(rows)) < chance, rows["weight"] / chance, 0)
+    section = Y | {"variable": "whole", "quantiles": [0.5]}
+    whole, part = (
+        corrected("Fay", section | own, rows=rows.with_columns(nurse=nurse))["estimates"]
+        for own in ({}, {"weight": "nurse"})
+    )
+    naive = np.average(rows["whole"].filter(nurse > 0), weights=rows["weight"].filter(nurse > 0))
+    assert whole.filter(scenario="MAR", statistic="mean")["estimate"][0] - naive > 2
+    assert part["estimate"].to_list() == approx(whole["estimate"].to_list(), abs=0.7)

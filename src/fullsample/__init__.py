@@ -5,12 +5,14 @@ Importing this loads no library: each call loads what it needs.
 
 from fullsample import store
 from fullsample.api import (
+    Export,
     Release,
     Revision,
     TrendResult,
     Verification,
     analyse,
     diff,
+    export,
     open,
     release,
     run,
@@ -29,6 +31,7 @@ from fullsample.store import Version
 
 __all__ = [
     "CheckError",
+    "Export",
     "FullsampleError",
     "InputError",
     "Release",
@@ -41,6 +44,7 @@ __all__ = [
     "__version__",
     "analyse",
     "diff",
+    "export",
     "open",
     "release",
     "run",

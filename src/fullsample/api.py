@@ -64,6 +64,19 @@ class Release:
 
 
 @dataclass(frozen=True)
+class Export:
+    """A file with a row for each person. It has had no disclosure control."""
+
+    version: Version
+    path: Path
+    beside: list[Path]
+    """The set-up lines for R, Stata and SPSS, and any labels that the format cannot hold."""
+    weights: dict[str, str]
+    """Each weight's column, and what it is for."""
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
 class TrendResult:
     """The estimates of a series of waves. Only the files of `release` are disclosure-controlled."""
 
@@ -220,6 +233,45 @@ def release(
     return _released(
         held, out, sign_off.status, publish.release(held, version, Path(out), rules, sign_off)
     )
+
+
+def export(
+    name: str | Version,
+    out: Location,
+    *,
+    store: Location | Store | None = None,
+    inputs: Location | None = None,
+    bootstraps: int = 200,
+    completed: str | None = None,
+    variable: str | None = None,
+) -> Export:
+    """Write the survey's own file with a corrected weight, its replicates and set-up lines.
+
+    Args:
+        name: The version. Its input files must be as they were.
+        out: A new file that ends in .sav, .dta, .parquet or .csv.
+        store: The store's folder.
+        inputs: A folder that now holds the input files.
+        bootstraps: How many replicates to make, where the survey has none of its own.
+        completed: Write this scenario's completed data instead. They need no input file.
+        variable: With `completed`, whose data to write, if several variables have them.
+    """
+    from fullsample.exporting.completed import completed_file
+    from fullsample.exporting.saving import files_of, save
+    from fullsample.exporting.weighted import weighted_file
+
+    if variable and not completed:
+        raise SettingsError("--variable goes with --completed. The weight is for every variable.")
+    version, remarks = open(name, store), list[str]()
+    path, *beside = files_of(Path(out), version)
+    if completed:
+        columns, set_up = completed_file(version, completed, variable, path)
+    else:
+        folder = Path(inputs) if inputs else None
+        columns, set_up, remarks = weighted_file(version, folder, path, bootstraps)
+    save(columns, set_up, [path, *beside])
+    weights = {design.weight: design.purpose for design in set_up.designs}
+    return Export(version, path, beside, weights, remarks)
 
 
 def trend(

@@ -28,6 +28,7 @@ COMMANDS = {
     "trend": "Follow the estimates across the waves in a store.",
     "verify": "Check a version's hashes, and optionally reproduce its tables.",
     "release": "Write the disclosure-controlled outputs of a version.",
+    "export": "Write the survey's own file with a corrected weight, for colleagues.",
     "validate": "Test the correction on simulated waves shaped like this one.",
 }
 
