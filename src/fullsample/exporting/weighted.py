@@ -35,6 +35,8 @@ def weighted_file(
     """The columns, their set-up, and remarks. A row that the wave does not use gets weight 0."""
     if not version.settings().correct:
         raise SettingsError(f"{version} has no [[correct]] section, and so no corrected weight.")
+    if version.settings().pool:
+        raise SettingsError(f"{version} pools several files. Export each of its waves instead.")
     if not 2 <= bootstraps <= MOST_REPLICATES:
         raise SettingsError(f"--bootstraps: give from 2 to {MOST_REPLICATES:,}.")
     settings, remarks = with_its_inputs(version, inputs)

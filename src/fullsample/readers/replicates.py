@@ -50,11 +50,12 @@ def replicate_columns(wave: BaseWave, table: Table) -> list[str]:
 def read_replicates(wave: BaseWave, table: Table, weight: Floats) -> tuple[Ints, Floats]:
     """Each row's cluster, and clusters by replicates: see `ReplicateDesign`.
 
-    `weight` is the main weight, with zero for the rows that count for nothing.
+    `weight` is the main weight, with zero for the rows that no section uses.
     """
     survey, counted = wave.survey, weight > 0
-    assert survey and survey.replicates
+    assert survey and survey.replicates and survey.weight
     columns = replicate_columns(wave, table)
+    weightless = read_column(table, survey.weight, "number").eq_missing(0).to_numpy()
     factors = np.ones((len(columns), len(weight)))
     for column, own in zip(columns, factors, strict=True):
         values = read_column(table, column, "number").to_numpy()
@@ -66,7 +67,7 @@ def read_replicates(wave: BaseWave, table: Table, weight: Floats) -> tuple[Ints,
         )
         table.refuse(
             column,
-            pl.Series((values > 0) & ~counted),
+            pl.Series((values > 0) & weightless),
             f"there is a replicate weight where '{survey.weight}' is zero. Check that these are "
             "that weight's replicates.",
         )

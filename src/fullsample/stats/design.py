@@ -81,7 +81,7 @@ class Design:
         """With more rows at the end, each a cluster of its own in one new stratum."""
         psu = np.concatenate([self.psu, len(self.stratum) + np.arange(rows)])
         stratum = np.concatenate([self.stratum, np.full(rows, len(self.size))])
-        fraction = None if self.fraction is None else np.append(self.fraction, 0)
+        fraction = None if self.fraction is None else np.pad(self.fraction, (0, min(rows, 1)))
         return Design(psu, stratum, self.lonely, fraction)
 
     @property
