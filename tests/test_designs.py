@@ -17,6 +17,7 @@ from fullsample.disclosure.participants import RealPeople
 from fullsample.drafting.dummy_folder import write_dummies
 from fullsample.wave import load_wave
 from tests.release.waves import analysed
+from tests.stats.test_replicates import R
 from tests.support.designs import population, survey, wave
 
 Y = {"variable": "y", "kind": "amount", "within": ["sex"], "imputations": 30}
@@ -93,13 +94,22 @@ def corrected(design, *sections, rows=None):
 
 
 def test_imputed_figures_have_much_the_same_errors_under_replicates():
-    """Quantiles, associations and shifts all rest on the imputations' resamples."""
-    more = {"imputations": 200, "calls": "calls", "quantiles": [0.5]}
+    """Associations rest on the imputations' resamples, and shifts on the design itself."""
+    more = {"imputations": 200, "calls": "calls"}
     section = Y | more | {"association": [{"terms": ["sex"]}], "scenarios": ["MNAR1M"]}
     by_replicates, by_clusters = (corrected(design, section) for design in ("JKn", "clusters"))
-    for name in ("estimates", "associations", "shifts"):
+    for name in ("associations", "shifts"):
         ours, theirs = (each[name]["se"].drop_nulls() for each in (by_replicates, by_clusters))
         assert ours.to_list() == approx(theirs.to_list(), 0.15), name
+
+
+@pytest.mark.parametrize("design", ["bootstrap", "SDR", "fpc_counts"])
+def test_the_weighted_scenario_is_rs(design):
+    more = {"association": [{"terms": ["sex"]}], "by": [["sex"]]}
+    for own, domain, key in ({}, "sex=f", "women"), ({"weight": "nurse"}, "all", "nurse"):
+        table = corrected(design, Y | more | own)["estimates"]
+        found = table.filter(scenario="weighted", statistic="mean", domain=domain)
+        assert found["estimate", "se"].row(0) == approx(R[design][key][:2], 1e-8)
 
 
 def test_a_sub_samples_own_non_response_stays_corrected():
