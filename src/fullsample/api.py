@@ -295,6 +295,7 @@ def trend(
     from fullsample.trends.changes import trend_tables
     from fullsample.trends.report import summary
     from fullsample.trends.series import find_series
+    from fullsample.trends.standard import moved, standardised_alike
 
     held, released = _store(store, series), None
     points = find_series(held, series.settings().series if isinstance(series, Version) else series)
@@ -303,7 +304,9 @@ def trend(
         raise SettingsError(f"{series} is in no series of this store. Give its wave a `series`.")
     if out is None and (policy or approved_by or content_hash or accept_difference):
         raise SettingsError("Those options are for a release. Add --out DIR.")
-    tables = trend_tables(points, [version.table("estimates") for version in versions])
+    points, moves = standardised_alike(points)
+    waves = [moved(point.view.tables, own) for point, own in zip(points, moves, strict=True)]
+    tables = trend_tables(points, waves)
     text = summary(points, tables)
     if out is not None:
         from fullsample.disclosure.policy import load_policy
@@ -312,7 +315,7 @@ def trend(
 
         sign_off = SignOff(approved_by, content_hash, accept_difference)
         rules = load_policy(str(policy or "standard"))
-        manifest = release_trend(held, points, Path(out), rules, sign_off)
+        manifest = release_trend(held, points, moves, Path(out), rules, sign_off)
         released = _released(held, out, sign_off.status, manifest)
     return TrendResult(versions, tables, text, released)
 

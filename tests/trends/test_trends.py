@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
+import fullsample
 from fullsample import SettingsError, pipeline
 from fullsample.cli.release import release
 from fullsample.cli.trend import trend
@@ -13,8 +14,6 @@ from fullsample.disclosure.basis import BASIS, basis
 from fullsample.simulation import made_up
 from fullsample.stats.streams import stream
 from fullsample.store import Store
-from fullsample.trends.changes import trend_tables
-from fullsample.trends.series import find_series
 from fullsample.wave import load_wave
 from tests.ops.stores import add_version
 
@@ -39,8 +38,7 @@ def store_wave(root, name, section=(), rise=1.0, **more):
 
 
 def follow(root, series=None):
-    points = find_series(Store(root), series)
-    return trend_tables(points, [point.version.table("estimates") for point in points])
+    return fullsample.trend(series, root).tables
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +131,7 @@ def test_a_released_trend_holds_only_what_each_release_does(root, tmp_path):
     assert openpyxl.load_workbook(tmp_path / "trend/tables.xlsx").sheetnames[3:] == [
         "trend",
         "changes",
+        "slopes",
     ]
     html = (tmp_path / "trend/trend.html").read_text()
     assert "DRAFT" in html and "marks a break" in html and "<new>" not in html

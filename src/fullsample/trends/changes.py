@@ -1,6 +1,5 @@
-"""The `trend` and `changes` tables, from each wave's estimates."""
+"""A trend's tables: each figure by wave, its changes and its slope."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,39 +7,43 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fullsample.core.labels import fold
 from fullsample.core.tables import Tables
-from fullsample.core.text import listed
 from fullsample.core.view import CAUTION, MARKER, Row
 from fullsample.report.formats import known
-from fullsample.stats.intervals import interval
-from fullsample.trends.definitions import Definitions, differences
+from fullsample.stats.intervals import interval, p_value
+from fullsample.stats.types import Floats
+from fullsample.trends.lines import ESTIMATE, FIGURES, KEYS, WaveTables, lines
 from fullsample.trends.series import Point
 
-KEYS = ("variable", "statistic", "scenario", "domain")
-_FIGURES = dict.fromkeys(("estimate", "se", "lower", "upper"), pl.Float64)
-_TREND = {
+TITLES = {
+    "trend": "Estimates by wave",
+    "changes": "Changes between waves",
+    "gaps": "Gaps and indices of inequality by wave",
+    "gap_changes": "Changes in gaps and indices between waves",
+    "slopes": "Average change per period",
+}
+_BY_WAVE = {
     **dict.fromkeys((*KEYS, "wave"), pl.String),
     "version": pl.Int64,
-    "period": pl.Float64,
-    **_FIGURES,
+    **dict.fromkeys(("period", *FIGURES), pl.Float64),
     **dict.fromkeys(("break", MARKER), pl.String),
 }
-_CHANGES = {
+_OVER_TIME = {
     **dict.fromkeys((*KEYS, "from", "to"), pl.String),
-    **_FIGURES,
+    **dict.fromkeys(("estimate", "se", "df"), pl.Float64),
     MARKER: pl.String,
 }
 
 
-def trend_tables(points: Sequence[Point], estimates: Sequence[pl.DataFrame]) -> Tables:
-    """Given cleared estimates, the tables hold nothing that those do not already give away.
+def trend_tables(points: Sequence[Point], waves: Sequence[WaveTables]) -> Tables:
+    """Given cleared tables, these hold nothing that those do not already give away.
 
-    `trend` has a row for each figure and wave; `break` says what changed since the wave before.
-    `changes` goes from each wave to the next, and from end to end, but never across a break.
+    `trend` and `gaps` have a row for each figure and wave; `break` says what changed since the wave
+    before. Their changes go from each wave to the next, and from end to end, and `slopes` are of a
+    line through three waves or more. Neither crosses a break.
     """
-    trend, changes = [], []
-    for rows in _lines(points, estimates):
+    by_wave, changes, slopes = [], [], []
+    for rows in lines(points, waves):
         runs: list[list[Row]] = []
         for row in rows:
             if not runs or row["break"]:
@@ -49,47 +52,56 @@ def trend_tables(points: Sequence[Point], estimates: Sequence[pl.DataFrame]) -> 
                 runs[-1].append(row)
         for run in runs:
             pairs = [*pairwise(run), *([(run[0], run[-1])] if len(run) > 2 else [])]
-            changes += [_step(*pair) for pair in pairs]
-        trend += rows
-    return {"trend": _frame(trend, _TREND), "changes": _frame(changes, _CHANGES)}
+            changes += [_combined(pair, np.array([-1.0, 1.0])) for pair in pairs]
+            if len(run := [row for row in run if known(row["se"]) and row["se"] > 0]) > 2:
+                slopes.append(_combined(run, slope_weights(*_columns(run, "period", "se"))))
+        by_wave += rows
+    levels, steps = _frame(by_wave, _BY_WAVE), _tested(changes)
+    plain = pl.col("measure") == ESTIMATE
+    return {
+        "trend": levels.filter(plain).drop("measure", "against"),
+        "changes": steps.filter(plain).drop("measure", "against"),
+        "gaps": levels.filter(~plain),
+        "gap_changes": steps.filter(~plain),
+        "slopes": _tested(slopes),
+    }
 
 
-def _lines(points: Sequence[Point], estimates: Sequence[pl.DataFrame]) -> list[list[Row]]:
-    """Each figure's rows in time order, under its first spelling."""
-    lines: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
-    for point, table in zip(points, estimates, strict=True):
-        definitions = Definitions(point)
-        place = {"wave": point.version.wave, "version": point.version.version}
-        for row in table.iter_rows(named=True):
-            line = lines[
-                row["variable"], fold(row["statistic"]), row["scenario"], fold(row["domain"])
-            ]
-            aspects = definitions.of(row["variable"], row["statistic"], row["scenario"])
-            changed = differences(line[-1]["aspects"], aspects) if line else []
-            own = {key: row.get(key) for key in (*_FIGURES, "df", MARKER)}
-            own |= {key: (line[0] if line else row)[key] for key in KEYS}
-            own |= {"period": point.period, "aspects": aspects, "break": listed(changed) or None}
-            line.append(place | own)
-    return [list(line) for line in lines.values()]
+def slope_weights(period: Floats, se: Floats) -> Floats:
+    """What multiplies each estimate in the slope of a line that is fitted with weights 1 / se^2."""
+    centred = period - np.average(period, weights=se**-2)
+    return np.asarray(centred / se**2 / (centred**2 / se**2).sum())
 
 
-def _step(before: Row, after: Row) -> Row:
-    marker = CAUTION if CAUTION in (before[MARKER], after[MARKER]) else None
-    ends = {"from": before["wave"], "to": after["wave"], MARKER: marker}
-    return {key: after[key] for key in KEYS} | ends | change(before, after)
+def _combined(rows: Sequence[Row], weights: Floats) -> Row:
+    """A weighted sum of the estimates of independent samples.
 
-
-def change(before: Row, after: Row) -> dict[str, float]:
-    """The later estimate less the earlier, for waves that are independent samples.
-
-    se^2 = se_1^2 + se_2^2, and df = se^4 / (se_1^4 / df_1 + se_2^4 / df_2) (Satterthwaite, 1946).
+    With v = (weight * se)^2, its se^2 = sum(v), and df = se^4 / sum(v^2 / df) (Satterthwaite).
     """
-    errors, df = (np.array([before[key], after[key]], float) for key in ("se", "df"))
-    estimate, se = after["estimate"] - before["estimate"], float(np.hypot(*errors))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        pooled = se**4 / (errors**4 / np.where(np.isnan(df), np.inf, df)).sum()
-    lower, upper = interval(estimate, se, pooled if se else np.inf)
-    return {"estimate": estimate, "se": se, "lower": float(lower), "upper": float(upper)}
+    estimate, se, df = _columns(rows, "estimate", "se", "df")
+    parts = (weights * se) ** 2
+    spread = float((parts**2 / np.where(np.isnan(df), np.inf, df.clip(1e-9))).sum())
+    return {key: rows[0][key] for key in KEYS} | {
+        "from": rows[0]["wave"],
+        "to": rows[-1]["wave"],
+        "estimate": weights @ estimate,
+        "se": np.sqrt(parts.sum()),
+        "df": parts.sum() ** 2 / spread if spread else np.inf,
+        MARKER: CAUTION if any(row[MARKER] == CAUTION for row in rows) else None,
+    }
+
+
+def _tested(rows: list[Row]) -> pl.DataFrame:
+    """With 95% limits, and the p-value for no change."""
+    table = _frame(rows, _OVER_TIME)
+    estimate, se, df = (table[key].to_numpy() for key in ("estimate", "se", "df"))
+    (lower, upper), p = interval(estimate, se, df), p_value(estimate, se, df)
+    table = table.with_columns(lower=lower, upper=upper, p_value=p).fill_nan(None)
+    return table.select(pl.exclude("df", MARKER), table[MARKER])
+
+
+def _columns(rows: Sequence[Row], *keys: str) -> Floats:
+    return np.array([[row[key] for row in rows] for key in keys], float)
 
 
 def _frame(rows: list[Row], schema: dict[str, Any]) -> pl.DataFrame:

@@ -6,7 +6,7 @@ are not among them: they differ between waves in order to make the meaning the s
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import polars as pl
@@ -46,7 +46,7 @@ class CategorySet:
 def level_holders(point: Point) -> dict[str, dict[str, float]]:
     """By variable and by level of which it has a share, the participants who gave that answer."""
     found: dict[str, dict[str, float]] = {}
-    for row in point.version.table("estimates").filter(domain=EVERYONE.name).to_dicts():
+    for row in point.view.tables["estimates"].filter(domain=EVERYONE.name).to_dicts():
         level = point.glossary.statistic(row["variable"], row["statistic"]).level
         if level is not None:
             found.setdefault(row["variable"], {})[level] = row["events"]
@@ -57,15 +57,19 @@ class Definitions:
     """How one wave defines each of its figures."""
 
     def __init__(self, point: Point) -> None:
-        self._version, self._wave, self._glossary = point.version, point.wave, point.glossary
+        self._point, self._wave, self._glossary = point, point.wave, point.glossary
+        self._population, self.of = point.population, cache(self._of)
         self._levels = level_holders(point)
         self._sections = {section.variable: section for section in point.wave.correct}
 
-    def of(self, variable: str, statistic: str, scenario: str) -> Aspects:
+    def _of(self, variable: str, statistic: str, scenario: str, over: str | None) -> Aspects:
+        """`over` is the column by which an index of inequality ranks."""
         section = self._sections[variable]
         found = self._coverage | self._question(section)
         if self._glossary.statistic(variable, statistic).standardised:
             found["the standard population"] = self._standard(section)
+        for ranking in (each for each in section.inequalities if each.over == over):
+            found["the ranking of the groups"] = ranking.most_disadvantaged, ranking.order
         if scenario != "weighted" or variable in self._outcomes:
             found |= self._linked
         if scenario not in ("weighted", "raked"):
@@ -88,14 +92,11 @@ class Definitions:
         }
 
     def _standard(self, section: Correct) -> object:
-        """A wave's own population is a standard that changes with the wave."""
+        """A wave's own population changes with the wave, unless a common one has replaced it."""
         if section.standard != "population":
             return section.standardise, section.standard
-        if (table := self._population) is None:
-            return self._version.wave
-        people = table.group_by(section.standardise).agg(pl.col("count").sum())
-        total = people["count"].sum()
-        return {fold(label): round(count / total, 9) for label, count in people.rows()}
+        shares = self._point.standards.get(section.variable) or self._point.own_standard(section)
+        return {fold(band): shares[band] for band in shares} if shares else self._point.version.wave
 
     @cached_property
     def _coverage(self) -> Aspects:
@@ -161,12 +162,6 @@ class Definitions:
     @property
     def _outcomes(self) -> tuple[str, ...]:
         return self._wave.cells.outcomes if self._wave.cells else ()
-
-    @cached_property
-    def _population(self) -> pl.DataFrame | None:
-        if "population" not in self._version.table_names():
-            return None
-        return self._version.table("population")
 
 
 def differences(before: Aspects, after: Aspects) -> list[str]:

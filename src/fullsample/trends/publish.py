@@ -1,6 +1,6 @@
-"""Release a trend. It is computed from each wave's cleared estimates and from nothing finer."""
+"""Release a trend. It is computed from each wave's cleared figures: see also `released_moves`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,33 +13,45 @@ from fullsample.publishing import publish
 from fullsample.publishing.checkers_sheet import NO_GUARANTEE
 from fullsample.publishing.outputs import csv_files, sheet_and_workbook
 from fullsample.store import Store
-from fullsample.trends.changes import trend_tables
+from fullsample.trends.changes import TITLES, trend_tables
+from fullsample.trends.lines import FIGURES
+from fullsample.trends.released_moves import moved_for_release
 from fullsample.trends.report import trend_page
 from fullsample.trends.series import Point
-
-_TITLES = {"trend": "Estimates by wave", "changes": "Changes between waves"}
+from fullsample.trends.standard import Key, Move
 
 
 def release_trend(
-    store: Store, points: Sequence[Point], out: Path, policy: Policy, sign_off: publish.SignOff
+    store: Store,
+    points: Sequence[Point],
+    moves: Sequence[Mapping[Key, Move]],
+    out: Path,
+    policy: Policy,
+    sign_off: publish.SignOff,
 ) -> dict[str, Any]:
     """Write the folder, enter it in every wave's register of releases, and return its manifest."""
     publish.check_folder(store, out)
     versions = [point.version for point in points]
     with publish.only_release(store):
         cleared = publish.cleared(store, versions, policy, sign_off)
-        tables = trend_tables(points, [each.view.tables["estimates"] for each in cleared])
-        tables["changes"] = tables["changes"].with_columns(
-            pl.col("estimate").round(10),
-            pl.col("se", "lower", "upper").round_sig_figs(3 + policy.extra_digits),
-        )
+        waves = [moved_for_release(*each) for each in zip(points, cleared, moves, strict=True)]
+        tables, digits = trend_tables(points, waves), 3 + policy.extra_digits
+        for name in ("changes", "gap_changes", "slopes"):
+            estimate = pl.col("estimate")
+            tables[name] = tables[name].with_columns(
+                estimate.round_sig_figs(digits) if name == "slopes" else estimate.round(10),
+                pl.col("se", "lower", "upper").round_sig_figs(digits),
+                pl.col("p_value").round_sig_figs(2),
+            )
         filled = {name: table for name, table in tables.items() if len(table)}
         rule, view = cleared[-1].rules["estimates"], replace(cleared[-1].view, tables=filled)
+        figures = (*FIGURES, "p_value")
         rules = {
             name: replace(
                 rule,
-                title=_TITLES[name],
-                labels=tuple(c for c in table.columns if c not in (*rule.figures, MARKER)),
+                title=TITLES[name],
+                figures=figures,
+                labels=tuple(c for c in table.columns if c not in (*figures, MARKER)),
             )
             for name, table in filled.items()
         }

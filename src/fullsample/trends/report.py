@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import polars as pl
 from markupsafe import Markup
@@ -10,13 +12,15 @@ from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.labels import fold
 from fullsample.core.rare_labels import FEW
 from fullsample.core.tables import Tables
-from fullsample.core.view import MARKERS, Row, Section
+from fullsample.core.view import MARKERS, Row, Section, View
+from fullsample.methods.correction.settings import Correct
 from fullsample.report.charts import Series, lines
 from fullsample.report.formats import Format, interval, number, percent, shown
 from fullsample.report.page import page
 from fullsample.report.parts import Column, details, facts, heading, paragraph, table
 from fullsample.report.text import aligned
 from fullsample.trends.definitions import level_holders
+from fullsample.trends.lines import ESTIMATE
 from fullsample.trends.series import Point
 
 MOST_GROUPS = 20
@@ -25,20 +29,33 @@ _METHOD = (
     "Each change is the later estimate less the earlier. Its 95% interval treats the waves as "
     "independent samples, so it is too wide if they share people or areas. No change is given "
     "across a break, where a definition differs. A corrected trend holds only if each wave's "
-    "assumption about its non-participants does."
+    "assumption about its non-participants does. A slope is that of a straight line through the "
+    "waves, in which each counts for its precision; its interval allows for sampling error alone."
 )
+
+
+_MEASURES = {
+    "difference": "difference from {}",
+    "SII": "slope index of inequality by {}",
+    "RII": "relative index of inequality by {}",
+}
+_DRAWN = (ESTIMATE, *_MEASURES)
+_MISSING_PERIOD = 1.5
+"""Two waves that are this many times further apart than the closest two have one missing."""
 
 
 @dataclass(frozen=True)
 class _Figure:
-    """One statistic of one variable, under the survey's weights and the headline scenario."""
+    """One statistic of one variable, or one of its gaps or indices, under the survey's weights and
+    the headline scenario."""
 
     title: str
     style: Format
     trend: pl.DataFrame
     changes: pl.DataFrame
-    domains: dict[str, Domain]
-    """By name, in the order of the table."""
+    slopes: pl.DataFrame
+    domains: dict[Domain, str]
+    """With their titles, in the order of the table."""
     level: str | None
     """For the share of a category."""
 
@@ -56,6 +73,14 @@ class _Figure:
 
     def change(self, row: Row) -> str:
         return f"{shown(row, 'estimate', self.signed)} ({interval(row, self.signed)})"
+
+    def slope(self, row: Row) -> str:
+        """A slope is smaller than a change, and takes one more digit."""
+
+        def signed(value: float) -> str:
+            return f"{100 * value:+.2f}" if self.style is percent else f"{value:+.3g}"
+
+        return f"{shown(row, 'estimate', signed)} ({interval(row, signed)})"
 
     @property
     def change_heading(self) -> str:
@@ -77,27 +102,50 @@ class _Figure:
 
 
 def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
-    latest = {s.variable: (s, point.wave) for point in points for s in point.wave.correct}
+    """Each statistic, followed by its gaps and indices."""
+    latest = {s.variable: (s, p.view) for p in points for s in p.view.wave.all(Correct)}
     # A figure keeps the spelling of its first wave, so that wave's glossary knows its names.
     glossaries = {point.version.wave: point.glossary for point in points}
-    firsts = tables["trend"].unique(["variable", "statistic"], keep="first", maintain_order=True)
+    shown = pl.DataFrame(
+        [(v, name) for v, (s, _) in latest.items() for name in {"weighted", s.headline}],
+        ["variable", "scenario"],
+        orient="row",
+    )
+
+    def parts(*names: str) -> dict[tuple[Any, ...], pl.DataFrame]:
+        whole = pl.concat([tables[name] for name in names], how="diagonal")
+        whole = whole.join(shown, shown.columns, "semi", maintain_order="left")
+        whole = whole.with_columns(pl.col("measure").fill_null(ESTIMATE))
+        return whole.partition_by("variable", "statistic", "measure", "against", as_dict=True)
+
+    trends, changes, slopes = (
+        parts("trend", "gaps"),
+        parts("changes", "gap_changes"),
+        parts("slopes"),
+    )
+    places = {key: place for place, key in enumerate(dict.fromkeys(key[:2] for key in trends))}
     found = []
-    for variable, name, first in firsts.select("variable", "statistic", "wave").rows():
-        section, wave = latest[variable]
-        chosen = pl.col("scenario").is_in(["weighted", section.headline])
-        trend, changes = (
-            tables[key].filter(chosen, variable=variable, statistic=name)
-            for key in ("trend", "changes")
-        )
-        statistic = glossaries[first].statistic(variable, name)
+    for key in sorted((key for key in trends if key[2] in _DRAWN), key=lambda key: places[key[:2]]):
+        (variable, name, measure, against), trend = key, trends[key]
+        (section, view), glossary = latest[variable], glossaries[trend["wave"][0]]
+        statistic = glossary.statistic(variable, name)
         share = (section.discrete or statistic.kind == "above") and not statistic.total
-        title = f"{wave.indicator(variable).title}: {name.replace('_', ' ')}"
+        title = f"{view.label(variable)}: {name.replace('_', ' ')}"
+        if measure != ESTIMATE:
+            other = _title(view, glossary.domain(against)) if measure == "difference" else None
+            title += f", {_MEASURES[measure].format(other or view.label(against))}"
         named = trend.unique("domain", keep="first", maintain_order=True).select("domain", "wave")
-        domains = {domain: glossaries[each].domain(domain) for domain, each in named.rows()}
-        found.append(
-            _Figure(title, percent if share else number, trend, changes, domains, statistic.level)
-        )
+        domains = (glossaries[wave].domain(domain) for domain, wave in named.rows())
+        steps, fitted = (each.get(key, tables["slopes"].clear()) for each in (changes, slopes))
+        style = percent if share and measure != "RII" else number
+        titles = {domain: _title(view, domain) for domain in domains}
+        found.append(_Figure(title, style, trend, steps, fitted, titles, statistic.level))
     return found
+
+
+def _title(view: View, domain: Domain) -> str:
+    levels = (f"{view.label(c)}: {view.level_label(c, level)}" for c, level in domain.levels)
+    return ", ".join(levels) or domain.title
 
 
 def summary(points: Sequence[Point], tables: Tables) -> str:
@@ -110,7 +158,7 @@ def summary(points: Sequence[Point], tables: Tables) -> str:
         if people >= FEW
     }
     parts = []
-    for figure in _figures(points, tables):
+    for figure in (each for each in _figures(points, tables) if EVERYONE in each.domains):
         if (
             figure.level is not None
             and (figure.trend["variable"][0], fold(figure.level)) not in common
@@ -118,40 +166,69 @@ def summary(points: Sequence[Point], tables: Tables) -> str:
             continue
         columns = figure.columns()
         cells = [[column.text(row) for column in columns] for row in figure.rows(EVERYONE)]
-        parts.append(f"{figure.title}\n{aligned([c.heading for c in columns], cells)}")
+        slopes = (
+            f"\n{row['scenario']}, {row['from']} to {row['to']}: {figure.slope(row)} a period, "
+            f"p {_p(row)}"
+            for row in figure.slopes.filter(domain=EVERYONE.name).to_dicts()
+        )
+        body = aligned([c.heading for c in columns], cells)
+        parts.append(f"{figure.title}\n{body}{''.join(slopes)}")
     return "\n\n".join(parts)
 
 
 def trend_page(points: Sequence[Point], tables: Tables, banner: str, rules: list[str]) -> str:
     sections = []
     across = "Period" if points[0].wave.period is not None else "Wave, in order of name"
+    periods = [point.period for point in points]
     for figure in _figures(points, tables):
-        groups = [domain for domain in figure.domains.values() if domain != EVERYONE]
+        groups = [domain for domain in figure.domains if domain != EVERYONE]
         folded = [
             block
             for domain in groups[:MOST_GROUPS]
-            for block in (heading(domain.title), *_blocks(figure, domain, across))
+            for block in (
+                heading(figure.domains[domain]),
+                *_blocks(figure, domain, across, periods),
+            )
         ]
         if len(groups) > MOST_GROUPS:
             folded.append(paragraph("The CSV files have the other groups."))
-        more = [details("By group", *folded)] if folded else []
-        sections.append(Section(figure.title, [*_blocks(figure, EVERYONE, across), *more]))
+        blocks = _blocks(figure, EVERYONE, across, periods) if EVERYONE in figure.domains else []
+        blocks += [details("By group", *folded)] if folded else []
+        sections.append(Section(figure.title, blocks))
     versions = ", ".join(str(point.version) for point in points)
-    about = [*map(paragraph, [_METHOD, *rules]), facts([("Versions", versions), *MARKERS.items()])]
+    about = [
+        *map(paragraph, [_METHOD, *_standards(points), *rules]),
+        facts([("Versions", versions), *MARKERS.items()]),
+    ]
     title = f"Trend in {points[0].wave.series}" if points[0].wave.series else "Trend"
     standfirst = f"From {points[0].version.wave} to {points[-1].version.wave}."
     return page(title, standfirst, [*sections, Section("How to read this", about)], banner)
 
 
-def _blocks(figure: _Figure, domain: Domain, across: str) -> list[Markup]:
-    rows, caption = figure.rows(domain), f"{figure.title}, {domain.title}"
-    series, breaks = [], set()
+def _standards(points: Sequence[Point]) -> list[str]:
+    if not any(point.standards for point in points):
+        return []
+    return [
+        "Figures that each wave standardised to its own population are here all standardised to "
+        "that of the first wave which has them. So they can differ a little from a wave's report."
+    ]
+
+
+def _p(row: Row) -> str:
+    value = row["p_value"]
+    return "not known" if value is None else "under 0.001" if value < 0.001 else f"{value:.2g}"
+
+
+def _blocks(figure: _Figure, domain: Domain, across: str, periods: list[float]) -> list[Markup]:
+    rows, caption = figure.rows(domain), f"{figure.title}, {figure.domains[domain]}"
+    series, breaks, usual = [], set(), min(b - a for a, b in pairwise(periods))
     for scenario in dict.fromkeys(row["scenario"] for row in reversed(rows)):
         drawn: list[Row] = []
         for row in (row for row in rows if row["scenario"] == scenario):
-            if row["break"]:  # An empty point between the two waves parts the line.
-                drawn.append({"period": (drawn[-1]["period"] + row["period"]) / 2})
-                breaks.add(drawn[-1]["period"])
+            last = drawn[-1]["period"] if drawn else row["period"]
+            if row["break"] or row["period"] - last > _MISSING_PERIOD * usual:
+                drawn.append({"period": (last + row["period"]) / 2})  # It parts the line.
+                breaks.update([drawn[-1]["period"]] * bool(row["break"]))
             drawn.append(row)
         heights = ([row.get(key) for row in drawn] for key in ("estimate", "lower", "upper"))
         series.append(Series(scenario, [row["period"] for row in drawn], *heights))
@@ -173,4 +250,9 @@ def _blocks(figure: _Figure, domain: Domain, across: str) -> list[Markup]:
         chart,
         table(caption, rows, figure.columns()),
         table("Over longer spans", spans, [*ends, Column(figure.change_heading, figure.change)]),
+        table(
+            "The line through the waves",
+            figure.slopes.filter(domain=domain.name).to_dicts(),
+            [*ends, Column(f"{figure.change_heading}, per period", figure.slope), Column("p", _p)],
+        ),
     ]

@@ -1,16 +1,25 @@
 """Find the waves of a series, in time order."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+
+import polars as pl
 
 from fullsample.core.errors import SettingsError
 from fullsample.core.glossary import Glossary
 from fullsample.core.labels import in_order
 from fullsample.core.settings import nearest
+from fullsample.core.view import View
+from fullsample.methods.correction.among import split_conditions
+from fullsample.methods.correction.settings import Correct
+from fullsample.readers.asked import asked
 from fullsample.store import Store, Version
 from fullsample.wave import Wave
+
+Shares = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -21,11 +30,31 @@ class Point:
     wave: Wave
     period: float
     """Its place in the order of names, from 1, where no wave of the series gives a period."""
+    standards: Mapping[str, Shares] = field(default_factory=dict)
+    """By variable, the standard that takes the place of its own population."""
 
     @cached_property
+    def view(self) -> View:
+        return self.version.view()
+
+    @property
     def glossary(self) -> Glossary:
         """The domains and statistics behind the names in its tables."""
-        return self.version.view().glossary
+        return self.view.glossary
+
+    @property
+    def population(self) -> pl.DataFrame | None:
+        return self.view.tables.get("population")
+
+    def own_standard(self, section: Correct) -> Shares | None:
+        """Where a section is standardised to its wave's population: each band's share of it."""
+        if section.standard != "population" or not section.standardise or self.population is None:
+            return None
+        question, table = split_conditions(self.wave, section)[0], self.population
+        table = table.filter(asked(self.wave, question, table), pl.col("count") > 0)
+        people = dict(table.group_by(section.standardise).agg(pl.col("count").sum()).rows())
+        total = sum(people.values())
+        return {band: float(f"{people[band] / total:.12g}") for band in sorted(people)}
 
 
 def find_series(store: Store, name: str | None = None) -> list[Point]:
