@@ -182,3 +182,12 @@ def test_registers_of_non_participants_are_pooled_too(counted):
     _, _, estimate, se = estimates({"pool": waves}, "MAR").row(0)
     assert estimate == pytest.approx((alone[0][2] + alone[1][2]) / 2, abs=se / 3)
     assert se == pytest.approx(np.hypot(alone[0][3], alone[1][3]) / 2, rel=0.1)
+
+
+def test_each_area_is_compared_with_the_nation():
+    section = SMOKES | {"by": [["area"]], "compare": [{"over": "area"}]}
+    found = fullsample.analyse({"pool": [year(1), year(2)], "correct": [section]}, checks=False)
+    areas = dict(found["estimates"].filter(scenario="MAR")["domain", "estimate"].rows())
+    gaps = found["contrasts"].filter(scenario="MAR", contrast="difference", reference="all")
+    expected = {area: value - areas["all"] for area, value in areas.items() if area != "all"}
+    assert dict(gaps["domain", "estimate"].rows()) == pytest.approx(expected)

@@ -2,8 +2,8 @@
 
 The two figures differ by sum(d_k m_k), where d_k is the change in band k's share s_k and m_k is its
 mean. That is a sum which the release's audit has not seen. So the move is rounded to a step of at
-least r se, with r = max |d_k| / s_k and se the figure's cleared standard error. That step is at least
-about the move's own sampling error, to which each person adds only a part, and it is small
+least r se, with r = max |d_k| / s_k and se the figure's cleared standard error. That step is at
+least about the move's own sampling error, to which each person adds only a part, and it is small
 beside se. Where a band has too few people for that to hold, the figure is withheld.
 """
 
