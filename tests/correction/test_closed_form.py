@@ -257,3 +257,19 @@ def test_figures_are_the_same_a_part_at_a_time(clustered, monkeypatch):
     whole = correct(clustered, section)["estimates"]["se"].to_list()
     monkeypatch.setattr(domains, "MOST_ENTRIES", 2_000)
     assert correct(clustered, section)["estimates"]["se"].to_list() == approx(whole)
+
+
+@pytest.mark.parametrize("register", [False, True])
+@pytest.mark.parametrize("kind", ["amount", "binary"])
+def test_rubins_limit_is_near_what_many_imputations_give(clustered, kind, register):
+    section = LIMITS[kind][0] | {"kind": kind, "imputations": 300, "by": [["sex"], ["deprivation"]]}
+    limit, drawn = (
+        correct(clustered, section | {"export": export}, register=register)["estimates"].drop_nulls(
+            "fmi"
+        )
+        for export in ([], ["raked"])
+    )
+    ratio, gap = limit["se_rubin"] / drawn["se_rubin"], (limit["fmi"] - drawn["fmi"]).abs()
+    print(ratio.mean(), ratio.min(), ratio.max(), gap.mean(), gap.max())
+    assert ratio.mean() == approx(1, abs=0.06) and ratio.is_between(0.75, 1.3).all()
+    assert gap.mean() < 0.06

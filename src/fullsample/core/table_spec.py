@@ -152,7 +152,8 @@ def _written(values: Sequence[Any], variables: Any, entries: list[Entry]) -> lis
 
 def _series(name: str, values: Any, dtype: Any) -> pl.Series:
     if isinstance(values, np.ndarray):
-        return pl.Series(name, values, nan_to_null=True).cast(dtype)
+        series = pl.Series(name, values, nan_to_null=True)
+        return series if dtype is float and values.dtype == float else series.cast(dtype)
     if isinstance(values, pl.Series):
         series = values.alias(name).cast(dtype)
         return series.fill_nan(None) if dtype is float else series

@@ -1,0 +1,176 @@
+"""Groups by columns that only the survey has."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from pytest import approx
+
+import fullsample
+from fullsample.core.errors import SettingsError
+from fullsample.methods.correction import survey_groups
+from fullsample.stats import linearised
+from tests.correction.support import estimate, row
+
+col = pl.col
+
+
+def country(seed=0, size=60_000):
+    """Renters drink more and are harmed more, and the harmed seldom take part."""
+    rng = np.random.default_rng(seed)
+    age, rents = rng.integers(20, 80, size), rng.random(size) < 0.3
+    harm = rng.random(size) < np.where(rents, 0.3, 0.08)
+    drinks = rng.random(size) < np.where(rents, 0.5, 0.9)
+    people = pl.DataFrame(
+        {
+            "sex": rng.choice(["f", "m"], size),
+            "age": age,
+            "decade": [f"{a // 10}0-{a // 10}9" for a in age],
+            "harm": harm * 1,
+            "tenure": np.where(rents, "rents", "owns"),
+            "units": drinks * rng.gamma(2, 4 + 6 * rents + 10 * harm),
+            "score": rng.normal(50 - 5 * rents - 8 * harm, 5),
+            "smokes": (rng.random(size) < 0.1 + 0.2 * rents + 0.4 * harm) * 1,
+            "health": np.array(["good", "fair", "poor"])[
+                rng.binomial(2, 0.2 + 0.2 * rents + 0.4 * harm)
+            ],
+        }
+    )
+    return people, people.filter(rng.random(size) < np.where(harm, 0.2, 0.6))
+
+
+PEOPLE, TOOK_PART = country()
+
+
+def analysed(survey=TOOK_PART, people=PEOPLE, derive=None, **section):
+    cells = ["sex", "decade", "harm"]
+    wave = {
+        "survey": {"file": survey, "response_rate": len(survey) / len(people)},
+        "population": {"file": people.group_by(cells).len("count"), "count": "count"},
+        "cells": {"demographics": cells[:2], "outcomes": ["harm"]},
+        "derive": derive or {},
+        "correct": [{"variable": "units", "kind": "amount", "by": [["tenure"]]} | section],
+    }
+    return fullsample.analyse(wave, checks=False)
+
+
+@pytest.mark.parametrize(
+    ("variable", "kind", "statistic", "value"),
+    [
+        ("units", "amount", "mean", col("units")),
+        ("units", "amount", "above_14", col("units") > 14),
+        ("units", "amount", "total", col("units") * pl.len()),
+        ("score", "continuous", "standardised_mean", col("score")),
+        ("smokes", "binary", "mean", col("smokes")),
+        ("health", "category", "share_poor", col("health") == "poor"),
+    ],
+)
+def test_the_bias_is_removed_in_each_group(variable, kind, statistic, value):
+    section = {"variable": variable, "kind": kind, "totals": True, "standardise": "decade"}
+    tables = analysed(**section, above=[14] * (kind == "amount"), by=[["sex", "tenure"]])
+    truth = PEOPLE.filter(sex="m", tenure="rents").select(value.mean()).item()
+    where = {"statistic": statistic, "domain": "sex=m,tenure=rents"}
+    usual, ours = row(tables, "weighted", **where), row(tables, **where)
+    assert abs(usual["estimate"] - truth) > 4 * usual["se"]
+    assert ours["estimate"] == approx(truth, abs=3 * ours["se"])
+
+
+def test_a_group_that_skips_keeps_its_own_level():
+    """Half of the renters who were not harmed skip, which weights alone do not undo."""
+    skips = (col("tenure") == "rents") & (col("harm") == 0) & (col("age") % 2 == 0)
+    tables = analysed(
+        TOOK_PART.with_columns(pl.when(~skips).then("score")), variable="score", kind="continuous"
+    )
+    truth = PEOPLE.filter(tenure="rents")["score"].mean()
+    assert abs(estimate(tables, "raked", domain="tenure=rents") - truth) > 1
+    assert estimate(tables, domain="tenure=rents") == approx(truth, abs=0.6)
+
+
+@pytest.mark.parametrize(("variable", "kind"), [("units", "amount"), ("smokes", "binary")])
+def test_a_group_of_everybody_has_everybodys_figure(variable, kind):
+    people, survey = country(1, 1500)
+    survey = survey.with_columns(tenure=pl.when(pl.int_range(pl.len()) > 0).then(pl.lit("x")))
+    shift = [{"name": "more", "shifts": [{"where": {"harm": 1}, "delta": 2}]}]
+    tables = analysed(survey, people, variable=variable, kind=kind, custom=shift)
+    for scenario in ("MAR", "more"):
+        whole = estimate(tables, scenario)
+        assert abs(whole - estimate(tables, "raked")) > 0.004 * whole
+        assert estimate(tables, scenario, domain="tenure=x") == approx(whole, rel=0.002)
+
+
+def test_a_shift_lands_on_the_groups_absent_drinkers():
+    tables = analysed(custom=[{"name": "more", "shifts": [{"delta": 10, "sd": 2}]}])
+    absent = PEOPLE.join(TOOK_PART, "score", how="anti").filter(col("units") > 0)
+    for group in ("rents", "owns"):
+        share = len(absent.filter(tenure=group)) / len(PEOPLE.filter(tenure=group))
+        before, after = (row(tables, name, domain=f"tenure={group}") for name in ("MAR", "more"))
+        assert after["estimate"] - before["estimate"] == approx(10 * share, rel=0.08)
+        assert after["se"] > 0.6 > before["se"]
+
+
+def test_small_groups_of_a_long_tail_are_covered(monkeypatch):
+    y = np.random.default_rng(2).lognormal(0, 1.5, 30_000)
+    survey = TOOK_PART[:30_000].with_columns(units=y, tenure=np.arange(30_000) % 1000)
+
+    def covered():
+        rows = analysed(survey)["estimates"].filter(col("domain") != "all", scenario="MAR")
+        return rows.select(pl.lit(np.exp(1.125)).is_between("lower", "upper").mean()).item()
+
+    assert covered() > 0.93
+    monkeypatch.setattr(linearised, "PRIOR_DF", 1e-9)
+    monkeypatch.setattr(survey_groups, "PRIOR_DF", 1e-9)
+    assert covered() < 0.92
+
+
+def test_a_coarser_banding_is_made_of_whole_cells():
+    derive = {"half": "CASE WHEN age < 50 THEN 'young' ELSE 'old' END", "odd": "age % 2 = 1"}
+    tables = analysed(derive=derive, by=[["decade"], ["half"], ["odd"]], totals=True)
+    totals = tables["estimates"].filter(scenario="MAR", statistic="total")
+    young = totals.filter(col("decade") < "50")["estimate"].sum()
+    assert totals.filter(half="young")["estimate"].item() == approx(young, rel=1e-12)
+    assert totals.filter(half="young")["fmi"].item() > 0
+    assert totals.drop_nulls("odd")["estimate"].sum() == approx(totals["estimate"][0], rel=0.005)
+
+
+def test_a_quantile_takes_the_raked_weights():
+    tables = analysed(quantiles=[0.9], imputations=2)
+    ours = row(tables, statistic="quantile_0.9", domain="tenure=rents")
+    assert ours["lower"] < PEOPLE.filter(tenure="rents")["units"].quantile(0.9) < ours["upper"]
+
+
+def test_a_variable_is_not_broken_down_by_itself():
+    tables = analysed(variable="health", kind="category", by=[["health"], ["smokes"]])
+    assert set(tables["estimates"]["domain"]) == {"all", "smokes=0", "smokes=1"}
+
+
+def test_a_column_that_nobody_has_a_value_of_is_refused():
+    with pytest.raises((SettingsError, fullsample.InputError), match="tenure"):
+        analysed(TOOK_PART.with_columns(tenure=pl.lit(None, pl.String)))
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(300, 1500), st.integers(2, 40))
+def test_on_any_small_wave_the_groups_are_coherent(seed, size, groups):
+    """Shares add up to one and lie within their limits; neither the rows' order nor the breakdown
+    changes anything else."""
+    people, survey = country(seed, size)
+    rng = np.random.default_rng(seed)
+    group = pl.Series(rng.integers(0, groups, len(survey))).set(
+        pl.Series(rng.random(len(survey)) < 0.1), None
+    )
+    survey = survey.with_columns(pl.when(col("age") % 7 > 0).then("health"), tenure=group)
+    section = {"variable": "health", "kind": "category"}
+    rows = analysed(survey, people, **section)["estimates"]
+    shuffled = survey.sample(fraction=1, shuffle=True, seed=1)
+    assert_frame_equal(rows, analysed(shuffled, people, **section)["estimates"], check_exact=True)
+    alone = analysed(survey, people, **section, by=[])["estimates"]
+    assert_frame_equal(alone, rows.filter(domain="all").drop("tenure"), check_exact=True)
+    known = rows.drop_nulls("estimate")
+    assert known.group_by("scenario", "domain").agg(pl.sum("estimate"))[
+        "estimate"
+    ].to_numpy() == approx(1, abs=1e-9)
+    assert (
+        known.drop_nulls("lower").select(col("estimate").is_between("lower", "upper").all()).item()
+    )
