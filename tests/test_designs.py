@@ -98,7 +98,7 @@ def test_imputed_figures_have_much_the_same_errors_under_replicates():
     more = {"imputations": 200, "calls": "calls"}
     section = Y | more | {"association": [{"terms": ["sex"]}], "scenarios": ["MNAR1M"]}
     by_replicates, by_clusters = (corrected(design, section) for design in ("JKn", "clusters"))
-    for name in ("associations", "shifts"):
+    for name in ("estimates", "associations", "shifts"):
         ours, theirs = (each[name]["se"].drop_nulls() for each in (by_replicates, by_clusters))
         assert ours.to_list() == approx(theirs.to_list(), 0.15), name
 

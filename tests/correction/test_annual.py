@@ -63,7 +63,8 @@ d$poor <- ifelse(d$income_ratio < 1.3, "poor", "not poor")
 d$ages <- cut(d$age, c(0, 39, 64, Inf), c("20-39", "40-64", "65+"))
 design <- svydesign(~psu, strata = ~stratum, weights = ~weight, nest = TRUE, data = d)
 rows <- NULL
-for (y in c("heavy", "smokes", "binge")) for (by in list("ethnicity", "education", "ages", c("sex", "poor"))) {
+groupings <- list("ethnicity", "education", "ages", c("sex", "poor"))
+for (y in c("heavy", "smokes", "binge")) for (by in groupings) {
   found <- svyby(reformulate(y), reformulate(by), design[!is.na(d[[y]]), ], svymean)
   domain <- do.call(paste, c(lapply(by, function(b) paste0(b, "=", found[[b]])), sep = ","))
   rows <- rbind(rows, data.frame(variable = y, domain, estimate = coef(found), se = SE(found)))
@@ -87,7 +88,7 @@ def test_derived_and_routed_figures_on_nhanes_equal_rs(shared, tmp_path):
             "heavy": "drinks_week > CASE WHEN sex = 'male' THEN 14 ELSE 7 END",
             "smokes": "smoking = 'current'",
             "drinks": "drinks_week > 0",
-            "poor": "CASE WHEN income_ratio < 1.3 THEN 'poor' WHEN income_ratio >= 1.3 THEN 'not poor' END",
+            "poor": "CASE income_ratio < 1.3 WHEN true THEN 'poor' WHEN false THEN 'not poor' END",
             "ages": "CASE WHEN age < 40 THEN '20-39' WHEN age < 65 THEN '40-64' ELSE '65+' END",
         },
         "defaults": {

@@ -270,6 +270,5 @@ def test_rubins_limit_is_near_what_many_imputations_give(clustered, kind, regist
         for export in ([], ["raked"])
     )
     ratio, gap = limit["se_rubin"] / drawn["se_rubin"], (limit["fmi"] - drawn["fmi"]).abs()
-    print(ratio.mean(), ratio.min(), ratio.max(), gap.mean(), gap.max())
-    assert ratio.mean() == approx(1, abs=0.06) and ratio.is_between(0.75, 1.3).all()
+    assert ratio.mean() == approx(1, abs=0.06) and ratio.is_between(0.85, 1.2).all()
     assert gap.mean() < 0.06

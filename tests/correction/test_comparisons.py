@@ -38,7 +38,7 @@ def test_a_difference_has_welchs_p_value():
     theirs = stats.ttest_ind(*(people.filter(g=k)["y"] for k in (1, 0)), equal_var=False)
     assert (ours["domain"], ours["reference"]) == ("g=1", "g=0")
     assert [ours["p_value"], ours["df"]] == approx([theirs.pvalue, theirs.df], rel=0.02)
-    assert row(tables, "weighted", "group_tests")["p_value"] == approx(ours["p_value"], rel=1e-6)
+    assert row(tables, "weighted", "group_tests")["p_value"] == approx(theirs.pvalue, rel=0.02)
 
 
 def test_the_test_of_a_grouping_is_near_welchs_analysis_of_variance():
@@ -95,7 +95,7 @@ def test_the_indices_are_a_weighted_line_through_the_midpoint_ranks():
     found, gradient = inequality_indices(figures, people)
     assert found == approx([slope, 1 + slope / start, slope / np.average(figures, weights=people)])
     nudged = [inequality_indices(figures + 1e-6 * step, people).estimate for step in np.eye(4)]
-    assert gradient.T == approx((np.array(nudged) - found) / 1e-6, rel=1e-4)
+    assert approx((np.array(nudged) - found) / 1e-6, rel=1e-4) == gradient.T
 
 
 def test_a_doubt_that_all_groups_share_leaves_the_slope_alone(drawn):

@@ -10,7 +10,6 @@ from pytest import approx
 
 import fullsample
 from fullsample.core.errors import SettingsError
-from fullsample.methods.correction import survey_groups
 from fullsample.stats import linearised
 from tests.correction.support import estimate, row
 
@@ -60,7 +59,7 @@ def analysed(survey=TOOK_PART, people=PEOPLE, derive=None, **section):
     ("variable", "kind", "statistic", "value"),
     [
         ("units", "amount", "mean", col("units")),
-        ("units", "amount", "above_14", col("units") > 14),
+        ("units", "amount", "above_30", col("units") > 30),
         ("units", "amount", "total", col("units") * pl.len()),
         ("score", "continuous", "standardised_mean", col("score")),
         ("smokes", "binary", "mean", col("smokes")),
@@ -69,7 +68,7 @@ def analysed(survey=TOOK_PART, people=PEOPLE, derive=None, **section):
 )
 def test_the_bias_is_removed_in_each_group(variable, kind, statistic, value):
     section = {"variable": variable, "kind": kind, "totals": True, "standardise": "decade"}
-    tables = analysed(**section, above=[14] * (kind == "amount"), by=[["sex", "tenure"]])
+    tables = analysed(**section, above=[30] * (kind == "amount"), by=[["sex", "tenure"]])
     truth = PEOPLE.filter(sex="m", tenure="rents").select(value.mean()).item()
     where = {"statistic": statistic, "domain": "sex=m,tenure=rents"}
     usual, ours = row(tables, "weighted", **where), row(tables, **where)
@@ -88,16 +87,25 @@ def test_a_group_that_skips_keeps_its_own_level():
     assert estimate(tables, domain="tenure=rents") == approx(truth, abs=0.6)
 
 
-@pytest.mark.parametrize(("variable", "kind"), [("units", "amount"), ("smokes", "binary")])
-def test_a_group_of_everybody_has_everybodys_figure(variable, kind):
-    people, survey = country(1, 1500)
-    survey = survey.with_columns(tenure=pl.when(pl.int_range(pl.len()) > 0).then(pl.lit("x")))
-    shift = [{"name": "more", "shifts": [{"where": {"harm": 1}, "delta": 2}]}]
-    tables = analysed(survey, people, variable=variable, kind=kind, custom=shift)
-    for scenario in ("MAR", "more"):
-        whole = estimate(tables, scenario)
-        assert abs(whole - estimate(tables, "raked")) > 0.004 * whole
-        assert estimate(tables, scenario, domain="tenure=x") == approx(whole, rel=0.002)
+def test_a_group_takes_what_the_model_corrects_beyond_the_weights():
+    """Taking part depends on a register's covariate, which raking to the cells knows nothing of."""
+    took_part = np.random.default_rng(3).random(len(PEOPLE)) < np.where(
+        PEOPLE["age"] > 50, 0.7, 0.3
+    )
+    people = PEOPLE.with_columns(score=col("score") + col("age") / 4)
+    section = {"variable": "score", "kind": "continuous", "covariates": ["age"], "by": [["tenure"]]}
+    wave = {
+        "survey": {"file": people.filter(took_part)},
+        "non_participants": {"file": people.filter(~took_part).select("sex", "age")},
+        "cells": {"demographics": ["sex"]},
+        "correct": [section],
+    }
+    tables, truth = (
+        fullsample.analyse(wave, checks=False),
+        people.filter(tenure="rents")["score"].mean(),
+    )
+    assert estimate(tables, "raked", domain="tenure=rents") > truth + 1
+    assert estimate(tables, domain="tenure=rents") == approx(truth, abs=0.2)
 
 
 def test_a_shift_lands_on_the_groups_absent_drinkers():
@@ -120,7 +128,6 @@ def test_small_groups_of_a_long_tail_are_covered(monkeypatch):
 
     assert covered() > 0.93
     monkeypatch.setattr(linearised, "PRIOR_DF", 1e-9)
-    monkeypatch.setattr(survey_groups, "PRIOR_DF", 1e-9)
     assert covered() < 0.92
 
 

@@ -69,7 +69,7 @@ class PatternTotals:
     @cached_property
     def _products(self) -> dict[tuple[int, int], Floats]:
         design, values = self._design, self._values
-        scale = design.row_scale if isinstance(design, Design) else 1.0
+        scale = design.row_scale if isinstance(design, Design) and not self.clustered else 1.0
         return {
             (j, k): np.bincount(
                 self._pattern, scale * values[j] * values[k], self._patterns

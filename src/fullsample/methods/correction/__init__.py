@@ -4,26 +4,33 @@ The method is that of Gray et al. (2020), "Correcting for non-participation bias
 using record-linkage, synthetic observations and pattern mixture modelling", Statistical Methods
 in Medical Research, doi:10.1177/0962280219854482. `method` runs these steps in order.
 
-Prepare
+Prepare (`prepare`)
     settings, consistency   a [[correct]] section, and whether it makes sense
     cells                   the population, counted by demographics and outcomes
-    data                    the invited sample as arrays: participants and non-participants
+    invited, response, data the invited sample as arrays: participants and non-participants
+    among, unanswered       who was asked, and groups in which nobody answered
+    estimands, wanted       which means are wanted, and for whom
+    domains, standard       those groups as sets of cells, and the standard population
+    raking, calibrated      the cross-check by weighting, and its weights for other programs
 Fit, once
     models                  the one model of a mean, with its priors
     impute                  an answer's distribution under it; `paper` has the published way
     deltas, scenarios       the deltas that take MAR to MNAR
-Impute, in batches (`draws`)
     synthetic               how many non-participants each cell holds (the paper's equation 1)
-Estimate, once for each scenario (`estimate`)
-    estimands               which means are wanted, and in which domains
+Estimate, once for each scenario (`figures`, from what `analysis` keeps)
+    weighting               figures from the participants alone
     expected                each cell's totals, as endless imputations would give them
-    closed_form, limits     the figures made from those, with their variances and limits
-    totals                  the same ratios in each imputation, for Rubin's rules
-    raking                  the cross-check by weighting
-    derived                 standardised figures, contrasts and quantiles
-    completed, regression   the completed data sets, their export, and associations
+    closed_form             the figures made from those, with their variances
+    missing_information     what Rubin's rules would make of them
+    survey_groups           the same for groups that are not made of cells
+    comparisons             contrasts, tests and indices of inequality
     tipping                 tipping points, and deltas fitted to an outside figure
+Where synthetic records are needed (`draws`)
+    totals, estimate        the same figures in each imputation, for Rubin's rules
+    quantiles               those of the completed data
+    completed, regression   the completed data sets, their export, and associations
 Write
     results, description    the rows of the tables
-    tables, notes, report   their columns and disclosure rules, the caveats, and the report
+    tables, sums, notes     their columns and disclosure rules, and the caveats
+    report                  the report
 """
