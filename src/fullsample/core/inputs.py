@@ -81,6 +81,25 @@ class Population(Counts):
     """With [records]: gives age at baseline."""
 
 
+class Margin(Counts):
+    """A published table of counts over some variables. Each column that the survey has too is
+    one of its variables, even outside [cells], unless `sum_over` names it."""
+
+    where: dict[str, Labels] = Field({})
+    """The table counts only the people who have these labels or ranges: `{ harm = 1 }`."""
+    tolerance: float = Field(0.02, ge=0, le=0.5)
+    """The share by which it may differ from an earlier table that counts the same people. It is
+    then scaled to agree with that one; a greater difference stops the run."""
+
+    @model_validator(mode="after")
+    def _is_counted(self) -> Self:
+        if not self.count_column:
+            raise ValueError("give count, the column that holds the number of people, or across.")
+        if empty := [column for column, labels in self.where.items() if not labels]:
+            raise ValueError(f"where.{empty[0]}: give at least one label.")
+        return self
+
+
 class NonParticipants(Counts):
     """The people who were invited and did not take part, where a register names them."""
 

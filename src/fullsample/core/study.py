@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fullsample.core.inputs import Survey
 from fullsample.core.links import FoundLinks
+from fullsample.core.margins import MarginCounts, MarginTable
 from fullsample.core.tables import Tables, merge
 from fullsample.core.wave import BaseWave
 
@@ -68,6 +69,10 @@ class Study:
     population: pl.DataFrame = field(default_factory=pl.DataFrame)
     """People, or counts in the column that `population_count` names."""
     population_count: str | None = None
+    margin_counts: tuple[MarginCounts, ...] = ()
+    """Each [[margin]] as it was read."""
+    margins: tuple[MarginTable, ...] = ()
+    """Once the cells are counted, in a wave with [[margin]]: any [population], and then those."""
     non_participants: pl.DataFrame = field(default_factory=pl.DataFrame)
     numbers_as_labels: frozenset[str] = frozenset()
     """Columns of numbers that one section holds as labels. See `readers.kinds.as_needed`."""

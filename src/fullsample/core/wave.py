@@ -12,7 +12,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from fullsample.core.check_settings import Checks
 from fullsample.core.indicator import AnswerKind, Indicator, IndicatorSettings
-from fullsample.core.inputs import Cells, NonParticipants, Population, Survey
+from fullsample.core.inputs import Cells, Margin, NonParticipants, Population, Survey
 from fullsample.core.loading import validate
 from fullsample.core.settings import MethodSettings, Settings, Supplies, nearest
 from fullsample.core.sources import sources_in
@@ -41,6 +41,7 @@ class BaseWave(Settings):
 
     survey: Survey | None = None
     population: Population | None = None
+    margin: tuple[Margin, ...] = Field((), max_length=50)
     non_participants: NonParticipants | None = None
     cells: Cells | None = None
     derive: dict[str, Annotated[str, Field(min_length=1, max_length=20_000)]] = Field(
@@ -147,6 +148,10 @@ class BaseWave(Settings):
             raise ValueError("there is nothing to compute. Add a section such as [[correct]].")
         if self.same_clusters and not self.pooled_waves():
             raise ValueError("same_clusters needs `pool`.")
+        if self.margin and not (self.survey and self.cells):
+            raise ValueError("[[margin]] needs [survey] and [cells].")
+        if self.margin and not self.population and all(each.where for each in self.margin):
+            raise ValueError("every [[margin]] has a `where`. Add one that counts everybody.")
         for section in self.sections():
             section.check_against(self)
         self._refuse_conflicts()

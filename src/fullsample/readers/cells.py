@@ -7,6 +7,7 @@ import polars as pl
 
 from fullsample.core.database import Database
 from fullsample.core.study import Study
+from fullsample.readers.margins.step import with_margins
 from fullsample.stats.factors import Factor
 
 
@@ -39,6 +40,8 @@ def count_cells(study: Study) -> Study:
         cells = db.frame("count_cells")
     cells = cells[np.lexsort([Factor.of(cells[key]).codes for key in reversed(keys)])]
     study = replace(study, cells=cells)
+    if wave.margin:
+        study = with_margins(study)
     if study.population.is_empty():
         return study
     people = cells["people"]

@@ -52,16 +52,35 @@ def read_table(
 
     `ages_reached` gives, by column, an age that the table must not end below.
     """
+    count, keep = source.count_column or "", cells.keep if cells else {}
+    labels = [column for column in columns if column != count]
+    table = filtered(open_rows(source, [*labels, *keep], name), keep, needed=[*labels, count])
+    return read_rows(table, source, columns, cells, known, ages_reached)
+
+
+def open_rows(
+    source: Counts, columns: Sequence[str], name: str, likely: Sequence[str] = ()
+) -> Table:
+    """The table with one count to a row. It may or may not have the `likely` columns."""
+    headings = source.across.values() if isinstance(source.across, dict) else ()
+    wanted = [*columns, source.count_column or "", *(x for labels in headings for x in labels)]
+    table = unpivoted(open_counts(source, wanted, name), source)
+    return filled_down(table, [*columns, *likely, *source.keep, *source.sum_over])
+
+
+def read_rows(
+    table: Table,
+    source: Counts,
+    columns: Mapping[str, Kind],
+    cells: Cells | None,
+    known: SurveyLabels,
+    ages_reached: Mapping[str, float] | None = None,
+) -> TypedFile:
+    """As `read_table`, from a table that is open and filtered."""
     count = source.count_column
     assert count is not None
     columns = {column: kind for column, kind in columns.items() if column != count}
     keep, bands = (cells.keep, cells.bands) if cells else ({}, {})
-    headings = source.across.values() if isinstance(source.across, dict) else ()
-    wanted = [*columns, *keep, count, *(label for labels in headings for label in labels)]
-    table = unpivoted(open_counts(source, wanted, name), source)
-    table = filled_down(table, [*columns, *keep, *source.keep, *source.sum_over])
-    table = filtered(table, keep, needed=[*columns, count])
-
     summed = _summed_columns(table, source, list(columns), known, strict=cells is not None)
     table, checked = _without_totals(table, source, list(columns), summed, known, [*keep])
     for column in [*columns, *summed]:

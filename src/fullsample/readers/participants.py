@@ -22,9 +22,12 @@ class RowParts:
     survey: Survey
     weightless: pl.Series
     refused: pl.Series
+    of_margins: Collection[str] = ()
 
     @classmethod
-    def of(cls, wave: BaseWave, survey: Survey, table: Table) -> "RowParts":
+    def of(
+        cls, wave: BaseWave, survey: Survey, table: Table, of_margins: Collection[str] = ()
+    ) -> "RowParts":
         weightless = refused = pl.repeat(False, len(table.rows), eager=True)
         if column := survey.weight or survey.design_weight:
             weightless = read_column(table, column, "number").eq_missing(0)
@@ -36,7 +39,7 @@ class RowParts:
             refused = ~read_column(table, survey.consent, "flag").eq_missing(1) & ~weightless
             if (refused | weightless).all():
                 raise table.fault(survey.consent, None, "nobody consented. Check its codes.")
-        return cls(wave, survey, weightless, refused)
+        return cls(wave, survey, weightless, refused, of_margins)
 
     def unused(self, column: str) -> pl.Series:
         """The rows whose value of this column no section uses, and so need not be sound."""
@@ -98,5 +101,5 @@ class RowParts:
             )
         )
         if wave.cells and not wave.cells.outcomes:
-            found.update(wave.cells.demographics)
+            found.update(wave.cells.demographics, self.of_margins)
         return found - set(wave.cells.outcomes if wave.cells else ())

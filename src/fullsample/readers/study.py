@@ -1,7 +1,7 @@
 """Read a wave's shared files into a study."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -29,6 +29,7 @@ from fullsample.readers.indicators import (
     refuse_undeclared_codes,
 )
 from fullsample.readers.kinds import FRAMES, settle
+from fullsample.readers.margins.files import MarginFile, first_spellings, survey_aliases
 from fullsample.readers.meaning import Recode, codes, distinct
 from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
@@ -50,25 +51,42 @@ def read_study(wave: BaseWave, numbered: bool = False) -> Study:
     refuse_conflicts(wave)
     wave, faults, parts = wave.agreed(), Faults(), None
     read: dict[str, TypedFile] = {}
+    margins: list[MarginFile] = []
+    for number in range(1, len(wave.margin) + 1):
+        with faults.gather():
+            margins.append(MarginFile.open(wave, number))
     if survey := wave.survey:
         with faults.gather():
             columns = [*wanted_columns(wave, "survey"), *filter(None, [survey.consent])]
             columns += survey.replicates.columns if survey.replicates else ()
-            table = open_survey(wave, columns)
+            columns += [column for each in margins for column in each.source.where]
+            table = open_survey(wave, [*columns, *(c for each in margins for c in each.headings)])
+            margins, opened = [], margins
+            for each in opened:
+                with faults.gather():
+                    margins.append(each.beside(wave, table, columns))
             wave = wave.agreed(kinds_from_answers(wave, table, faults))
-            read["survey"], parts = _survey(wave, survey, table)
+            read["survey"], parts = _survey(wave, survey, table, margins)
     known = _labels_in_survey(wave, read.get("survey"))
     others = {"population": None if wave.supplied().population else wave.population}
     for name, source in {**others, "non_participants": wave.non_participants}.items():
         if source and (wanted_columns(wave, name) or not source.count_column):
             with faults.gather():
                 read[name] = _others(wave, name, source, read.get("survey"), known)
+    counted: dict[str, TypedFile] = {}
+    for each in margins if "survey" in read else ():
+        with faults.gather():
+            counted[each.key] = each.read(wave, known)
     faults.raise_any()
 
-    frames = [each.frame for each in read.values()]
-    frames = spelt_alike(frames, [each.names for each in read.values()], _ids(wave))
+    files = [*read.values(), *first_spellings(margins, counted, read.get("population"))]
+    frames = [each.frame for each in files]
+    frames = spelt_alike(frames, [each.names for each in files], _ids(wave))[: len(read)]
     _refuse_too_many_cells(wave, frames)
     held = dict(zip(read, frames, strict=True))
+    labelled = {column for each in margins for column in each.labelled}
+    aliases = survey_aliases(read["survey"], held["survey"], labelled) if margins else {}
+    read |= counted
     notes = [replace(note, subject=name) for name in read for note in read[name].notes]
     kinds = glossary_table(kind_entry(each.column, each.kind) for each in wave.indicators())
     matched = (pair for each in read.values() for pair in each.matched.items())
@@ -80,6 +98,7 @@ def read_study(wave: BaseWave, numbered: bool = False) -> Study:
         population=held.get("population", pl.DataFrame()),
         non_participants=held.get("non_participants", pl.DataFrame()),
         population_count=wave.population.count_column if wave.population else None,
+        margin_counts=tuple(each.counts(read[each.key], aliases) for each in margins),
         numbers_as_labels=read["survey"].numbers_as_labels if "survey" in read else frozenset(),
         deliveries={name: each.delivery for name, each in read.items() if each.delivery},
         tables=merge([notes_table("inputs", notes), kinds, filters, glossary_table(titles)]),
@@ -109,7 +128,9 @@ def harmonise(study: Study) -> Study:
     )
 
 
-def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
+def wanted_columns(
+    wave: BaseWave, name: str, labelled: Sequence[str] = ()
+) -> dict[str, list[Kind]]:
     """What the wave reads from one of its shared files, besides consent, count and filters."""
     source = getattr(wave, name)
     roles = {column: kind for role, kind in _ROLES.items() if (column := getattr(source, role, ""))}
@@ -119,7 +140,7 @@ def wanted_columns(wave: BaseWave, name: str) -> dict[str, list[Kind]]:
     needs = [getattr(section.needs(wave), name) for section in wave.sections()]
     if name == "survey":
         roles |= {each.weight: "amount" for each in wave.indicators() if each.weight}
-    wanted = settle([roles, cells, *needs])
+    wanted = settle([roles, cells, *needs, dict.fromkeys(labelled, "label")])
     if name != "survey":
         return wanted
     for column, _ in (condition for each in wave.indicators() for condition in each.among):
@@ -143,8 +164,12 @@ def _ids(wave: BaseWave) -> list[str]:
     return [wave.survey.id] if wave.survey and wave.survey.id else []
 
 
-def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, RowParts]:
-    kinds, faults = wanted_columns(wave, "survey"), Faults()
+def _survey(
+    wave: BaseWave, survey: Survey, table: Table, margins: Sequence[MarginFile]
+) -> tuple[TypedFile, RowParts]:
+    labelled = [column for each in margins for column in each.labelled]
+    kinds, faults = wanted_columns(wave, "survey", labelled), Faults()
+    in_own_bands = [column for each in margins for column in each.own_bands]
     table, bands = in_bands(table, _bands(wave, kinds), faults)
     if survey.id:
         with faults.gather():
@@ -155,7 +180,7 @@ def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, Ro
     try:
         for column in kinds:
             table.place(column)
-        parts = RowParts.of(wave, survey, table)
+        parts = RowParts.of(wave, survey, table, [*labelled, *in_own_bands])
     except InputError as error:  # Nobody can tell which rows must be complete.
         with faults.gather():
             _people(wave, survey, table, kinds, bands, Faults(), unused=lambda _: True)
@@ -167,11 +192,13 @@ def _survey(wave: BaseWave, survey: Survey, table: Table) -> tuple[TypedFile, Ro
     for column in dict.fromkeys(each.weight for each in wave.indicators() if each.weight):
         with faults.gather():
             _check_sub_sample(table, column, parts)
-    table = parts.blanked(table, kinds)
+    table = parts.blanked(table, [*kinds, *in_own_bands])
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)
     reached = {column: age_reached(table, column) for column in bands if names_age(column)}
-    return replace(read, ages_reached=reached), parts
+    unused = {column: parts.unused(column) for column in in_own_bands}
+    more = [column for each in margins for column in each.survey_bands(table, unused)]
+    return replace(read, frame=read.frame.with_columns(more), ages_reached=reached), parts
 
 
 def _check_sub_sample(table: Table, column: str, parts: RowParts) -> None:

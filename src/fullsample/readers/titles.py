@@ -17,7 +17,7 @@ _MOST_LEVELS = 1000
 
 def title_entries(table: Table, codes: pl.DataFrame, labels: pl.DataFrame) -> Iterator[Entry]:
     """`codes` are the table's columns as read, and `labels` the same as the study spells them."""
-    for column in codes.columns:
+    for column in filter(table.has, codes.columns):
         if title := " ".join(table.titles.get(table.place(column), "").split()):
             yield title_entry(column, "", title)
         meaning = Recode(table, column)

@@ -80,13 +80,16 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
             "neither for a sample drawn with equal chances.",
         )
         _refuse(
-            not (wave.population or register.weight)
+            not (wave.population or wave.margin or register.weight)
             and (section.totals or any(c.calibrate and c.calibrate.total for c in section.custom)),
             "a total needs the population's size. Add [population], or design weights.",
         )
         _refuse(section.method == "paper", '[non_participants] needs method = "recommended".')
     else:
-        _refuse(not wave.population, "add [population], or [non_participants].")
+        _refuse(
+            not (wave.population or wave.margin),
+            "add [population], [[margin]] or [non_participants].",
+        )
         _refuse(survey.response_rate is None, "add response_rate under [survey].")
         _refuse(section.covariates, "covariates need [non_participants]. List them in [cells].")
     _refuse(

@@ -1,0 +1,50 @@
+"""Published tables, each of which counts the population over some of its variables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fullsample.core.domain import Domain
+
+
+@dataclass(frozen=True, repr=False)
+class MarginCounts:
+    """A table as it was read, before it is held against the participants and the other tables."""
+
+    name: str
+    labels: pl.DataFrame
+    """A column for each of its variables, spelt as in the survey. It may have none."""
+    people: pl.Series
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The labels or ranges of those whom it counts, in variables that are not its columns."""
+    banded: Mapping[str, str] = field(default_factory=dict)
+    """By variable, the survey's column that holds it in this table's own bands."""
+
+
+@dataclass(frozen=True, repr=False)
+class MarginTable:
+    """A table that agrees with the wave's others. Its levels are every combination of its labels,
+    the last column's changing fastest, so some may count nobody. No participant is in those."""
+
+    name: str
+    """For messages and the report: the file's name, or `margin 2`."""
+    columns: tuple[str, ...]
+    """The survey's columns of labels that settle somebody's level, those of `where` included."""
+    domains: list[Domain]
+    people: NDArray[np.floating]
+    whole: bool
+    """Whether it counts everybody, and not only those of a `where`."""
+    places: tuple[Mapping[str, int], ...]
+    """For each column, the place among the table's own labels of each label that it covers."""
+
+    def level_of(self, rows: pl.DataFrame) -> NDArray[np.intp]:
+        """Each row's level, or -1 where it is outside `where` or lacks a value."""
+        level, inside = np.zeros(len(rows), np.intp), np.ones(len(rows), bool)
+        for column, places in zip(self.columns, self.places, strict=True):
+            labels = rows.get_column(column).cast(pl.String).alias("")
+            place = labels.replace_strict(places, default=-1, return_dtype=pl.Int64).to_numpy()
+            level, inside = level * (max(places.values()) + 1) + place, inside & (place >= 0)
+        return np.where(inside, level, -1)

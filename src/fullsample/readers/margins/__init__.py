@@ -1,0 +1,1 @@
+"""Published tables in place of one table of cells: read each, match it, and make them agree."""

@@ -1,0 +1,37 @@
+"""Bring together two sets of bands, such as a table's ages and the survey's."""
+
+import math
+from collections.abc import Iterable
+
+Span = tuple[float, float]
+
+
+def band_label(ends: Span) -> str:
+    first, last = ends
+    if last == math.inf:
+        return f"{first:.0f}+"
+    return f"{first:.0f}" if first == last else f"{first:.0f}-{last:.0f}"
+
+
+def within(inner: Span, outer: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] <= other[1] and other[0] <= one[1]
+
+
+def crossing(own: Iterable[Span], others: Iterable[Span]) -> tuple[Span, Span] | None:
+    """A band of each that overlap, though neither holds the other."""
+    others = sorted(each for each in set(others) if each[0] < each[1])
+    for one in sorted(each for each in set(own) if each[0] < each[1]):
+        for other in others:
+            if overlap(one, other) and not (within(one, other) or within(other, one)):
+                return one, other
+    return None
+
+
+def widened(own: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    """The bands `own`, but where some lie within one of `others`, that one in their place."""
+    wide = [each for each in set(others) if each[0] < each[1]]
+    return sorted({next((each for each in wide if within(one, each)), one) for one in own})
