@@ -68,6 +68,15 @@ def test_no_value_reaches_an_error():
     assert caught.value.__suppress_context__
 
 
+def test_labels_match_whatever_their_case_and_a_misspelt_one_is_refused():
+    answers = {"x": ["Current", "current ", "Never", None]}
+    assert derived(answers, y="x = 'CURRENT'")["y"] == [True, True, False, None]
+    assert derived(answers, y="CASE x WHEN 'never' THEN 1 END")["y"] == [None, None, 1, None]
+    assert len(derived(answers, y="x NOT IN ('never', 'former')")["notes"]) == 1
+    with pytest.raises(InputError, match="no row has 'curent'"):
+        derived(answers, y="x = 'curent'")
+
+
 def test_a_column_of_the_file_is_not_replaced():
     with pytest.raises(SettingsError, match="has this column"):
         derived({"x": [1], "BMI": [2]}, bmi="x")

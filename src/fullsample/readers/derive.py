@@ -8,12 +8,14 @@ import polars as pl
 
 from fullsample.core.database import Database
 from fullsample.core.errors import Faults, InputError, SettingsError
+from fullsample.core.labels import fold
+from fullsample.core.text import first_few
 from fullsample.core.wave import BaseWave
 from fullsample.readers import notes
 from fullsample.readers.columns import guess_kind, read_column, read_numbers, read_text
 from fullsample.readers.expressions import Expression, parse
 from fullsample.readers.formats import open_table
-from fullsample.readers.meaning import Recode
+from fullsample.readers.meaning import Recode, distinct
 from fullsample.readers.no_answer import suspect_labels, suspect_numbers
 from fullsample.readers.rows import filtered
 from fullsample.readers.table import Codebook, Table, as_label, name_key
@@ -86,8 +88,13 @@ def _made(table: Table, entries: Entries, checked: bool = True) -> Table:
                 if column.lower() not in read:
                     read[column.lower()] = _codes(table, column)
         except InputError as error:
-            raise InputError(*(f"derive.{name}: {fault}" for fault in error.args)) from None
+            quotes = " Text goes in 'single quotes'." * ('"' in entry.sql)
+            raise InputError(*(f"derive.{name}: {each}{quotes}" for each in error.args)) from None
         inputs = {column.lower(): read[column.lower()] for column in entry.columns}
+        for column in (each for each in entry.columns if inputs[each.lower()].dtype == pl.String):
+            inputs[column.lower()] = _as_typed_in(
+                table, name, entry, column, inputs[column.lower()]
+            )
         values = _computed(name, entry, inputs, len(table.rows))
         if checked:
             with faults.gather():
@@ -117,6 +124,24 @@ def _codes(table: Table, column: str) -> pl.Series:
     return whole if whole.cast(pl.Float64).equals(numbers) else numbers
 
 
+def _as_typed_in(
+    table: Table, name: str, entry: Expression, column: str, text: pl.Series
+) -> pl.Series:
+    """Labels as the entry spells them. Case and padding tell none apart, here as elsewhere."""
+    typed = {fold(label): label for own, label in entry.compared if own == column}
+    if not typed:
+        return text
+    spelt = {label: typed[fold(label)] for label in distinct(text) if fold(label) in typed}
+    if absent := [repr(label) for label in typed.values() if label not in spelt.values()]:
+        if not spelt:
+            problem = f"no row has {first_few(absent)}, which derive.{name} looks for. Correct it."
+            raise table.fault(column, None, problem)
+        table.note(
+            notes.UNMATCHED_CODES, column=column, key=f"derive.{name}", codes=first_few(absent)
+        )
+    return text.replace(spelt)
+
+
 def _computed(name: str, entry: Expression, inputs: Inputs, rows: int) -> pl.Series:
     frame = pl.DataFrame(inputs or {"nothing": pl.zeros(rows, eager=True)})
     for part in (frame.clear(), frame):  # A fault that needs no rows can quote nobody.
@@ -128,8 +153,9 @@ def _computed(name: str, entry: Expression, inputs: Inputs, rows: int) -> pl.Ser
                 raise SettingsError(f"derive.{name}: {str(error).splitlines()[0]}") from None
             raise InputError(
                 f"derive.{name}: it cannot be computed for some rows ({type(error).__name__}). "
-                "Look for text that is used as a number, or a root or logarithm of a number that "
-                "has none. Declare such codes under missing, or leave them out with CASE."
+                "Look for a value label in place of its code, text that is used as a number, or a "
+                "root or logarithm of a number that has none. Declare codes for no answer under "
+                "missing, or leave them out with CASE."
             ) from None
     if values.dtype.is_float() or values.dtype.is_decimal():
         values = values.cast(pl.Float64)

@@ -40,6 +40,8 @@ class Expression:
     """Those that it spells out."""
     labels: tuple[str, ...]
     """The texts that it can give, in the order in which they are written."""
+    compared: tuple[tuple[str, str], ...]
+    """Each column and text that it tests for being equal."""
 
 
 def parse(database: Database, name: str, sql: str) -> Expression:
@@ -65,10 +67,11 @@ def parse(database: Database, name: str, sql: str) -> Expression:
     refuse(len(tree["statements"]) > 1 or select.keys() != _BARE_SELECT or select["cte_map"], _ONE)
     refuse(len(select["select_list"]) > 1 or select["from_table"]["type"] != "EMPTY", _ONE)
     refuse(sql.rstrip().endswith(";"), "leave out the semicolon.")
-    columns, numbers = [], set()
+    columns, numbers, compared = [], set(), list[tuple[str, str]]()
     for node, depth in _nodes(select["select_list"]):
         refuse(depth > DEEPEST, too_deep)
         refuse(node["class"] not in _PLAIN or "alias" in node, _ONE)
+        compared += _compared(node)
         if node["class"] == "COLUMN_REF":
             refuse(len(node["column_names"]) > 1, 'put a name that has a dot in "double quotes".')
             columns += node["column_names"]
@@ -80,7 +83,8 @@ def parse(database: Database, name: str, sql: str) -> Expression:
         elif node.get("literal", {}).get("kind") in ("INTEGER", "NUMERIC"):
             numbers.add(float(node["literal"]["text"]))
     labels = dict.fromkeys(_results(select["select_list"][0]))
-    return Expression(sql, tuple(dict.fromkeys(columns)), frozenset(numbers), tuple(labels))
+    read = tuple(dict.fromkeys(columns))
+    return Expression(sql, read, frozenset(numbers), tuple(labels), tuple(compared))
 
 
 def _nodes(tree: Any) -> Iterator[tuple[Node, int]]:
@@ -94,6 +98,15 @@ def _nodes(tree: Any) -> Iterator[tuple[Node, int]]:
             part = list(part.values())
         if isinstance(part, list):
             waiting += [(inner, depth) for inner in reversed(part)]
+
+
+def _compared(node: Node) -> list[tuple[str, str]]:
+    if node["type"] not in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"):
+        return []
+    sides = node.get("children") or [node["left"], node["right"]]
+    columns = [side["column_names"][0] for side in sides if side["class"] == "COLUMN_REF"]
+    texts = [text for side in sides if "literal" in side for text in _results(side)]
+    return [(column, text) for column in columns for text in texts if text]
 
 
 def _results(node: Node) -> Iterator[str]:

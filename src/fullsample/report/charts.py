@@ -90,14 +90,17 @@ def lines(
     *,
     level: float | None = None,
     breaks: Sequence[float] = (),
+    whole_x: bool = False,
 ) -> Markup:
-    """Lines with bands. `level` is a dashed line across; `breaks` are dashed lines upright."""
+    """Lines with bands. `level` is a dashed line across; `breaks` are dashed lines upright. With
+    `whole_x`, as for years, only whole numbers are marked along the foot."""
     across = Axis.over([*breaks, *(x for each in series for x in each.x)], 12, 96)
     heights = (y for each in series for part in (each.y, each.lower, each.upper) for y in part)
     up = Axis.over([level, *heights], 90, 4)
     marks = [_RULE.format("grid", 12, 96, y, y) for y, _ in up.labels()]
     marks += [_TEXT.format(10.5, y, 4, "end", text) for y, text in up.labels(style)]
-    marks += [_TEXT.format(x, 90, 20, "middle", text) for x, text in across.labels()]
+    ticks = (tick for tick in across.labels() if not (whole_x and "." in tick[1]))
+    marks += [_TEXT.format(x, 90, 20, "middle", text) for x, text in ticks]
     marks += [_RULE.format("reference", across.at(x), across.at(x), 4, 90) for x in breaks]
     if level is not None:
         marks.append(_RULE.format("reference", 12, 96, up.at(level), up.at(level)))

@@ -240,6 +240,7 @@ def _blocks(figure: _Figure, domain: Domain, across: str, periods: list[float]) 
         figure.title,
         figure.style,
         breaks=sorted(breaks),
+        whole_x=all(period % 1 == 0 for period in periods),
     )
     steps = [row["step"] for row in rows]
     spans = [
