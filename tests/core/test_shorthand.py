@@ -67,6 +67,15 @@ def test_a_later_file_amends_its_base(write, tmp_path):
     assert load_wave(wave.model_dump(mode="json", by_alias=True)) == wave
 
 
+def test_next_years_margin_takes_the_place_of_last_years(write, tmp_path):
+    write("base.toml", BASE + '[[margin]]\nfile = "ages.csv"\ncount = "n"')
+    later = write("2025/next.toml", 'extends = "../base.toml"\n[[margin]]\nfile = "ages.csv"')
+    [margin] = load_wave(later).margin
+    assert (margin.file, margin.count) == (tmp_path / "2025/ages.csv", "n")
+    with pytest.raises(SettingsError, match="cannot be pooled"):
+        load_wave({"pool": [tmp_path / "base.toml", later]})
+
+
 def test_a_change_to_the_base_changes_the_hash(write):
     later = write("next.toml", 'extends = "base.toml"')
     before = wave_hash(later)

@@ -30,7 +30,7 @@ def with_pool(
 
     `own` are the keys of the pool's own file, and `steps` the sections that prepare a wave's data.
     """
-    data = (*_FILES, *steps)
+    data = (*_FILES, "margin", *steps)
     if stated := [key for key in data if own.get(key)]:
         raise SettingsError(f"{origin}: each pooled wave has its own [{stated[0]}]. Remove this.")
     members = _members(keys.pop("pool"), origin)
@@ -108,6 +108,7 @@ def _refuse_unlike(waves: Sequence[BaseWave], same_clusters: bool, origin: str) 
 
     surveys = [wave.survey for wave in waves if wave.survey]
     refuse(len(surveys) < len(waves), "every wave needs a [survey].")
+    refuse(any(wave.margin for wave in waves), "waves with [[margin]] cannot be pooled.")
     refuse(len({wave.name for wave in waves}) < len(waves), "give each wave a `name` of its own.")
     rows = [
         (s.file.resolve(), s.sheet, s.keep, s.drop) for s in surveys if isinstance(s.file, Path)

@@ -94,17 +94,19 @@ def _amended(base: Keys, later: Keys) -> Keys:
     for key in base.keys() & later.keys():
         if _are_sections(base[key]) and _are_sections(later[key]):
             keys[key] = list(base[key])
-            places = {_subject(section): at for at, section in enumerate(base[key])}
+            places = {_subject(key, section): at for at, section in enumerate(base[key])}
             places.pop(repr(None), None)
             for section in later[key]:
-                if (at := places.pop(_subject(section), None)) is None:
+                if (at := places.pop(_subject(key, section), None)) is None:
                     keys[key].append(section)
                 else:
                     keys[key][at] = _merged(base[key][at], section)
     return keys
 
 
-def _subject(section: Mapping[str, Any]) -> str:
+def _subject(key: str, section: Mapping[str, Any]) -> str:
+    if key == "margin" and isinstance(file := section.get("file"), str | Path):
+        return Path(file).name  # Next year's table takes the place of last year's.
     return repr(section.get("variable", section.get("name")))
 
 
