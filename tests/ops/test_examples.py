@@ -9,8 +9,9 @@ from polars.testing import assert_frame_equal
 from fullsample import pipeline
 from fullsample.core.loading import validate
 from fullsample.wave import Wave, load_wave
+from tests.pins.examples import FOLDERS, ROOT
 
-WAVES = sorted(Path(__file__).parents[2].glob("data/*/wave.toml"))
+WAVES = [ROOT / "data" / name / "wave.toml" for name in sorted(FOLDERS)]
 
 
 def sent(value):

@@ -19,7 +19,9 @@ from tests.ops.commands import command
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-EXAMPLES = ["demo", "tutorial", *sorted(p.parent.name for p in ROOT.glob("data/*/wave.toml"))]
+FOLDERS = {path.parent.name for path in ROOT.glob("data/*/wave.toml")} - {"annual"}
+"""The annual example's tables are too large to pin. `tests/release/test_annual.py` runs it."""
+EXAMPLES = ["demo", "tutorial", *sorted(FOLDERS)]
 
 
 def succeed(*arguments, cwd):

@@ -9,6 +9,7 @@ import csv
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
+import polars as pl
 from scipy.optimize import LinearConstraint, milp
 
 
@@ -32,11 +33,12 @@ class Reader:
     def __init__(self, kinds):
         self.kinds, self.people = kinds, kinds["people"].to_numpy()
         self.bounds = {"ever": [], "last_year": [], "units": []}
+        self.comparisons = 0
 
     def members(self, domain):
         inside = np.ones(len(self.kinds), bool)
         for column, label in (part.split("=") for part in domain.split(",") if "=" in part):
-            if column == "age":
+            if column in ("age", "band", "other_band"):
                 inside &= self.kinds["age"].is_between(*map(int, label.split("-"))).to_numpy()
             else:
                 inside &= (self.kinds[column] == label).to_numpy()
@@ -62,6 +64,40 @@ class Reader:
         for row in table(folder, "item_nonresponse"):
             if row["estimator"] == "complete_case":
                 self.learn(row["variable"], row["domain"], row["estimate"], 0.005)
+
+        for row in table(folder, "contrasts") + table(folder, "inequality"):
+            if row["scenario"] in ("weighted", "raked") and (figure := printed(row["estimate"])):
+                self.learn_comparison(row, *figure)
+
+    def mean(self, domain, raked):
+        weight = self.members(domain) * (self.kinds["raked"].to_numpy() if raked else 1.0)
+        return weight / (weight @ self.people)
+
+    def learn_comparison(self, row, value, half):
+        """A difference bounds one line less another. A ratio bounds one by multiples of another."""
+        raked, kind = row["scenario"] == "raked", row.get("contrast") or row["index"]
+        if "contrast" in row:
+            one, other = (self.mean(row[key], raked) for key in ("domain", "reference"))
+        elif row["domain"] == "all":  # Areas are in order, from the most disadvantaged.
+            areas = self.kinds.group_by("area").agg(n=(pl.col("raked") * pl.col("people")).sum())
+            areas = areas.sort("area", descending=True)
+            share = (areas["n"] / areas["n"].sum()).to_numpy()
+            means = np.array([self.mean(f"area={area}", raked) for area in areas["area"]])
+            slope, start = np.polyfit(share.cumsum() - share / 2, means, 1, w=np.sqrt(share))
+            one, other = (
+                (slope, share @ means) if kind == "relative_SII" else (start + slope, start)
+            )
+        else:
+            return
+        known, size = self.bounds[row["variable"]], self.people.sum()
+        self.comparisons += 1
+        if kind in ("difference", "SII"):
+            half = min(half, 0.05 if row["variable"] == "units" else 0.005) + 1e-7
+            known.append((size * (one - other), size * (value - half), size * (value + half)))
+        elif value > 0:
+            half = min(half, 0.5) + 1e-7
+            known.append((size * (one - (value - half) * other), 0, np.inf))
+            known.append((size * (one - (value + half) * other), -np.inf, 0))
 
     def knows_units(self, target, truth, within):
         lines, low, high = map(np.array, zip(*self.bounds["units"], strict=True))

@@ -173,3 +173,52 @@ def test_a_tipping_point_counts_as_the_digits_that_it_gives_back():
     view = cleared(analysed(given), Policy())
     assert {"sex=f", "area=north"} <= set(shown(view, "MAR"))
     assert any(map(withheld, view.rows("tipping")))
+
+
+def test_p_values_bases_and_design_effects_give_no_further_digits():
+    given = by_area({"a": (402, 123), "b": (303, 121), "c": (351, 99)}, weight=40.0)
+    given["survey"]["weight"] = "weight"
+    given["correct"][0] |= {
+        "compare": [{"over": "area"}],
+        "inequality": {"over": "area", "order": list("abc")},
+    }
+    stored = analysed(given)
+    view = cleared(stored, Policy())
+    for name in ("contrasts", "group_tests", "inequality"):
+        for exact, left in zip(stored.rows(name), view.rows(name), strict=True):
+            if not withheld(left):
+                bands = (0.001, 0.01, 0.05, 0.1, 1)
+                assert left["p_value"] == min(p for p in bands if p >= exact["p_value"])
+        assert view.tables[name]["p_value"].count()
+    assert "deff" not in view.tables["estimates"] and "f" not in view.tables["group_tests"]
+    for row in view.rows("estimates", scenario="weighted"):
+        assert row["weighted_base"] == 40 * row["participants"]
+
+
+def test_an_index_or_a_test_leaves_only_if_every_group_could():
+    given = by_area({"a": (400, 120), "b": (300, 120), "c": (200, 4)})
+    given["correct"][0] |= {
+        "by": [],
+        "compare": [{"over": "area"}],
+        "inequality": {"over": "area", "order": list("abc")},
+    }
+    view = cleared(analysed(given), Policy())
+    assert all(map(withheld, view.rows("inequality") + view.rows("group_tests")))
+    assert view.rows("inequality") and view.rows("group_tests")
+
+
+def few_harmed_in_the_east():
+    """The corrected figure weights the east's three harmed participants up, and nobody else."""
+    survey = people(1500, areas=("north", "south"), skew=1).with_columns(weight=1.0)
+    harmed, others = (survey["harm"].eq(each).arg_true().to_list() for each in (1, 0))
+    east = pl.int_range(1500).is_in(harmed[:3] + others[:80])
+    survey = survey.with_columns(tenure=pl.when(east).then(pl.lit("east")).otherwise("sex"))
+    count = pl.len() * (3 + 6 * pl.col("harm").first())
+    population = survey.group_by("sex", "area", "harm").agg(count=count)
+    return wave(survey, {"variable": "units", "by": [["tenure"]]}, population=population)
+
+
+def test_a_group_keeps_its_usual_figure_where_the_corrected_one_would_single_a_few_out():
+    view = cleared(analysed(few_harmed_in_the_east()), Policy())
+    assert "tenure=east" in shown(view) and "tenure=east" not in shown(view, "MAR")
+    assert "all" in shown(view, "MAR")

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -72,7 +73,33 @@ def release_twice(people, folder):
     return outs
 
 
-def recovered(people, outs):
+def release_with_comparisons(people, folder):
+    """Two bandings of age that the population lacks, and areas given by contrasts and indices."""
+    store, age = Store(folder / "results"), pl.col("age")
+    bands = {
+        name: pl.when(age <= limit).then(pl.lit(f"16-{limit}")).otherwise(pl.lit(f"{limit + 1}-90"))
+        for name, limit in (("band", LIMIT), ("other_band", LIMIT + 1))
+    }
+    asked = {
+        "by": [["band"], ["other_band"], ["area", "band"]],
+        "compare": [{"over": "area"}, {"over": "other_band"}],
+        "inequality": {"over": "area", "order": sorted(people["area"].unique())},
+    }
+    kinds = {"ever": "binary", "last_year": "binary", "units": "amount"}
+    survey = people.with_columns(**bands).drop("raked")
+    population = people.group_by("area").agg(count=pl.col("raked").sum())
+    given = {
+        "name": "health",
+        "survey": {"file": survey, "id": "id", "response_rate": 0.6},
+        "population": {"file": population, "count": "count"},
+        "cells": {"demographics": ["area"]},
+        "correct": [{"variable": name, "kind": kind, **asked} for name, kind in kinds.items()],
+    }
+    fullsample.release(store_version(store, given), folder / "out", store=store)
+    return [folder / "out"]
+
+
+def recovered(people, outs, with_comparisons=False):
     kinds = people.group_by("area", "age", "raked").agg(
         pl.col("last_year", "units").sum(),
         stopped=(pl.col("ever") - pl.col("last_year")).sum(),
@@ -82,6 +109,7 @@ def recovered(people, outs):
     for out in outs:
         reader.read(out)
     assert reader.bounds["units"], "To withhold everything would pass, and be of no use."
+    assert reader.comparisons or not with_comparisons
     truth = reader.kinds
     areas = ["all", *(f"area={each}" for each in truth["area"].unique())]
     ages = ["all", f"age=16-{LIMIT}", f"age={LIMIT + 1}-{LIMIT + 1}", f"age={LIMIT + 2}-90"]
@@ -117,3 +145,19 @@ def test_the_reader_does_recover_them_without_the_audit(monkeypatch, tmp_path):
         (tmp_path / str(number)).mkdir()
     leaks = [recovered(w, release_twice(w, tmp_path / str(n))) for n, w in enumerate(waves)]
     assert any(leaks)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nor_from_survey_only_groups_contrasts_and_indices(seed, tmp_path):
+    people = random_wave(seed)
+    assert recovered(people, release_with_comparisons(people, tmp_path), True) == []
+
+
+def test_it_does_from_those_too_without_the_audit(monkeypatch, tmp_path):
+    monkeypatch.setattr("fullsample.disclosure.clear.withhold_until_safe", lambda *given: {})
+    leaks = []
+    for seed in range(4):
+        (folder := tmp_path / str(seed)).mkdir()
+        people = random_wave(seed)
+        leaks += recovered(people, release_with_comparisons(people, folder), True)
+    assert leaks

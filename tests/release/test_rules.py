@@ -135,7 +135,8 @@ def test_nested_groups_that_differ_by_a_few_people_do_not_both_leave():
     survey = survey.with_columns(sex=pl.col("area").replace({"north": "f", "south": "m"}))
     survey[survey["area"].eq("north").arg_true()[:3].to_list(), "sex"] = "m"
     view = cleared(analysed(wave(survey, UNITS | {"by": [["sex"], ["area"]]})), Policy())
-    assert hidden(view, statistic="mean") in ({"sex=f", "sex=m"}, {"area=north", "area=south"})
+    gone = hidden(view, statistic="mean")
+    assert len(gone & {"sex=f", "area=north"}) == len(gone & {"sex=m", "area=south"}) == 1
 
 
 def test_inferred_non_participants_leave_only_with_the_participants_behind_them():

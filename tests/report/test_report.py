@@ -1,5 +1,6 @@
 import re
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,9 +71,9 @@ def test_a_gap_breaks_a_line_and_a_forest_says_its_figures():
 def test_each_statistic_has_one_table_of_all_its_groups():
     page = render(analysed(wave(people(600), UNITS | {"totals": True})), {})
     part = page.partition("<h2>Results by group")[2].partition("<h2>")[0]
-    tables = part.split("<table>")[1:]
+    tables = part.split("<table")[1:]
     assert len(tables) == 4
-    assert all("Everyone" in each and "sex: m, area: north" in each for each in tables)
+    assert all(text in each for text in (">Everyone<", ">m<", ">north<") for each in tables)
 
 
 def test_a_note_that_variables_share_is_given_once():
@@ -81,3 +82,20 @@ def test_a_note_that_variables_share_is_given_once():
     ]
     view = analysed(wave(people(600), *sections))
     assert render(view, {}).count("method leaves bias") == 1
+
+
+def test_many_indicators_open_with_those_that_move_and_are_listed_in_the_contents():
+    survey = people(4000, skew=1)
+    noise = {f"q{n}": people(4000, seed=n + 1)["harm"] for n in range(4)}
+    survey = survey.with_columns(**noise, ill=pl.col("harm") | noise["q0"])
+    harmed = pl.len() * (3 + 3 * pl.col("harm").first())
+    population = survey.group_by("sex", "area", "harm").agg(count=harmed)
+    sections = [{"variable": name, "by": [["sex", "area"]]} for name in (*noise, "ill")]
+    view = analysed(wave(survey, *sections, population=population))
+    for page in (render(view, {}), render(cleared(view, Policy()), {})):
+        opening, _, rest = page.partition("<nav")
+        assert "moves 1 of the 5 indicators" in opening and "<li>Ill: up from" in opening
+        assert re.findall(r'class="(b[01])"[^>]*height="44%"', opening) == ["b0", *["b1"] * 4]
+        links = re.findall('href="#(.*?)"', rest)
+        assert "indicator-5" in links and all(f'id="{each}"' in page for each in links)
+        assert rest.count('class="two-way"') == 5

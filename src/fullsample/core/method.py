@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fullsample.core.rules import Rule
+from fullsample.core.sheets import Publication
 from fullsample.core.study import Study
 from fullsample.core.table_spec import TableSpec
 from fullsample.core.tables import Tables
@@ -51,6 +52,8 @@ class Method:
     report: Callable[[View], Sequence[Section]] | None = None
     """Draws from tables and settings alone, so that a release can redraw from cleared figures.
     Without it, the report shows each table as its `TableSpec` describes it."""
+    sheets: Callable[[View], Publication] = lambda view: Publication()
+    """Lays cleared tables out for the workbook. Any other table gets a sheet as it is."""
     files: Callable[[View], Mapping[str, str]] = lambda view: {}
     """Text files to keep beside the report, such as pictures, by file name."""
     for_release: Callable[[View, int], Tables] = lambda view, threshold: {}

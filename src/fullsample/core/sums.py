@@ -43,6 +43,9 @@ class Weighting:
     """The columns of each margin."""
     model: str | None = None
     """Names an estimator that adjusts by a model, and so departs a little from plain raking."""
+    own_share: float = 1
+    """How much of the last margin's adjustment rests on a group's own participants. A model
+    borrows the rest from other groups."""
 
 
 PUBLISHED = Weighting()
@@ -74,9 +77,9 @@ class Sum:
     hidden_digits: float = 0
     """How many of the digits that rounding hides the row gives back, as the points of a curve do
     between them."""
-    scale: Literal["answer", "total", "own", "rounded"] = "answer"
+    scale: Literal["answer", "total", "own", "relative", "rounded"] = "answer"
     """That of the row's estimate: the answer's; a population total's; its own, as for a ratio or
-    a coefficient; or one to which the method has rounded it already."""
+    a coefficient; a relative index's; or one to which the method has rounded it already."""
 
 
 Declare = Callable[["View", Sequence["Row"]], list[list[Sum]]]

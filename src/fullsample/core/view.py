@@ -83,6 +83,8 @@ class Section:
     blocks: Sequence[Markup]
     methods: str = ""
     """A paragraph for the report's account of the methods, made from the settings."""
+    entries: Mapping[str, str] = field(default_factory=dict)
+    """For the table of contents: the titles of some of its headings, by their anchors."""
 
 
 def withheld(row: Row) -> bool:

@@ -15,6 +15,7 @@ Audit
     isolation               sums that rest on a few people, or that two dominate
     targets, small_counts   counts under the threshold
     secondary               withholding figures until no audit finds anything
+    second_round            rows that are offered only once the others are cleared
     population              the same for the population's cells
 Write
     remainders              one pooled figure for a table's withheld groups

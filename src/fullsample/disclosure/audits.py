@@ -11,7 +11,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from fullsample.disclosure.figures import EarlierPeople, Everybody, Figure, Vect
 from fullsample.disclosure.isolation import IsolationSearch
 from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
-from fullsample.disclosure.posterior import stacked
+from fullsample.disclosure.posterior import Culprits, stacked
 from fullsample.disclosure.related import related_amounts, related_traits
 from fullsample.disclosure.small_counts import CountSearch, ThinCells
 from fullsample.disclosure.targets import sets_of_people
@@ -50,7 +51,7 @@ class Audit:
     reason: str
     """What withholding a figure for it prevents, in words for the checker."""
     entries: list[Entry]
-    search: Callable[[Ints, Floats], Iterator[list[Ints]]]
+    search: Callable[[Ints, Floats], Iterator[list[Culprits]]]
     """Given the published lines and their noise, the places of those behind each disclosure. They
     come some at a time, since to prevent the first may prevent the rest."""
 
@@ -112,13 +113,10 @@ class Audits:
 
     def about(self, wanted: Collection[str]) -> Iterator[Audit]:
         """Those that see a figure of any of these variables."""
-        shares, amounts = dict[str, list[Figure]](), dict[str, list[Figure]]()
-        for variable, figures in self._by_variable.items() if wanted else ():
+        shares, amounts = self._sums
+        for variable in (each for each in self._by_variable if each in wanted):
+            figures = self._by_variable[variable]
             sums = [each for each in figures if not each.with_spread]
-            shares[variable] = [each for each in sums if each.counted is not None]
-            amounts[variable] = [each for each in sums if each.counted is None]
-            if variable not in wanted:
-                continue
             everybody = self._everybody([variable])
             yield from self._few_people(everybody, sums)
             yield from self._small_counts(everybody, shares[variable])
@@ -126,10 +124,10 @@ class Audits:
                 values = self._values(everybody, amounts[variable])
                 yield from self._amounts(everybody, values, [(f,) for f in amounts[variable]])
                 yield from self._spread(everybody, values, [f for f in figures if f.with_spread])
-        for variables, figures in related_traits(self.present, shares):
+        for variables, figures in self._related[0] if wanted else ():
             if any(variable in wanted for variable in variables):
                 yield from self._small_counts(self._everybody(variables), figures)
-        for first, second in related_amounts(self.present, [v for v in amounts if amounts[v]]):
+        for first, second in self._related[1] if wanted else ():
             if first not in wanted and second not in wanted:
                 continue
             everybody = self._everybody([first, second])
@@ -138,6 +136,22 @@ class Audits:
             yield from self._few_people(everybody, [*amounts[first], *amounts[second]])
             pairs = _alike(amounts[first], amounts[second])
             yield from self._amounts(everybody, one - other, pairs)
+
+    @cached_property
+    def _sums(self) -> tuple[dict[str, list[Figure]], dict[str, list[Figure]]]:
+        """By variable: its shares, and its sums of amounts."""
+        shares, amounts = dict[str, list[Figure]](), dict[str, list[Figure]]()
+        for variable, figures in self._by_variable.items():
+            sums = [each for each in figures if not each.with_spread]
+            shares[variable] = [each for each in sums if each.counted is not None]
+            amounts[variable] = [each for each in sums if each.counted is None]
+        return shares, amounts
+
+    @cached_property
+    def _related(self) -> tuple[list[tuple[list[str], list[Figure]]], list[tuple[str, str]]]:
+        shares, amounts = self._sums
+        pairs = related_amounts(self.present, [each for each in amounts if amounts[each]])
+        return list(related_traits(self.present, shares)), list(pairs)
 
     def _present_name(
         self, people: RealPeople, variable: str, place: Ints, own: Sequence[str]
@@ -192,6 +206,8 @@ class Audits:
         yield from lines.isolation(
             "a total that two people dominate", variance, 2, self.policy.dominance
         )
+        if all(size[members].all() for members, _ in lines.vectors):
+            return  # Nobody is at zero.
         typical = float(size[size > 0].mean())
         entries = [Entry(e.line, e.noise / typical, e.figures) for e in lines.entries]
         in_class = np.column_stack([size > 0, size == 0]) * 1.0
@@ -222,7 +238,7 @@ class Audits:
         yield from lines.isolation(reason, variance, 2, self.policy.dominance)
 
     def _small_counts(self, everybody: Everybody, figures: Sequence[Figure]) -> Iterator[Audit]:
-        if not figures:
+        if self._offered.isdisjoint(figures):
             return
         keys = dict.fromkeys((f.sum.variable, f.sum.counted) for f in figures)
         versions = dict.fromkeys(each.people for each in figures)
@@ -266,7 +282,8 @@ class Audits:
         for people, variable, weighting in {
             (f.people, f.sum.variable, f.sum.weighting): 0 for f in figures
         }:
-            weight = everybody.gathered({people: people.weights(variable, weighting)}, 1.0)
+            whole = people.weights(variable, replace(weighting, own_share=1))
+            weight = everybody.gathered({people: whole}, 1.0)
             weightings.setdefault(weight.astype(np.float32).tobytes(), weight)
         search = CountSearch(thin, matrix, traits, shares, threshold, list(weightings.values()))
         yield Audit("a count under the threshold", entries, search)
@@ -298,7 +315,10 @@ def _classes(traits: Floats) -> tuple[Floats, Floats]:
     """
     known = ~np.isnan(traits)
     complete = np.nan_to_num(traits[known.all(axis=1)] if known.all(axis=1).any() else traits)
-    patterns, people = np.unique(complete.astype(bool), axis=0, return_counts=True)
+    packed = np.packbits(complete.astype(bool), axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
+    _, first, people = np.unique(keys, return_index=True, return_counts=True)
+    patterns = complete[first].astype(bool)
     patterns = patterns[np.argsort(-people, kind="stable")] * 1.0
     yes = np.nan_to_num(traits)
     misfit = yes @ (1 - patterns).T + (known - yes) @ patterns.T

@@ -23,7 +23,8 @@ from fullsample.disclosure.rare_labels import RareLabels
 from fullsample.disclosure.released_rows import released_table
 from fullsample.disclosure.remainders import REMAINDERS, remainders
 from fullsample.disclosure.same_people import same_people
-from fullsample.disclosure.secondary import withhold_until_safe
+from fullsample.disclosure.second_round import SecondRound
+from fullsample.disclosure.secondary import Reasons, withhold_until_safe
 from fullsample.stats.factors import MISSING
 
 Published = Mapping[str, Sequence[int]]
@@ -141,21 +142,21 @@ def _protect_participants(decided: Decided, offer: OfferedRows, earlier: Sequenc
                 known.append(EarlierPeople(release.offer.people, place))
                 public += release.public
 
-    def audit(settled: Set[Figure] = frozenset()) -> None:
-        figures = [replace(f, unit=None) if f in settled else f for f in offer.figures]
+    def audit(own: Sequence[Figure], settled: Set[Figure] = frozenset()) -> Reasons:
+        figures = [replace(f, unit=None) if f in settled else f for f in own]
         offered = offer.published() - settled
         audits = Audits(people, known, [*figures, *public], offered, offer.policy)
-        offer.withhold(withhold_until_safe(audits, offer.what_if(), offer.rank))
+        offer.withhold(reasons := withhold_until_safe(audits, offer.what_if(), offer.rank))
+        return reasons
 
     for name in offer.tables:
         offer.apply_primary_rules(name)
-    offer_cross_checks = offer.hold_back_cross_checks()
-    audit()
-    settled = offer.published()
+    later = SecondRound(offer)
+    withheld, cleared = audit(later.figures), offer.published()
     if decided.add_remainders(offer.policy):
         offer.apply_primary_rules(REMAINDERS.name)
-    offer_cross_checks()
-    audit(settled)  # What has been cleared is not given up for these.
+    later.open(withheld)
+    audit(later.figures, settled=cleared)
 
 
 def _withheld_domains(found: Mapping[str, Candidate]) -> set[str]:

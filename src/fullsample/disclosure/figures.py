@@ -41,7 +41,7 @@ class Figure:
     def coefficients(self) -> Floats:
         return self.people.coefficients(self.sum)
 
-    @property
+    @cached_property
     def counted(self) -> Flags | None:
         return self.people.counted(self.sum.variable, self.sum.counted)
 
@@ -84,7 +84,7 @@ class Everybody:
         variables: dict[RealPeople, list[tuple[str, str]]],
     ) -> None:
         """`variables` pairs, for each earlier version, its names of them with the present ones."""
-        self.size = len(present)
+        self._present, self.size = present, len(present)
         self._places = {present: np.arange(self.size)}
         for each in (each for each in earlier if each.people in variables):
             place = each.place.copy()
@@ -95,6 +95,8 @@ class Everybody:
             self._places[each.people], self.size = place, self.size + others
 
     def vector(self, figure: Figure) -> Vector:
+        if figure.people is self._present:
+            return figure.members, figure.coefficients
         place = self._places[figure.people][figure.members]
         order = np.argsort(place, kind="stable")
         return place[order], figure.coefficients[order]

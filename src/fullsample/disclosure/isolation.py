@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from fullsample.disclosure.posterior import NoisyLines, Shortlist, compact
+from fullsample.disclosure.posterior import Culprits, NoisyLines, Shortlist, compact, part
 from fullsample.stats.types import Floats, Ints
 
 _AT_ONCE = 48
@@ -35,9 +35,9 @@ class IsolationSearch:
         self._least_leverage = limit / few - 1e-9
         self._shortlist = Shortlist(lines.shape[0])
 
-    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Ints]]:
+    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Culprits]]:
         """For each set that these lines isolate, the lines that do it: some sets at a time."""
-        solver = NoisyLines(self._covariance[chosen][:, chosen], noise)
+        solver = NoisyLines(part(self._covariance, chosen, chosen), noise)
         by_person = self._by_person[:, chosen]
         suspects = self._suspects(solver, by_person, chosen, noise)
         for start in range(0, len(suspects), _AT_ONCE):
@@ -50,7 +50,9 @@ class IsolationSearch:
             explained = lines @ solver.solve((columns := lines.toarray()).T)
             values, vectors = np.linalg.eigh(explained[place[:, :, None], place[:, None, :]])
             isolated = np.flatnonzero(values[:, -1] >= self._limit)
-            yield [solver.culprits(vectors[n, :, -1] @ columns[place[n]]) for n in isolated]
+            yield solver.culprits(
+                np.einsum("ij,ijk->ik", vectors[isolated, :, -1], columns[place[isolated]])
+            )
 
     def _suspects(
         self, solver: NoisyLines, by_person: sparse.csr_array, chosen: Ints, noise: Floats

@@ -3,28 +3,35 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from fullsample.core.domain import EVERYONE
 from fullsample.core.errors import SettingsError
 from fullsample.core.settings import nearest
 from fullsample.core.sums import Sum
+from fullsample.core.view import Row
 from fullsample.disclosure.candidates import Candidate
 from fullsample.disclosure.figures import Figure
 from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.precision import Precision
-from fullsample.disclosure.primary import Status, Support, Verdict
+from fullsample.disclosure.primary import Support
 from fullsample.disclosure.secondary import Rank, Reasons
 
 Place = tuple[str, int]
 """A table's name, and one of its rows."""
 _LARGE_GROUP = 1 / 3
 """The adjusted figure for this share of everybody is wanted as much as the plain one."""
+
+
+def is_national_index(row: Row, total: Sum) -> bool:
+    """Whether a row is about everyone, and rests on this sum over one group."""
+    return row.get("domain") == EVERYONE.name and bool(total.domain.levels and total.hidden_digits)
 
 
 class Unit(NamedTuple):
@@ -66,41 +73,12 @@ class OfferedRows:
             candidate.steps.append(step)
             own = [figure for total in sums for figure in self._figures_of(total, step, spread)]
             self._of_row[name, row] = own
+            index = bool(sums) and is_national_index(candidate.rows[row], sums[0])
             for figure in own:
+                rank = self._rank(name, figure.sum, index)
                 for unit in self._withheld_by[figure]:
                     self._rows[unit].append((name, row))
-                assert figure.unit is not None
-                rank = self._rank(name, figure.sum)
-                self.rank[figure.unit] = min(rank, self.rank.get(figure.unit, rank))
-
-    def hold_back_cross_checks(self) -> Callable[[], None]:
-        """Withhold the groups' figures from plain raking, which are so like those from a model
-        that the two are often too much together.
-
-        The function that comes back offers them again, for each variable of which the audit has
-        withheld no group's figure from a model.
-        """
-        modelled: dict[str, list[Place]] = defaultdict(list)
-        held: dict[str, dict[Place, Verdict]] = defaultdict(dict)
-        for name, candidate in self.tables.items():
-            for row in candidate.published() if not candidate.rule.together else ():
-                for total in candidate.sums[row][:1]:
-                    if total.domain.levels and total.weighting.model:
-                        modelled[total.variable].append((name, row))
-                    elif total.domain.levels and total.weighting.adjusted_to:
-                        held[total.variable][name, row] = candidate.verdicts[row]
-        held = {variable: rows for variable, rows in held.items() if variable in modelled}
-        gone = Verdict(Status.CONFIDENTIAL, "a cross-check, where corrected figures are withheld")
-        for name, row in (place for rows in held.values() for place in rows):
-            self.tables[name].verdicts[row] = gone
-
-        def offer_again() -> None:
-            left = {name: set(candidate.published()) for name, candidate in self.tables.items()}
-            whole = [v for v in held if all(row in left[name] for name, row in modelled[v])]
-            for (name, row), verdict in (each for v in whole for each in held[v].items()):
-                self.tables[name].verdicts[row] = verdict
-
-        return offer_again
+                    self.rank[unit] = min(rank, self.rank.get(unit, rank))
 
     def apply_primary_rules(self, name: str) -> None:
         """The rules for one figure, on the people themselves: so they hold whatever its kind."""
@@ -115,6 +93,10 @@ class OfferedRows:
     @property
     def figures(self) -> list[Figure]:
         return list(self._figures.values())
+
+    def figures_outside(self, rows: Container[Place]) -> list[Figure]:
+        others = (own for place, own in self._of_row.items() if place not in rows)
+        return list(dict.fromkeys(figure for own in others for figure in own))
 
     def published(self) -> set[Figure]:
         return {
@@ -182,13 +164,15 @@ class OfferedRows:
     def _figures_of(self, total: Sum, row_step: float | None, has_spread: bool) -> Iterator[Figure]:
         step, is_share = self._precision.of_sum(total, row_step), self.support(total).is_share
         step /= 10**total.hidden_digits
-        plain = replace(total, scale="answer", with_spread=True, hidden_digits=0)
+        plain = total
+        if total.scale != "answer" or total.hidden_digits or not total.with_spread:
+            plain = replace(total, scale="answer", with_spread=True, hidden_digits=0)
         for spread in (
             (False, True) if has_spread and total.with_spread and not is_share else (False,)
         ):
-            if (key := (plain, step, spread)) not in self._figures:
-                self._figures[key] = self._figure(*key)
-            yield self._figures[key]
+            if not (figure := self._figures.get(key := (plain, step, spread))):
+                figure = self._figures[key] = self._figure(*key)
+            yield figure
 
     def _figure(self, total: Sum, step: float, spread: bool) -> Figure:
         """A plain figure is never lost for the sake of an adjusted one, nor any for a finer look
@@ -208,9 +192,10 @@ class OfferedRows:
         self._withheld_by[figure] = set(numbers)
         return figure
 
-    def _rank(self, name: str, total: Sum) -> Rank:
-        """Each method's national figures; what the policy ranks; earlier tables; then crude before
-        standardised, plain before adjusted, broad before narrow and large before small. A figure
+    def _rank(self, name: str, total: Sum, national_index: bool) -> Rank:
+        """Each method's national figures; what the policy ranks; national indices; earlier tables;
+        then plain before
+        adjusted, broad before narrow, crude before standardised and large before small. A figure
         from plain raking is only a cross-check, and comes after those from a model."""
         groups = len(total.domain.levels) + bool(total.selection)
         adjusted = bool(total.weighting.adjusted_to)
@@ -220,17 +205,17 @@ class OfferedRows:
         )
         named = {name, total.variable, frozenset(total.domain.labels)}
         ranked = (n for n, each in enumerate(self.policy.ranked) if each & named)
-        return (
+        support = self.support(total)
+        kind = (
             not national,
             next(ranked, len(self.policy.priority)),
+            not (national or national_index) or cross_check,
             list(self.tables).index(name),
             cross_check,
-            bool(total.standardised_over),
-            adjusted and self.support(total).base < _LARGE_GROUP * len(self.people),
-            groups,
-            -self.support(total).fewest,
-            adjusted,
+            adjusted and support.base < _LARGE_GROUP * len(self.people),
         )
+        standardised = bool(total.standardised_over)
+        return kind, (groups + standardised, standardised, -support.fewest, adjusted)
 
     def refuse_unknown_priorities(self) -> None:
         sums = {figure.sum for figure in self.figures}

@@ -104,7 +104,7 @@ def cells_to_withhold(
     while chosen := [row for row in shown if row not in withheld]:
         offered, found = np.array([*chosen, *large]), set[int]()
         for culprits in chain(*search(offered, np.full(len(offered), noise))):
-            own = [int(line) for line in offered[culprits] if line < size]
+            own = [int(line) for line in offered[culprits.lines] if line < size]
             if own and found.isdisjoint(own):
                 found.add(min(own, key=count.__getitem__))
         if not found:

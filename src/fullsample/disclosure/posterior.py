@@ -9,7 +9,7 @@ estimate weighs the lines by A^-1 b (Rao, 1973, section 4a.11).
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import linalg, sparse
@@ -20,8 +20,8 @@ from fullsample.stats.types import Floats, Ints
 _LARGEST_DENSE = 1500
 _CHUNK = 4_000_000
 """The most numbers to hold in a block of solutions."""
-_MATTERS = 0.15
-"""A line takes part in a disclosure if its weight is at least this share of the largest."""
+_MATTERS, _CHIEF = 0.15, 0.6
+"""A line takes part in a disclosure if its weight is at least the first share of the largest."""
 
 
 Matrix: TypeAlias = Floats | sparse.csr_array
@@ -37,8 +37,21 @@ def compact(matrix: sparse.csr_array) -> Matrix:
     return matrix.toarray() if fits(*matrix.shape) else matrix
 
 
+def part(matrix: Matrix, rows: Ints, columns: Ints) -> Matrix:
+    found = matrix[rows]
+    return found.take(columns, axis=1) if isinstance(found, np.ndarray) else found[:, columns]
+
+
 def dense(matrix: Matrix) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+class Culprits(NamedTuple):
+    """The places of the lines behind a disclosure."""
+
+    lines: Ints
+    chief: Ints
+    """Those that weigh most in it."""
 
 
 class NoisyLines:
@@ -66,15 +79,20 @@ class NoisyLines:
             if self._root is None:
                 left = dense(block)
                 right = self.solve(left.T).T
+            elif isinstance(block, np.ndarray):
+                left = right = linalg.blas.dtrmm(1.0, self._root, block.T, lower=True).T
             else:
                 left = right = block @ self._root.T
             found.append(np.einsum("ij,ij->i", left, right))
         return np.concatenate(found)
 
-    def culprits(self, covariance: Floats) -> Ints:
-        """The lines from which a target with this covariance is worked out."""
-        weight = np.abs(self.solve(covariance))
-        return np.flatnonzero(weight >= _MATTERS * weight.max())
+    def culprits(self, covariances: Floats) -> list[Culprits]:
+        """For each row, the lines from which a target with those covariances is worked out."""
+        weights = np.abs(self.solve(covariances.T)).T
+        return [
+            Culprits(*(np.flatnonzero(own >= share * own.max()) for share in (_MATTERS, _CHIEF)))
+            for own in weights
+        ]
 
 
 class Shortlist:

@@ -14,6 +14,8 @@ from fullsample.disclosure.participants import RealPeople
 from fullsample.disclosure.policy import Policy
 
 _STEPS_IN_A_DEVIATION = 30
+_RELATIVE_STEP = 0.1
+"""A relative index has one decimal, unless its standard error is under half of that."""
 _RARE, _LARGE = 0.1, 1000
 """Everybody's share gets a decimal of a per cent if it is under the first, of at least the second
 many people."""
@@ -30,17 +32,20 @@ class Precision:
         step, estimate, se = self.of_mean(first), row.get("estimate"), row.get("se")
         if first.scale == "total" and estimate and (mean := abs(self._mean(first))):
             return round_step(abs(estimate) * step / mean)
-        if first.scale == "own":
-            return _power_below(se / 3) * self._finer if se and se > 0 else step
+        if first.scale in ("own", "relative") and se and se > 0:
+            coarse = first.scale == "relative" and se >= _RELATIVE_STEP / 2
+            return max(_power_below(se / 3), _RELATIVE_STEP * coarse) * self._finer
         return None if first.scale == "rounded" else step
 
     def of_sum(self, total: Sum, row_step: float | None) -> float:
         """The step to which the row gives the sum's own mean away."""
         step = self.of_mean(total)
+        if total.scale == "relative" and row_step is not None:
+            return min(step, row_step * abs(self._mean(total))) or step
         if total.scale != "own" or row_step is None:
             return step
         is_share = self._people.counted(total.variable, total.counted) is not None
-        # A step in a ratio or in log odds moves a share by this much at most.
+        # A step in log odds moves a share by this much at most.
         return min(step, row_step * (max(self._mean(total), 0.01) if is_share else 1))
 
     def of_mean(self, total: Sum) -> float:

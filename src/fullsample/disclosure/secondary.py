@@ -14,8 +14,9 @@ import numpy as np
 from fullsample.disclosure.audits import Audit, Audits, Entry
 from fullsample.disclosure.figures import Figure
 
-Rank = tuple[float, ...]
-"""The lower, the more a unit is wanted."""
+Rank = tuple[tuple[float, ...], tuple[float, ...]]
+"""The lower, the more a unit is wanted. Of units alike in the first part, one that weighs much in a
+disclosure goes before one that weighs little, since that alone might not prevent it."""
 Reasons = Mapping[int, str]
 """The units to withhold, and what that prevents."""
 _MOST_WORK, _LARGE_AUDIT = 60_000, 200
@@ -75,16 +76,22 @@ def _units_to_withhold(
         each = [[f.unit for f in entry.figures if f.unit is not None] for entry in lines[line]]
         return [max(own, key=rank.__getitem__) for own in each] if all(each) else []
 
+    def wanted(own: list[int]) -> Rank:
+        return min(map(rank.__getitem__, own))
+
     if not any(map(units, range(len(lines)))):
         return
     gone = set[int]()
     for found in audit.search(np.array(list(finest)), np.array([own[0].noise for own in lines])):
         for culprits in found:
-            choices = list(filter(None, map(units, culprits.tolist())))
+            choices = list(filter(None, map(units, culprits.lines.tolist())))
             if choices and not any(gone.issuperset(each) for each in choices):
-                chosen = max(choices, key=lambda each: min(map(rank.__getitem__, each)))
-                gone.update(chosen)
-                figures = {f for n in culprits for f in lines[n][0].figures if f.unit is not None}
+                chosen = max(choices, key=wanted)
+                chief = filter(None, map(units, culprits.chief.tolist()))
+                alike = (each for each in chief if wanted(each)[0] == wanted(chosen)[0])
+                gone.update(chosen := max(alike, key=wanted, default=chosen))
+                behind = (f for n in culprits.lines for f in lines[n][0].figures)
+                figures = {figure for figure in behind if figure.unit is not None}
                 yield from ((unit, figures) for unit in chosen)
         if gone:
             return

@@ -9,6 +9,7 @@ under `PROTECTION`.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -16,8 +17,17 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from fullsample.disclosure.posterior import Matrix, NoisyLines, Shortlist, compact, dense, fits
-from fullsample.stats.types import Floats, Ints
+from fullsample.disclosure.posterior import (
+    Culprits,
+    Matrix,
+    NoisyLines,
+    Shortlist,
+    compact,
+    dense,
+    fits,
+    part,
+)
+from fullsample.stats.types import Flags, Floats, Ints
 
 PROTECTION = 0.75
 """In people: the least standard error that a small count may be left with. At 0.5 / 0.674 the best
@@ -86,23 +96,24 @@ class ThinCells:
 def _remainders(
     cell_set: Ints,
     cell_class: Ints,
-    single: Sequence[bool],
+    single: Flags,
     outer: Ints,
     inner: Ints,
     partition: Ints,
 ) -> list[list[int]]:
     """The thin cells of one class and table within a larger set, and a set's thin classes."""
-    parents: dict[int, list[int]] = {}
+    parents: dict[int, list[int]] = defaultdict(list)
     for parent, child in zip(outer.tolist(), inner.tolist(), strict=True):
-        parents.setdefault(child, []).append(parent)
-    found: dict[tuple[int, ...], list[int]] = {}
+        parents[child].append(parent)
+    found: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    tables, alone = partition.tolist(), single.tolist()
     for cell, (own, kind) in enumerate(zip(cell_set.tolist(), cell_class.tolist(), strict=True)):
         for parent in parents.get(own, ()):
-            found.setdefault((parent, partition[own], kind), []).append(cell)
-            if single[kind]:
-                found.setdefault((parent, partition[own]), []).append(cell)
-        if single[kind]:
-            found.setdefault((own,), []).append(cell)
+            found[parent, tables[own], kind].append(cell)
+            if alone[kind]:
+                found[parent, tables[own]].append(cell)
+        if alone[kind]:
+            found[own,].append(cell)
     return [list(cells) for cells in dict.fromkeys(map(tuple, found.values()))]
 
 
@@ -166,28 +177,28 @@ class CountSearch:
             shortlist = Shortlist(len(line_of))
             self._targets.append(_Targets(thin.unions @ shared, variance, typical, own, shortlist))
 
-    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Ints]]:
+    def __call__(self, chosen: Ints, noise: Floats) -> Iterator[list[Culprits]]:
         """For each weighting in turn, the lines behind each target that is disclosed."""
-        solver = NoisyLines(self._covariance[chosen][:, chosen], noise)
+        solver = NoisyLines(part(self._covariance, chosen, chosen), noise)
         for each in self._targets:
             known = each.shortlist.recall(chosen, noise)
             tried = np.arange(len(each.variance)) if known is None else known
-            shared, own = each.with_lines[tried][:, chosen], each.variance[tried]
+            shared, own = part(each.with_lines, tried, chosen), each.variance[tried]
             explained = solver.explained(shared)
             disclosed = _disclosed(own, explained, each.typical[tried])
             share = explained / np.maximum(own, 1e-300) * (tried < len(self.thin.count))
             if known is None:
                 each.shortlist.keep(chosen, noise, np.flatnonzero(disclosed | (share > _TIED)))
             if disclosed.any():
-                yield list(map(solver.culprits, dense(shared[disclosed])))
+                yield solver.culprits(dense(shared[disclosed]))
                 continue
             tied = np.argsort(-share, kind="stable")[:_MOST_SEARCHED]
             tied = tied[share[tied] > _TIED]
             block, cells = dense(shared[tied]), tried[tied]
             prior = self._prior(each.overlap, cells[:, None], cells[None, :])
-            scale = float(each.typical[cells].max(initial=1))
-            unions = self._unions(prior, block @ solver.solve(block.T), cells, scale)
-            yield [solver.culprits(union @ block) for union in unions]
+            unions = self._unions(prior, block @ solver.solve(block.T), cells, each.typical[cells])
+            if found := list(unions):
+                yield solver.culprits(np.array(found) @ block)
 
     def _prior(self, overlap: Matrix, one: Ints, other: Ints) -> Floats:
         """The covariances of pairs of thin cells."""
@@ -200,21 +211,27 @@ class CountSearch:
         )
         return np.asarray(people.reshape(one.shape) * self._between_classes[kind[one], kind[other]])
 
-    def _unions(self, prior: Floats, known: Floats, cells: Ints, scale: float) -> Iterator[Floats]:
+    def _unions(
+        self, prior: Floats, known: Floats, cells: Ints, typical: Floats
+    ) -> Iterator[Floats]:
         """From each thin cell, keep adding the one that leaves the least doubt about their sum."""
         count, doubt = self.thin.count[cells], prior - known
-        member, growing = np.eye(len(cells)), np.ones(len(cells), bool)
+        member = np.eye(len(cells))
+        # For each union so far: its count, and its covariances with every cell, before and after.
+        total, own, shared = count.copy(), prior.copy(), doubt.copy()
         for _ in range(_DEEPEST if len(cells) > 1 else 0):
-            added = 2 * member @ doubt + np.diag(doubt)
-            added[(member > 0) | ((member @ count)[:, None] + count >= self.threshold)] = np.inf
-            growing &= np.isfinite(added.min(axis=1))
-            member[growing, added.argmin(axis=1)[growing]] = 1
-            own, explained = (np.einsum("ij,ij->i", member @ m, member) for m in (prior, known))
-            found = growing & _disclosed(own, explained, scale)
+            added = 2 * shared + np.diag(doubt)
+            added[(member > 0) | (total[:, None] + count >= self.threshold)] = np.inf
+            best = added.argmin(axis=1)
+            member[np.arange(len(best)), best] = 1
+            total, own, shared = total + count[best], own + prior[best], shared + doubt[best]
+            variance, left = ((each * member).sum(axis=1) for each in (own, shared))
+            growing = np.isfinite(added.min(axis=1))
+            found = growing & _disclosed(variance, variance - left, (member * typical).max(axis=1))
             yield from np.unique(member[found], axis=0) if found.any() else ()
-            growing &= ~found
-            if not growing.any():
+            if not (growing := growing & ~found).any():
                 return
+            member, total, own, shared = (each[growing] for each in (member, total, own, shared))
 
 
 def _rows(matrix: sparse.csr_array) -> list[Ints]:
@@ -235,7 +252,7 @@ def _times(
 ) -> Matrix:
     """These rows and columns of `overlap`, each entry times that of `left @ right.T`."""
     if fits(len(rows), len(columns)):
-        return np.asarray(overlap.toarray()[rows][:, columns] * (left @ right.T))
+        return np.asarray(part(overlap.toarray(), rows, columns) * (left @ right.T))
     entries = sparse.coo_array(overlap[rows][:, columns])
     entries.data = entries.data * np.einsum("ij,ij->i", left[entries.row], right[entries.col])
     return entries.tocsr()

@@ -5,6 +5,8 @@ goes a little further towards each cell's own count. So it is taken as the raked
 part of the way to the cells and varied by a few per cent, which makes it an equation of its own.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -29,6 +31,16 @@ def adjusted_weights(
     population: pl.DataFrame | None,
 ) -> Floats:
     """By iterative proportional fitting (Deming and Stephan, 1940), for every row of `people`."""
+    if weighting.own_share < 1:
+        whole, before = (
+            adjusted_weights(each, weight, people, answered, population)
+            for each in (
+                replace(weighting, own_share=1),
+                Weighting(weighting.start, weighting.adjusted_to, weighting.margins[:-1]),
+            )
+        )
+        before = before * whole.sum() / (before.sum() or 1)
+        return np.asarray(before + weighting.own_share * (whole - before))
     columns = list(dict.fromkeys(c for margin in weighting.margins for c in margin if c in people))
     if weighting.adjusted_to == "population" and population is not None:
         both = pl.concat([frame[columns].cast(pl.String) for frame in (people, population)])

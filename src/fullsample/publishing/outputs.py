@@ -6,13 +6,22 @@ from typing import Any
 import polars as pl
 
 from fullsample.core.rules import Rule
-from fullsample.core.view import MARKER, MARKERS, NOT_APPLICABLE, SPREAD_WITHHELD, why_absent
+from fullsample.core.sheets import Cell, Number, Publication, Sheet, SheetRow, SheetTable
+from fullsample.core.view import (
+    CAUTION,
+    MARKER,
+    MARKERS,
+    NOT_APPLICABLE,
+    SPREAD_WITHHELD,
+    Row,
+    why_absent,
+)
 from fullsample.disclosure.clear import Cleared
 from fullsample.disclosure.released_rows import BOUND
 from fullsample.publishing.checkers_sheet import NO_GUARANTEE, checkers_sheet
-from fullsample.publishing.workbook import Cells, workbook
+from fullsample.publishing.workbook import workbook
 from fullsample.report.files import files
-from fullsample.report.formats import known
+from fullsample.report.formats import decimals_of, known
 from fullsample.report.render import render
 from fullsample.store.spreadsheet import csv_bytes
 
@@ -46,9 +55,9 @@ def documents(
     """The report with its pictures, the workbook and the checker's sheet."""
     texts = {"report.html": render(cleared.view, provenance, status), **files(cleared.view)}
     drawn = {path: text.encode() for path, text in texts.items()}
-    return drawn | sheet_and_workbook(
-        cleared.view.wave.name, cleared, status, provenance, kept_inside
-    )
+    wave = cleared.view.wave
+    laid_out = [method.sheets(cleared.view) for method in wave.methods()]
+    return drawn | sheet_and_workbook(wave.name, cleared, status, provenance, kept_inside, laid_out)
 
 
 def sheet_and_workbook(
@@ -57,37 +66,48 @@ def sheet_and_workbook(
     status: str,
     manifest: Mapping[str, Any],
     kept_inside: Sequence[str],
+    laid_out: Sequence[Publication] = (),
 ) -> dict[str, bytes]:
-    about = [
-        *manifest["covers"],
+    done = {table for each in laid_out for table in each.in_place_of}
+    plain = [_sheet(cleared, table) for table in cleared.rules if table not in done]
+    notes = [
+        *(note for each in laid_out for note in each.notes),
         *(f"{marker} {meaning}" for marker, meaning in MARKERS.items()),
         *cleared.policy.in_words(),
-        "'lower' and 'upper' are the ends of an interval. Shares run from 0 to 1. The report gives "
-        "the methods and each scenario's assumption.",
+        "In a sheet with columns 'lower' and 'upper', those are the ends of an interval, and "
+        "shares run from 0 to 1.",
         NO_GUARANTEE,
     ]
-    intro = [status, f"Content hash: {manifest['content_hash']}"]
-    sheets = {
-        table if table != "notes" else "warnings": (rule.title, _cells(cleared, table))
-        for table, rule in cleared.rules.items()
-    }
     versions = ", ".join(f"{each['wave']}@{each['version']}" for each in manifest["versions"])
     identity = [("Version", versions), ("Content hash", manifest["content_hash"])]
-    sheet = checkers_sheet(name, cleared, status, identity, manifest["covers"], kept_inside)
-    book = workbook(f"{name}: results", intro, about, sheets)
-    return {"output_check.html": sheet.encode(), "tables.xlsx": book}
+    intro = [
+        status,
+        "The sheet Contents lists the tables, and the sheet Notes explains their markers and "
+        "rounding. The report gives the methods, and the CSV files have every released figure.",
+        *(f"{key}: {value}" for key, value in identity),
+    ]
+    sheets = [*(sheet for each in laid_out for sheet in each.sheets), *plain]
+    checklist = checkers_sheet(name, cleared, status, identity, manifest["covers"], kept_inside)
+    book = workbook(f"{name}: results", intro, manifest["covers"], notes, sheets)
+    return {"output_check.html": checklist.encode(), "tables.xlsx": book}
 
 
-def _cells(cleared: Cleared, name: str) -> Cells:
-    """The grouping columns only repeat `domain`, and would be mostly empty."""
+def _sheet(cleared: Cleared, name: str) -> Sheet:
+    """A table as it is. The grouping columns only repeat `domain`, and would be mostly empty."""
     rule = cleared.rules[name]
     rows = tidy(cleared.view.tables[name], rule)
-    named = {*rule.labels, *rule.figures, *rule.counts, BOUND, "marker", MARKER}
-    head = [key for key in rows[0] if key in named and (key != "marker" or MARKER not in rows[0])]
+    named = {*rule.labels, *rule.figures, *rule.counts, BOUND}
+    head = [key for key in rows[0] if key in named]
+    labels = next((n for n, key in enumerate(head) if key not in rule.labels), len(head))
 
-    def cell(value: str | float | None) -> str | float:
-        if value == "" or value is None or not known(value):
+    def cell(row: Row, key: str) -> Cell:
+        value = row[key]
+        if value == "" or not known(value):
             return NOT_APPLICABLE
-        return value if type(value) in (int, float) else str(value)
+        if type(value) not in (int, float):
+            return str(value)
+        caution = key in rule.figures and row.get(MARKER, row.get("marker")) == CAUTION
+        return Number(value, decimals_of([value]), caution=True) if caution else float(value)
 
-    return [head, *([cell(row[key]) for key in head] for row in rows)]
+    table = SheetTable("", head, [SheetRow([cell(r, key) for key in head]) for r in rows], labels)
+    return Sheet(name if name != "notes" else "warnings", rule.title, [table])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from fullsample.core.rounding import round_step
-from fullsample.report.formats import Format, known, percent
+from fullsample.report.formats import Format, Percent, known
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Axis:
         """Each tick's place and its shortest text."""
         largest = max(map(abs, self.ticks))
         size, unit = next((s, u) for s, u in _UNITS if largest >= 10 * s or not u)
-        if style is percent:
+        if isinstance(style, Percent):
             size, unit = 0.01, "%"
         return [(self.at(tick), f"{tick / size:.10g}{unit}") for tick in self.ticks]
 

@@ -3,6 +3,7 @@
 Each function returns a whole figure. A value that is None, as a withheld one is, is not drawn.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
@@ -45,6 +46,45 @@ class Series:
     """None breaks a line."""
     lower: Values = ()
     upper: Values = ()
+
+
+@dataclass(frozen=True)
+class Change:
+    """A line of a chart of changes. The change and its margin are shares of the earlier figure."""
+
+    label: str
+    change: float
+    margin: float
+    figures: str
+
+
+def changes(caption: str, moves: Sequence[Change], figures: str) -> Markup:
+    """A bar for each change, over a band for its margin. One that stays inside it is open."""
+    ends = [x for each in moves for x in (each.change, each.margin, -each.margin)]
+    widest = 1.5 * max(abs(each.change) for each in moves) or math.inf
+    axis = Axis.over([min(max(x, -widest), widest) for x in ends], 4, 96)
+    grid = join(_RULE.format("grid", x, x, 0, 100) for x, _ in axis.labels())
+    box = Markup('<rect class="{}" x="{}%" width="{}%" y="{}%" height="{}%"/>')
+
+    def span(kind: str, one: float, other: float, height: int) -> Markup:
+        left, right = sorted(min(max(axis.at(x), 0), 100) for x in (one, other))
+        return box.format(kind, left, round(right - left, 2), 50 - height // 2, height)
+
+    line, lines = Markup('<div><p>{}</p>{}<p class="n">{}</p></div>'), []
+    for each in moves:
+        bar = span("b0" if abs(each.change) > each.margin else "b1", 0, each.change, 44)
+        marks = span("margin", -each.margin, each.margin, 84) + grid + bar
+        marks += _RULE.format("zero", axis.at(0), axis.at(0), 0, 100)
+        said = f"{each.label}: {each.change:+.0%}, with a margin of {each.margin:.0%}"
+        lines.append(line.format(each.label, _svg(marks, said), each.figures))
+    ticks = join(
+        _TEXT.format(axis.at(x), 50, 4, "middle", f"{100 * x:+.10g}%" if x else "0")
+        for x in axis.ticks
+    )
+    scale = line.format(
+        "", _svg(ticks, "The chart's scale"), Markup("<small>{}</small>").format(figures)
+    )
+    return _figure("changes", caption, scale + join(lines))
 
 
 def forest(

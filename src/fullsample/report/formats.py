@@ -1,7 +1,9 @@
 """Figures as text. A figure that is not there is a marker, never a zero or a blank."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from fullsample.core.view import CAUTION, MARKER, Row, why_absent
@@ -21,12 +23,31 @@ def count(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def percent(value: float) -> str:
-    return f"{value:.1%}"
+@dataclass(frozen=True)
+class Percent:
+    """Writes a share in per cent."""
+
+    decimals: int = 1
+    sign: str = "%"
+
+    def __call__(self, value: float) -> str:
+        return f"{100 * value:z.{self.decimals}f}{self.sign}"
+
+
+percent = Percent()
+
+
+def decimals_of(values: Iterable[float | None], scale: float = 1) -> int:
+    """How many decimals it takes to write these rounded figures, once they are scaled."""
+    given = (value for value in set(values) if value is not None and known(value))
+    exponents = (
+        Decimal(f"{value * scale:.10g}").normalize().as_tuple().exponent for value in given
+    )
+    return max([0, *(-int(each) for each in exponents)])
 
 
 def places(digits: int) -> Format:
-    return lambda value: f"{value:,.{digits}f}"
+    return lambda value: f"{value:z,.{digits}f}"
 
 
 def known(value: object) -> bool:

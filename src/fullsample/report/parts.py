@@ -1,9 +1,11 @@
 """What a method needs to write its part of the report. Every block escapes the text it is given."""
 
-from collections.abc import Callable, Iterable, Sequence
+import html
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from fullsample.core.roles import GROUPING_COLUMNS
 from fullsample.core.table_spec import TableSpec
@@ -47,7 +49,9 @@ def join(blocks: Iterable[Markup]) -> Markup:
     return Markup("").join(blocks)
 
 
-def heading(text: str) -> Markup:
+def heading(text: str, anchor: str = "") -> Markup:
+    if anchor:
+        return Markup('<h3 id="{}">{}</h3>').format(anchor, text)
     return Markup("<h3>{}</h3>").format(text)
 
 
@@ -97,13 +101,51 @@ def table(caption: str, rows: Sequence[Row], columns: Sequence[Column]) -> Marku
         Markup('<th scope="col"{}>{}</th>').format(kind, column.heading)
         for kind, column in zip(kinds, columns, strict=True)
     )
-    line = Markup('<tr><th scope="row">{}</th>%s</tr>') % join(
-        Markup("<td%s>{}</td>") % kind for kind in kinds[1:]
+    line = _ROW % "".join(f"<td{kind}>{{}}</td>" for kind in kinds[1:])
+    body = "".join(line.format(*(escape(c.text(r)) for c in columns)) for r in rows[:MOST_ROWS])
+    return _table(
+        _noting_the_rest(caption, len(rows)), "", f"<tr>{head}</tr>", f"<tbody>{body}</tbody>"
     )
-    body = join(line.format(*(c.text(row) for c in columns)) for row in rows[:MOST_ROWS])
-    if len(rows) > MOST_ROWS:
-        caption += f" (the first {MOST_ROWS} of {len(rows):,} rows; the CSV file has them all)"
+
+
+def two_way_table(
+    caption: str,
+    blocks: Sequence[str],
+    headings: Sequence[str],
+    parts: Mapping[str, Sequence[Sequence[str]]],
+) -> Markup:
+    """Each block has the same `headings`. `parts` are titled sets of rows, each a label and then
+    the cells of every block."""
+    width = len(blocks) * len(headings)
+    top = "".join(
+        f'<th scope="colgroup" colspan="{len(headings)}">{escape(b)}</th>' for b in blocks
+    )
+    below = "".join(f'<th scope="col">{escape(each)}</th>' for each in headings) * len(blocks)
+    head = f'<tr><th scope="col" rowspan="2">Group</th>{top}</tr><tr>{below}</tr>'
+    line, body, room = _ROW % ("<td>{}</td>" * width), [], MOST_ROWS
+    for title, rows in parts.items():
+        if shown_rows := rows[:room]:
+            named = f'<tr><th scope="rowgroup" colspan="{width + 1}">{escape(title)}</th></tr>'
+            own = "".join(line.format(*map(_escaped, row)) for row in shown_rows)
+            body.append(f"<tbody>{named * bool(title)}{own}</tbody>")
+            room -= len(shown_rows)
+    caption = _noting_the_rest(caption, sum(map(len, parts.values())))
+    return _table(caption, ' class="two-way"', head, "".join(body))
+
+
+_ROW = '<tr><th scope="row">{}</th>%s</tr>'
+_escaped = lru_cache(maxsize=4096)(html.escape)
+"""Most of a large table's cells repeat."""
+
+
+def _noting_the_rest(caption: str, rows: int) -> str:
+    rest = f" (the first {MOST_ROWS} of {rows:,} rows; the CSV file has them all)"
+    return caption + rest * (rows > MOST_ROWS)
+
+
+def _table(caption: str, kind: str, head: str, body: str) -> Markup:
+    """All but the caption are markup already."""
     return Markup(
-        '<div class="scroll" tabindex="0" role="group" aria-label="{0}"><table>'
-        "<caption>{0}</caption><thead><tr>{1}</tr></thead><tbody>{2}</tbody></table></div>"
-    ).format(caption, head, body)
+        f'<div class="scroll" tabindex="0" role="group" aria-label="{escape(caption)}">'
+        f"<table{kind}><caption>{escape(caption)}</caption><thead>{head}</thead>{body}</table></div>"
+    )

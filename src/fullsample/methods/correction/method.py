@@ -27,6 +27,7 @@ from fullsample.methods.correction.figures import ScenarioFigures
 from fullsample.methods.correction.prepare import Prepared, Preparer
 from fullsample.methods.correction.regression import association_table
 from fullsample.methods.correction.report import report
+from fullsample.methods.correction.report.sheets import sheets
 from fullsample.methods.correction.report.summary import summary
 from fullsample.methods.correction.results import domain_sizes, estimates_table
 from fullsample.methods.correction.scenarios import Scenario, check_labels, scenarios_of
@@ -182,6 +183,7 @@ METHOD = Method(
     tables=TABLES,
     plan=plan,
     report=report,
+    sheets=sheets,
     for_release=for_release,
     from_released=from_released,
     summary=summary,

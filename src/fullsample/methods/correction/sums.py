@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from operator import itemgetter
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,10 @@ from fullsample.stats.types import Flags
 
 PEOPLE = "people"
 """The `measure` of the rows of `composition` that give a domain's share of everybody."""
+OWN_SHARE = 0.6
+"""The model shrinks a group's own effect of an outcome by t^2 x / (1 + t^2 x), where t is the prior
+for pairs and x is about the group's count of people with both the outcome and the answer. That is
+under a half while x is under 10; the rest is for the group's part in the pooled effect."""
 _GROUPING = itemgetter("variable", "domain", "over")
 _SECOND_LOOK = 0.3
 """In digits. A difference or a slope about halves the rounding error of that same combination of
@@ -65,6 +70,7 @@ class Sums:
         self.sections = {section.variable: section for section in view.wave.all(Correct)}
         self._plain = plain_means(view, Correct, PUBLISHED)
         self.of_statistic = cache(self._of_statistic)
+        self.borrowing = cache(self._borrowing)
         self.groups = cache(self._groups)
         self._cells = view.wave.cells.columns if view.wave.cells else ()
         self.behind_deltas = cache(self._behind_deltas)
@@ -105,15 +111,31 @@ class Sums:
         behind = [d for d in deltas if any(_overlap(d.domain, each.domain) for each in own)]
         if len({each.domain for each in behind}) > 1:
             behind = [replace(each, with_spread=False) for each in behind]
-        return own + behind
+        # The strata's figures are sums of such groups', and give the borrowed part as well.
+        borrowing = [self.borrowing(each) for each in own]
+        strata = set(self.sections[variable].within)
+        whole = [each.domain.labels.keys() <= strata for each in own]
+        first = [a if is_whole else b for a, b, is_whole in zip(own, borrowing, whole, strict=True)]
+        return first + behind + [each for each in borrowing if each not in first]
 
-    def of_comparison(self, row: Row, groups: Sequence[Domain], ratio: bool) -> list[Sum]:
-        """Rounded by itself, it is a second look at the groups' figures."""
-        found = self.of_row(row, *groups)
-        own = (replace(each, hidden_digits=_SECOND_LOOK) for each in found[: len(groups)])
-        return [replace(each, scale="own") if ratio else each for each in own] + found[
-            len(groups) :
-        ]
+    def _borrowing(self, total: Sum) -> Sum:
+        """A share in a group of whole cells, with the part of the outcomes' effect that the model
+        takes from the group's own participants. Any other sum is given back as it is."""
+        section, cells = self.sections[total.variable], self.view.wave.cells
+        if not (cells and cells.outcomes and total.weighting.model and section.discrete):
+            return total
+        modelled = section.method == "recommended" and not section.group
+        if not modelled or not total.domain.labels.keys() <= set(cells.demographics):
+            return total
+        return replace(total, weighting=replace(total.weighting, own_share=OWN_SHARE))
+
+    def of_comparison(
+        self, row: Row, groups: Sequence[Domain], scale: Literal["own", "relative"] | None
+    ) -> list[Sum]:
+        """Rounded by itself, it is a second look at the groups' figures. A ratio has a `scale`."""
+        found, size = self.of_row(row, *groups), len(groups)
+        own = [replace(e, hidden_digits=_SECOND_LOOK, scale=scale or e.scale) for e in found[:size]]
+        return own + found[size:]
 
     def _groups(self, variable: str, domain: str, over: str) -> list[Domain]:
         """The levels of a column that those in a domain who answered have."""
@@ -173,7 +195,7 @@ def of_contrasts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
         sums.of_comparison(
             row,
             [sums.domain(row[key]) for key in ("domain", "reference")],
-            row["contrast"] == "ratio",
+            "own" if row["contrast"] == "ratio" else None,
         )
         for row in rows
     ]
@@ -182,7 +204,12 @@ def of_contrasts(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
 def of_inequality(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     """An index is a function of its groups' figures, and stands for them all."""
     sums = Sums(view)
-    return [sums.of_comparison(r, sums.groups(*_GROUPING(r)), r["index"] != "SII") for r in rows]
+    return [
+        sums.of_comparison(
+            r, sums.groups(*_GROUPING(r)), None if r["index"] == "SII" else "relative"
+        )
+        for r in rows
+    ]
 
 
 def of_group_tests(view: View, rows: Sequence[Row]) -> list[list[Sum]]:

@@ -76,8 +76,8 @@ ESTIMATES = TableSpec(
         "mc_error": roles.error(),
         "se_rubin": roles.error(),
         "rounded_to": roles.figure(stored=False),
-        "deff": roles.internal(),
-        "weighted_base": roles.internal(),
+        "deff": roles.internal(),  # With the standard error, it gives a share's hidden digits.
+        "weighted_base": roles.weighted_base(),
         **_SUPPORT,
         "[beyond]": roles.floor(stored=False),
     },
@@ -96,7 +96,7 @@ CONTRASTS = TableSpec(
         **_ESTIMATE,
         **_LIMITS,
         "df": roles.figure(),
-        "p_value": roles.figure(),
+        "p_value": roles.p_value(),
         "mc_error": roles.error(),
         **_SUPPORT,
     },
@@ -108,11 +108,11 @@ GROUP_TESTS = TableSpec(
     "Tests of whether all the groups are alike",
     {
         **labels("variable", "statistic", "scenario", "domain", "over"),
-        **figures("f", "df_between", "df", "p_value"),
+        **dict.fromkeys(("f", "df_between", "df"), roles.internal()),
+        "p_value": roles.p_value(),
         **_SUPPORT,
     },
-    released=False,
-    prepare=_with_rough_df,
+    sums=sums.of_group_tests,
 )
 INEQUALITY = TableSpec(
     "inequality",
@@ -121,10 +121,11 @@ INEQUALITY = TableSpec(
         **labels("variable", "statistic", "scenario", "domain", "over", "index"),
         **_ESTIMATE,
         **_LIMITS,
-        **figures("df", "p_value"),
+        "df": roles.figure(),
+        "p_value": roles.p_value(),
         **_SUPPORT,
     },
-    released=False,
+    sums=sums.of_inequality,
     prepare=_with_rough_df,
 )
 ASSOCIATIONS = TableSpec(
@@ -138,7 +139,7 @@ ASSOCIATIONS = TableSpec(
         "mc_error": roles.error(),
         "se_rubin": roles.internal(),
         **_LIMITS,
-        "p_value": roles.figure(),
+        "p_value": roles.p_value(),
         "participants": roles.denominator(),
         "term_participants": roles.floor(),
         "parameters": roles.parameters(),

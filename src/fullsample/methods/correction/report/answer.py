@@ -1,20 +1,19 @@
 """The answer, how it depends on the assumption, and how it differs between groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from markupsafe import Markup
 
 from fullsample.core.domain import EVERYONE
-from fullsample.core.statistic import Statistic
-from fullsample.core.text import listed
 from fullsample.core.view import Section, View
-from fullsample.methods.correction.notes import LONG_TAIL
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import ScenarioResults, by_variable, side_by_side
 from fullsample.methods.correction.settings import BASELINES
 from fullsample.report.charts import Estimate, forest
-from fullsample.report.formats import interval, known, number, percent, shown
-from fullsample.report.parts import Column, details, heading, paragraph, table, tiles, warning
+from fullsample.report.formats import Percent, interval, known, number, shown
+from fullsample.report.names import Names
+from fullsample.report.parts import Column, details, heading, paragraph, table, tiles
 
 MOST_PLOTS = 30
 
@@ -44,19 +43,17 @@ def answer(view: View, results: Sequence[ScenarioResults]) -> Section:
             "if that is right. " + further
         ),
     ]
-    if tailed := [row["subject"] for row in view.rows("notes", note=LONG_TAIL.template)]:
-        blocks.append(warning(f"{listed(tailed)}: {LONG_TAIL.template}"))
-    if len(overall) > 1:
-        main = [each for each in overall if not _is_derived(each.statistic)]
-        rest = [each for each in overall if _is_derived(each.statistic)]
-        blocks.append(_table("Results for the whole population", main))
-        if rest:
-            blocks.append(details("Totals and standardised figures", _table("Everyone", rest)))
-    return Section("The answer", blocks)
+    blocks += words.long_tails(view)
+    return Section("The answer", [*blocks, *(everyone(results) if len(overall) > 1 else ())])
 
 
-def _is_derived(statistic: Statistic) -> bool:
-    return statistic.total or statistic.standardised
+def everyone(results: Sequence[ScenarioResults]) -> list[Markup]:
+    overall = [each for each in results if each.domain == EVERYONE]
+    main, rest = ([e for e in overall if e.derived == derived] for derived in (False, True))
+    blocks = [_table("Results for the whole population", main)] if main else []
+    if rest:
+        blocks.append(details("Totals and standardised figures", _table("Everyone", rest)))
+    return blocks
 
 
 def _table(caption: str, results: Sequence[ScenarioResults]) -> Markup:
@@ -69,9 +66,10 @@ def _change(result: ScenarioResults) -> str:
         return ""
     difference, unit = abs(corrected - usual), result.section.unit
     size = f"{result.style(difference)} {unit}" if unit else result.style(difference)
-    if result.style is percent:
-        size = f"{100 * difference:.1f} percentage points"
-    elif result.style is number and result.section.kind == "amount" and usual:
+    if isinstance(result.style, Percent):
+        points = replace(result.style, sign="")(difference)
+        size = f"{points} percentage point{'s' * (points != '1')}"
+    elif not result.statistic.total and result.section.kind == "amount" and usual:
         size = f"{difference / usual:.1%}"
     moves = f"{'raises' if corrected > usual else 'lowers'} the figure by {size}"
     if result.style(usual) == result.style(corrected):
@@ -82,7 +80,8 @@ def _change(result: ScenarioResults) -> str:
 def scenarios(view: View, results: Sequence[ScenarioResults]) -> Section:
     parts, seen = [], set()
     overall = [each for each in results if each.domain == EVERYONE]
-    for place, each in enumerate(overall):
+    explored = [each for each in overall if len(each.assumed) > 1 or not words.many(view.wave)]
+    for place, each in enumerate(explored):
         first = each.section.variable not in seen
         seen.add(each.section.variable)
         if first or place < MOST_PLOTS:
@@ -90,7 +89,14 @@ def scenarios(view: View, results: Sequence[ScenarioResults]) -> Section:
             parts.append((each.section, each.title, blocks))
     closed_form = any(each.rows.get("MAR", {}).get("mc_error") == 0 for each in overall)
     methods = words.methods(view.wave, closed_form=closed_form)
-    return Section("What if the missing are different?", by_variable(parts), methods)
+    blocks = by_variable(parts)
+    if len(explored) < len(overall):
+        assumed = next(_assumptions(view, e).get("MAR", "") for e in overall if e not in explored)
+        which = "the other indicators" if explored else "each indicator"
+        blocks.append(
+            paragraph(f"Only one assumption (MAR) was tried for {which}: {words.lower(assumed)}")
+        )
+    return Section("What if the missing are different?", blocks, methods)
 
 
 def _assumptions(view: View, result: ScenarioResults) -> dict[str, str]:
@@ -120,22 +126,12 @@ def _shifts(view: View, result: ScenarioResults) -> Markup:
     unit = "log odds" if section.discrete else section.unit or "the variable's own units"
     columns = [
         Column("Scenario", "scenario"),
-        Column("Non-participants", lambda row: view.glossary.domain(row["domain"]).title),
+        Column(
+            "Non-participants", lambda row: Names(view).domain(view.glossary.domain(row["domain"]))
+        ),
         *([Column("Level", "level")] if section.kind == "category" else []),
         Column("Shift", "delta", number),
         Column("Standard error", "se", number),
     ]
     caption = f"Added to imputed answers, in {unit}"
     return details("The size of each shift", table(caption, rows, columns)) if rows else Markup()
-
-
-def groups(results: Sequence[ScenarioResults]) -> Section:
-    alike: dict[tuple[str, Statistic], list[ScenarioResults]] = {}
-    for each in results:
-        alike.setdefault((each.section.variable, each.statistic), []).append(each)
-    parts = []
-    for first, *others in alike.values():
-        rows = [(each.domain.title, each) for each in (first, *others)]
-        found = side_by_side(f"Corrected under {first.headline}", "Group", rows, more=True)
-        parts.append((first.section, first.title, [found]))
-    return Section("Results by group", by_variable(parts))

@@ -7,17 +7,17 @@ from markupsafe import Markup
 from fullsample.core.domain import EVERYONE
 from fullsample.core.statistic import MEAN, Statistic
 from fullsample.core.view import Row, Section, View, withheld
-from fullsample.methods.correction.report import words
+from fullsample.methods.correction.report import comparisons, words
 from fullsample.methods.correction.report.results import (
     ScenarioResults,
-    by_variable,
     first_open,
     side_by_side,
 )
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.charts import Series, lines
-from fullsample.report.formats import Format, known, number, percent, shown
-from fullsample.report.parts import paragraph
+from fullsample.report.formats import Format, interval, known, number, shown
+from fullsample.report.names import Names
+from fullsample.report.parts import Column, paragraph, table
 
 _LIMITS = {"estimate": "The estimate", "lower": "Its lower limit", "upper": "Its upper limit"}
 
@@ -34,7 +34,7 @@ def tipping(view: View) -> Section:
             scale = "in multiples of the stated shifts" if settings.shifts else f"in {unit}"
             statistic = view.glossary.statistic(section.variable, settings.statistic)
             domain = view.glossary.domain(own[0]["domain"])
-            title = f"{words.title(section, statistic)} ({domain.title})"
+            title = f"{words.title(section, statistic)} ({Names(view).domain(domain)})"
             parts.append((title, _tipping(section, statistic, own, curve, scale)))
     return Section("How wrong would we have to be?", first_open(parts))
 
@@ -67,33 +67,48 @@ def _tipping(
     return [paragraph(f"{suppose} {said}"), chart]
 
 
+def inequality(view: View) -> Section:
+    names, parts = Names(view), []
+    for section in words.sections(view.wave) if "inequality" in view.tables else ():
+        found = comparisons.inequality(view, names, section)
+        parts.append((words.name(section), [_compared(view, *each) for each in found.items()]))
+    blocks = first_open(parts)
+    return Section("Inequality", [paragraph(comparisons.INDICES), *blocks] if blocks else [])
+
+
 def contrasts(view: View) -> Section:
-    parts = []
+    names, parts = Names(view), []
     for section in words.sections(view.wave):
-        rows = view.rows("contrasts", variable=section.variable)
-        for name in dict.fromkeys(row["statistic"] for row in rows):
-            statistic = view.glossary.statistic(section.variable, name)
-            style = words.style(section, statistic)
-            own = [row for row in rows if row["statistic"] == name]
-            blocks = [
-                _beside(section, caption, "Comparison", named, form)
-                for kind, caption, form in [
-                    ("difference", "Differences", _points if style is percent else style),
-                    ("ratio", "Ratios", number),
-                ]
-                if (named := [(_pair(view, row), row) for row in own if row["contrast"] == kind])
-            ]
-            parts.append((section, words.title(section, statistic), blocks))
-    return Section("Differences between groups", by_variable(parts))
+        found = comparisons.contrasts(view, names, section)
+        blocks = [_compared(view, *each) for each in found.items()]
+        tests = comparisons.tests(view, names, section)
+        blocks.append(_compared(view, "Tests of whether groups are alike", tests, figures=False))
+        parts.append((words.name(section), blocks))
+    return Section("Differences between groups", first_open(parts))
 
 
-def _pair(view: View, row: Row) -> str:
-    domain, reference = (view.glossary.domain(row[key]) for key in ("domain", "reference"))
-    return f"{domain.title} against {reference.title}"
-
-
-def _points(difference: float) -> str:
-    return f"{100 * difference:.1f} points"
+def _compared(
+    view: View, caption: str, found: Sequence[comparisons.Compared], figures: bool = True
+) -> Markup:
+    p, rows = comparisons.p_text(view), []
+    for each in found:
+        usual, corrected, style = each.result.usual, each.result.corrected, each.result.style
+        row = {"Group": each.group, "Measure": each.measure, "Of": each.kind}
+        if figures:
+            row |= {
+                "Usual": shown(usual, "estimate", style),
+                "Corrected": shown(corrected, "estimate", style),
+                "95% interval": interval(corrected, style),
+            }
+            if len(each.result.assumed) > 1:
+                row["Range across scenarios"] = each.result.span
+        else:
+            row["Usual p-value"] = p(usual)
+        rows.append(row | {"Corrected p-value": p(corrected)})
+    keys = enumerate(rows[0] if rows else ())
+    headings = {"Of": "Figure" if figures else "Groups"}
+    columns = [Column(headings.get(key, key), key, str if n > 2 else None) for n, key in keys]
+    return table(caption, rows, columns)
 
 
 def associations(view: View) -> Section:

@@ -1,5 +1,7 @@
 """Who did not take part, and what answers they were given."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from fullsample.core.view import Row, Section, View
@@ -7,8 +9,18 @@ from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import first_open
 from fullsample.methods.correction.sums import PEOPLE
 from fullsample.report.charts import bars
-from fullsample.report.formats import count, known, percent, places, shown
-from fullsample.report.parts import Column, details, paragraph, table, tiles
+from fullsample.report.formats import (
+    Format,
+    Percent,
+    count,
+    decimals_of,
+    known,
+    percent,
+    places,
+    shown,
+)
+from fullsample.report.names import Names
+from fullsample.report.parts import Column, details, heading, paragraph, table, tiles
 
 MOST_STRATA = 4
 
@@ -18,8 +30,9 @@ def who(view: View) -> Section:
     sources = {"Participants": "participants_share", absent: "non_participants_share"}
     if view.wave.population:
         sources["Population"] = "population"
-    analyses = dict.fromkeys(row["analysis"] for row in view.rows("composition"))
-    parts = [(name, _analysis(view, name, sources)) for name in analyses]
+    analyses = _analyses(view)
+    shown_here = analyses[:1] if words.many(view.wave) else analyses
+    parts = [(name, _analysis(view, name, sources)) for name in shown_here]
     if not parts:
         return Section("Who is missing", [])
     said = (
@@ -27,12 +40,57 @@ def who(view: View) -> Section:
         "up the difference. The more the two differ, the more the correction matters."
     )
     others = (details(f"The same for {name}", *blocks) for name, blocks in parts[1:])
+    if len(analyses) > len(parts):
+        said += (
+            f" This is for '{analyses[0]}'. The tables 'composition' and 'repair' have the rest."
+        )
     return Section("Who is missing", [paragraph(said), *parts[0][1], *others])
+
+
+def _analyses(view: View) -> list[str]:
+    """Among many, the one with most participants comes first."""
+    rows = view.rows("composition", domain="all", measure=PEOPLE)
+    if words.many(view.wave):
+        rows.sort(key=lambda row: -(row["participants"] or 0))
+    return [row["analysis"] for row in rows]
+
+
+def in_brief(view: View) -> list[Markup]:
+    """Why the figures move: the share with each linked outcome, among participants and overall."""
+    whole = "population" if view.wave.population else "total_share"
+    rows = [
+        row | {"label": _measure(view, row["measure"])}
+        for name in _analyses(view)[:1]
+        for row in view.rows("composition", analysis=name, domain="all")
+        if row["measure"] != PEOPLE and known(row["participants_share"]) and known(row.get(whole))
+    ]
+    if not rows:
+        return []
+    survey = view.wave.survey
+    said = (
+        "Linked records show how participants differ from everybody else, in ways that the usual "
+        "weights do not allow for. The correction makes up the difference."
+    )
+    if survey and survey.response_rate:
+        said = f"{survey.response_rate:.0%} of those invited took part. {said}"
+    series = {"Participants": "participants_share", "Everybody": whole}
+    chart = bars("Share with each linked outcome", rows[:4], "label", series, _share(view, rows))
+    return [heading("Why the figures move"), paragraph(said), chart]
+
+
+def _share(view: View, rows: Sequence[Row]) -> Format:
+    """A release's shares show no more decimals than they have."""
+    return (
+        Percent(decimals_of((r["participants_share"] for r in rows), 100))
+        if view.cleared
+        else percent
+    )
 
 
 def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     rows = view.rows("composition", analysis=name)
-    group_column = Column("Group", lambda row: view.glossary.domain(row["domain"]).title)
+    names, share = Names(view), _share(view, rows)
+    group_column = Column("Group", lambda row: names.domain(view.glossary.domain(row["domain"])))
     strata = ["all", *[row["domain"] for row in view.rows("repair", analysis=name)][:MOST_STRATA]]
     outcomes = [row for row in rows if row["measure"] != PEOPLE and row["domain"] in strata]
     caption = "Share with each linked outcome"
@@ -41,10 +99,10 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     labelled = [row | {"label": _label(view, row)} for row in outcomes]
     columns = [
         group_column,
-        *(Column(source, key, percent) for source, key in sources.items()),
-        Column("Both together", "total_share", percent),
+        *(Column(source, key, share) for source, key in sources.items()),
+        Column("Both together", "total_share", share),
     ]
-    blocks = [_flow(view, name), bars(caption, labelled, "label", sources)]
+    blocks = [_flow(view, name), bars(caption, labelled, "label", sources, share)]
     for measure in dict.fromkeys(row["measure"] for row in rows):
         title = (
             "Each group's share of people"
@@ -82,25 +140,29 @@ def _measure(view: View, measure: str) -> str:
     """An outcome's level 1 reads as the outcome's own name."""
     event = view.glossary.domain(measure)
     [(outcome, level)] = event.levels
-    return outcome if level == "1" else event.title
+    return Names(view).column(outcome) if level == "1" else Names(view).domain(event)
 
 
 def _label(view: View, row: Row) -> str:
-    title = view.glossary.domain(row["domain"]).title
+    title = Names(view).domain(view.glossary.domain(row["domain"]))
     return title if row["measure"] == PEOPLE else f"{_measure(view, row['measure'])} ({title})"
 
 
 def distributions(view: View) -> Section:
     series = {"Participants, observed": "observed", "Non-participants, imputed (MAR)": "imputed"}
     parts = []
-    for section in words.sections(view.wave):
+    sections = words.sections(view.wave)
+    drawn = sections
+    if words.many(view.wave):  # The shape of an amount says more than a pair of shares.
+        drawn = sorted(sections, key=lambda each: each.discrete)[: words.FEW_INDICATORS]
+    for section in drawn:
         rows = view.rows("distributions", variable=section.variable)
         domains = list(dict.fromkeys(row["domain"] for row in rows))
         if section.kind == "binary":
             rows = [row | {"bin": "Yes" if row["bin"] == "1" else "No"} for row in rows]
         charts = [
             bars(
-                view.glossary.domain(domain).title,
+                Names(view).domain(view.glossary.domain(domain)),
                 [row for row in rows if row["domain"] == domain],
                 "bin",
                 series,
@@ -114,6 +176,8 @@ def distributions(view: View) -> Section:
     said = paragraph(
         "Imputed answers should look like real ones, and differ only as far as the people who are "
         "missing differ in what is known about them."
+        + " The table 'distributions' has the other indicators."
+        * (len(drawn) < len(sections))
     )
     blocks = first_open(parts)
     return Section("Observed and imputed answers", [said, *blocks] if blocks else [])

@@ -1,20 +1,34 @@
 """The estimates, arranged for reading."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
+from operator import itemgetter
 
+import polars as pl
 from markupsafe import Markup
 
 from fullsample.core.domain import Domain
 from fullsample.core.statistic import Statistic
-from fullsample.core.view import Row, View
+from fullsample.core.view import MARKER, SPREAD_WITHHELD, Row, View
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.settings import BASELINES, Correct
-from fullsample.report.formats import Format, count, interval, known, places, shown
+from fullsample.report.formats import (
+    Format,
+    Percent,
+    count,
+    decimals_of,
+    interval,
+    known,
+    places,
+    shown,
+)
 from fullsample.report.parts import Column, details, heading, table
+
+_READ = (
+    *("variable", "statistic", "scenario", "domain", "estimate", "lower", "upper", "mc_error"),
+    *("participants", "weighted_base", "events", "rounded_to", "bound", MARKER, SPREAD_WITHHELD),
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,16 @@ class ScenarioResults:
     domain: Domain
     rows: dict[str, Row]
     style: Format
+    decimals: int = 0
+    """In a release, those that its figures have. A share's are of a per cent."""
+
+    @property
+    def is_share(self) -> bool:
+        return isinstance(self.style, Percent)
+
+    @property
+    def derived(self) -> bool:
+        return self.statistic.total or self.statistic.standardised
 
     @property
     def title(self) -> str:
@@ -50,37 +74,68 @@ class ScenarioResults:
         return [row for name, row in self.rows.items() if name not in BASELINES]
 
     @property
+    def lowest(self) -> Row:
+        """The scenario with the lowest figure that is given, or else the corrected one."""
+        return min(self._given, key=itemgetter("estimate"), default=self.corrected)
+
+    @property
+    def highest(self) -> Row:
+        return max(self._given, key=itemgetter("estimate"), default=self.corrected)
+
+    @property
     def span(self) -> str:
         """The range across scenarios."""
-        values = [row["estimate"] for row in self.assumed if known(row["estimate"])]
-        if len(self.assumed) == 1 or len(values) == 1:
+        if len(self.assumed) == 1 or len(self._given) == 1:
             return "Not explored"
-        if not values:
+        if not self._given:
             return shown(self.corrected, "estimate")
-        return f"{self.style(min(values))} to {self.style(max(values))}"
+        return " to ".join(self.style(row["estimate"]) for row in (self.lowest, self.highest))
+
+    @property
+    def _given(self) -> list[Row]:
+        return [row for row in self.assumed if known(row["estimate"])]
 
 
-def _style(section: Correct, statistic: Statistic, rows: dict[str, Row]) -> Format:
-    """A rounded figure shows no more digits than it has."""
-    step = rows.get("weighted", {}).get("rounded_to")
-    return (
-        places(max(0, -math.floor(math.log10(step)))) if step else words.style(section, statistic)
-    )
+def released_style(style: Format, rows: Iterable[Row]) -> tuple[Format, int]:
+    """For rounded figures: one that shows the decimals that they have, and how many those are."""
+    values = (row.get("estimate") for row in rows)
+    if isinstance(style, Percent):
+        return replace(style, decimals=(digits := decimals_of(values, 100))), digits
+    return places(digits := decimals_of(values)), digits
 
 
 def results(view: View) -> list[ScenarioResults]:
-    found = []
+    """By indicator and then by statistic, with a category's levels in their own order."""
+    table, found = view.tables.get("estimates", pl.DataFrame()), []
+    rows: dict[str, dict[str, dict[str, dict[str, Row]]]] = {}
+    for row in table.select(name for name in _READ if name in table.columns).iter_rows(named=True):
+        own = rows.setdefault(row["variable"], {}).setdefault(row["statistic"], {})
+        own.setdefault(row["domain"], {})[row["scenario"]] = row
     for section in words.sections(view.wave):
-        rows: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
-        for row in view.rows("estimates", variable=section.variable):
-            rows[row["statistic"], row["domain"]][row["scenario"]] = row
-        for (name, domain), each in rows.items():
-            statistic = view.glossary.statistic(section.variable, name)
-            style = _style(section, statistic, each)
-            found.append(
-                ScenarioResults(section, statistic, view.glossary.domain(domain), each, style)
-            )
+        named = rows.get(section.variable, {})
+        statistics = {view.glossary.statistic(section.variable, name): name for name in named}
+        for statistic in _in_order(view, section, statistics):
+            domains, style = named[statistics[statistic]], words.style(section, statistic)
+            form = style, 0
+            if view.cleared:
+                form = released_style(style, (r for own in domains.values() for r in own.values()))
+            for name, each in domains.items():
+                # Only some groups' shares have a decimal, and a quantile has a step of its own.
+                varies = form[1] and (isinstance(style, Percent) or statistic.kind == "quantile")
+                shown_as = released_style(style, each.values()) if varies else form
+                domain = view.glossary.domain(name)
+                found.append(ScenarioResults(section, statistic, domain, each, *shown_as))
     return found
+
+
+def _in_order(view: View, section: Correct, statistics: Collection[Statistic]) -> list[Statistic]:
+    levels = view.in_order(section.variable, (s.level for s in statistics if s.level is not None))
+    place = {level: number for number, level in enumerate(levels)}
+    return sorted(statistics, key=lambda s: (s.standardised, s.total, place.get(s.level or "", 0)))
+
+
+def by_indicator(found: Iterable[ScenarioResults]) -> list[list[ScenarioResults]]:
+    return [list(own) for _, own in groupby(found, lambda each: each.section.variable)]
 
 
 def side_by_side(
@@ -99,6 +154,10 @@ def side_by_side(
         for name, each in named
     ]
     figures = list(rows[0])[1 : None if more else -2]
+    if all(len(each.assumed) == 1 for _, each in named):
+        figures.remove("Range across scenarios")
+    if more and not any(each.corrected.get("mc_error") for _, each in named):
+        figures.remove("Monte Carlo error")
     if any(each.usual.get("rounded_to") for _, each in named):
         caption += ". Medians and percentiles are rounded, so as not to be one person's answer"
     return table(caption, rows, [Column(what, what), *(Column(key, key, str) for key in figures)])

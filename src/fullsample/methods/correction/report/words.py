@@ -1,11 +1,18 @@
 """The correction's settings and statistics, in plain words."""
 
+from markupsafe import Markup
+
 from fullsample.core.statistic import Statistic
-from fullsample.core.text import listed
+from fullsample.core.text import first_few, listed
+from fullsample.core.view import View
 from fullsample.core.wave import BaseWave
+from fullsample.methods.correction.notes import LONG_TAIL
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.formats import Format, count, number, percent
+from fullsample.report.names import Names, as_words
+from fullsample.report.parts import warning
 
+FEW_INDICATORS = 4
 _SCENARIOS = {"weighted": "Usual weighted figure", "raked": "Raked weights"}
 
 
@@ -16,7 +23,42 @@ def sections(wave: BaseWave) -> list[Correct]:
 
 
 def name(section: Correct) -> str:
-    return section.label or section.variable
+    return section.label or as_words(section.variable)
+
+
+def many(wave: BaseWave) -> bool:
+    """Whether the report is of too many indicators to give each in full."""
+    return len(wave.all(Correct)) > FEW_INDICATORS
+
+
+def lower(label: str) -> str:
+    """In the middle of a sentence. An abbreviation keeps its capitals."""
+    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+
+
+def long_tails(view: View) -> list[Markup]:
+    tailed = [row["subject"] for row in view.rows("notes", note=LONG_TAIL.template)]
+    return [warning(f"{listed(tailed)}: {LONG_TAIL.template}")] if tailed else []
+
+
+def measure(
+    names: Names, section: Correct, statistic: Statistic, standardised: bool = False
+) -> str:
+    """A row's label under its indicator's: `Above 14 units (%)`. It says that it is `standardised`
+    only if asked to."""
+    unit = "number" if statistic.total else "%"
+    if statistic.level is not None:
+        what = names.level(section.variable, statistic.level)
+    elif statistic.kind == "above":
+        what = f"Above {statistic.threshold:.15g} {section.unit or ''}".strip()
+    elif section.kind == "binary":
+        what = listed((names.level(section.variable, each) for each in section.yes), "or") or "Yes"
+    elif (p := statistic.probability) is not None:
+        what, unit = "Median" if p == 0.5 else f"Percentile {p * 100:g}", section.unit or ""
+    else:
+        what, unit = "Total" if statistic.total else "Mean", section.unit or ""
+    what += ", standardised" * (standardised and statistic.standardised)
+    return f"{what} ({unit})" if unit else what
 
 
 def scenario(key: str) -> str:
@@ -37,7 +79,9 @@ def title(section: Correct, statistic: Statistic) -> str:
         what = ("median" if p == 0.5 else f"percentile {p * 100:g}") + _in(section)
     else:
         what = ("total" if statistic.total else "mean") + _in(section)
-    standardised = f", standardised by {section.standardise}" if statistic.standardised else ""
+    standardised = (
+        f", standardised by {lower(as_words(section.standardise or ''))}" * statistic.standardised
+    )
     return f"{name(section)}: {what}{standardised}"
 
 
@@ -78,7 +122,9 @@ def methods(wave: BaseWave, *, closed_form: bool) -> str:
     else:
         pooled += "Estimates and design-based variances were pooled"
     pooled += " over the imputations; intervals are 95%."
-    return " ".join([source, *(f"{listed(v)}: {how}" for how, v in alike.items()), pooled])
+    return " ".join(
+        [source, *(f"{first_few(v, 5, separator='; ')}: {how}" for how, v in alike.items()), pooled]
+    )
 
 
 def _treatment(section: Correct) -> str:
