@@ -12,6 +12,7 @@ from scipy import special
 from fullsample.checks.evidence import FEW, Evidence, some_of
 from fullsample.checks.measures import InputMeasure
 from fullsample.core.check_settings import CheckName, Checks
+from fullsample.core.inputs import Margin
 from fullsample.core.settings import Supplies
 from fullsample.core.sources import sources_in
 from fullsample.core.wave import BaseWave
@@ -33,6 +34,7 @@ _NAMES = {
 }
 _NO_BEARING = {"file", "rows", "catalog", "encoding", "date_format", "decimal", "sparse"}
 _NO_BEARING |= {"response_rate", "consent_rate", "strata", "psu", "lonely_psu", "no_event"}
+_NO_BEARING |= {"tolerance"}
 """Keys whose change is no reason for a measure to move."""
 _WHICH_ROWS = {"sheet", "sheets", "across", "blocks", "headings"}
 _WINDOW = {"baseline", "years", "years_before", "end_of_data"}
@@ -113,6 +115,11 @@ def _definition(measure: InputMeasure, wave: BaseWave) -> list[object]:
     """The settings that decide a measure."""
     if (source := dict(sources_in(wave)).get(measure.input)) is None:
         return []
+    if isinstance(source, Margin):  # Its number is another's, once tables are added or moved.
+        names = [getattr(each.file, "name", "") for each in wave.margin]
+        rank = sorted(names).index(getattr(source.file, "name", ""))
+        cells = wave.cells and _bearing(wave.cells.model_dump(mode="json"))
+        return [len(names), rank, cells, _bearing(source.model_dump(mode="json"))]
     if measure.measure == "rows":
         section = getattr(wave, measure.input.partition(".")[0])
         window = [getattr(section, key, None) for key in sorted(_WINDOW)]

@@ -1,7 +1,8 @@
 """What a statistical check hands to its expectation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,6 +30,24 @@ class Evidence:
         pairs = list(found)
         values = np.array([value for value, _ in pairs], float)
         return cls(values, lambda broken: " ".join(pairs[i][1] for i in broken), remark)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        """One check's evidence from several comparisons."""
+        starts = np.cumsum([0, *(len(each.values) for each in parts)]).tolist()
+
+        def explain(broken: list[int]) -> str:
+            own = ([i - a for i in broken if a <= i < b] for a, b in pairwise(starts))
+            said = (each.explain(some) for each, some in zip(parts, own, strict=True) if some)
+            return " ".join(dict.fromkeys(said))
+
+        remark = " ".join(dict.fromkeys(each.remark for each in parts if each.remark))
+        return cls(np.concatenate([each.values for each in parts]), explain, remark)
+
+    def about(self, name: str) -> "Evidence":
+        """With its words said of one table."""
+        remark = self.remark and f"{name}: {self.remark}"
+        return Evidence(self.values, lambda broken: f"{name}: {self.explain(broken)}", remark)
 
 
 def some_of(names: Iterable[str], most: int = 5) -> str:

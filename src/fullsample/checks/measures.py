@@ -54,6 +54,9 @@ def measures(study: Study) -> pl.DataFrame:
     if people := wave.population:
         rows, count = study.population, study.population_count
         found += of_people("population", rows, labelled, count, people.weight)
+    for number, table in enumerate(study.margin_counts, 1):
+        rows = pl.DataFrame([*table.labels, table.people.alias("(people)")])
+        found += of_people(f"margin.{number}", rows, table.labels.columns, "(people)", None)
     if absent := wave.non_participants:
         rows, count = study.non_participants, absent.count_column
         found += of_people("non_participants", rows, labelled, count, absent.weight)

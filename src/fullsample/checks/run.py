@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from fullsample.checks import delivery, drift, labels, own, rates
+from fullsample.checks import delivery, drift, labels, margins, own, rates
 from fullsample.checks.evidence import Evidence
 from fullsample.checks.measures import measures
 from fullsample.checks.order import category_order
@@ -53,12 +53,17 @@ def verdicts(
 
     A reason in `spent` has excused an earlier change, and cannot excuse another.
     """
-    table, evidence = population_table(study), gather(study) | dict(drifted or {})
-    cells = table.for_expectations() if table else None
+    tables, evidence = population_tables(study), gather(study) | dict(drifted or {})
     values = {name: each.values.tolist() for name, each in evidence.items() if len(each.values)}
-    broken = caller.get()(validate, values, cells) if values or cells else {}
-    explain = {name: each.explain for name, each in evidence.items()}
-    explain |= table.explanations() if table else {}
+    broken: dict[CheckName, list[str]] = {}
+    for table in (*tables,) or (None,):  # The evidence goes with the first.
+        cells = table.for_expectations() if table else None
+        explain = {name: each.explain for name, each in evidence.items()}
+        explain |= table.explanations() if table else {}
+        judged = caller.get()(validate, values, cells) if values or cells else {}
+        for name, places in judged.items():
+            broken.setdefault(name, []).extend([explain[name](places)] if places else [])
+        values = {}
 
     def verdict(name: CheckName) -> dict[str, str | None]:
         expected = SUITE[name]
@@ -66,7 +71,7 @@ def verdicts(
         if not broken[name]:
             remark = evidence[name].remark if name in evidence else ""
             return {**row, "status": "passed", "detail": remark, "remedy": ""}
-        reason, detail = study.wave.checks.overrides.get(name), explain[name](broken[name])
+        reason, detail = study.wave.checks.overrides.get(name), " ".join(broken[name])
         if reason and reason == (spent or {}).get(name):
             reason, detail = (
                 None,
@@ -87,16 +92,19 @@ def verdicts(
     return CHECKS.from_rows([*built_in, *own.verdicts(study.wave)])[CHECKS.name]
 
 
-def population_table(study: Study) -> PopulationTable | None:
-    """The population's cells, if any check applies to them alone."""
-    wave, population = study.wave, _population(study)
+def population_tables(study: Study) -> list[PopulationTable]:
+    """The population's cells, if any check applies to them alone, and then each margin."""
+    wave, population, controls = study.wave, _population(study), study.wave.checks.control_totals
     if wave.cells is None or population is None:
-        if wave.checks.control_totals:
+        if controls and not wave.margin:
             raise SettingsError("checks.control_totals needs [population] and [cells]. Add them.")
-        return None
+        return margins.tables(study, controls)
+    beyond = [c for c in controls if wave.margin and not c.where.keys() <= set(wave.cells.columns)]
+    own = tuple(each for each in controls if each not in beyond)
+    checks = wave.checks.model_copy(update={"control_totals": own})
     by_user = bool(study.population_count) and not (population.weight or wave.supplied().population)
-    table = PopulationTable(study.cells, wave.cells.columns, wave.checks, by_user)
-    return table if by_user or wave.checks.control_totals else None
+    table = PopulationTable(study.cells, wave.cells.columns, checks, by_user)
+    return [table] * bool(by_user or own) + margins.tables(study, beyond)
 
 
 def _population(study: Study) -> Population | None:
@@ -117,14 +125,19 @@ def gather(study: Study) -> dict[CheckName, Evidence]:
         absent, present = sources.references[0], len(sources.weight)
         took_part = present / (present + absent.sampled)
         found["outcomes_alike"] = rates.outcomes_alike(sources, absent, took_part)
+    linked = len(sources.weight) / len(study.survey)
+    rate = ((wave.survey and wave.survey.response_rate) or 0) * study.consent_rate * linked
     if population:
         counts = sources.references[0]
         found["outcomes_alike"] = rates.outcomes_alike(sources, counts)
         if not population.weight:
             found["participants_have_population"] = labels.participants_have_population(study.cells)
-        if wave.survey and wave.survey.response_rate:
-            linked = len(sources.weight) / len(study.survey)
-            rate = wave.survey.response_rate * study.consent_rate * linked
+        if rate:
             found["outcomes_fit_response_rate"] = rates.outcomes_fit(sources, counts, rate)
             found["demographics_fit_response_rate"] = rates.demographics_fit(sources, counts, rate)
+    if wave.margin:
+        found.setdefault("participants_have_population", margins.holds_participants(study))
+        parts = [found, *margins.evidence(study, sources, rate)]
+        names = dict.fromkeys(name for each in parts for name in each)
+        return {n: Evidence.joined([each[n] for each in parts if n in each]) for n in names}
     return found

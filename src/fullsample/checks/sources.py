@@ -41,6 +41,7 @@ class Sources:
     """Scaled to add up to Kish's effective sample size."""
     clusters: AnyDesign | None
     references: list[Comparator]
+    rows: pl.DataFrame
 
     @classmethod
     def of(cls, study: Study) -> Sources | None:
@@ -51,7 +52,8 @@ class Sources:
         if wave.survey is None or not study.cells["participants"].sum():
             return None
         survey = SurveyData.of(study, order_by=(), weight=wave.survey.weight)
-        survey = survey.subset(survey.complete(columns) & (survey.weight > 0))
+        needed = [*columns, *(column for table in study.margins for column in table.columns)]
+        survey = survey.subset(survey.complete(needed) & (survey.weight > 0))
         if not len(survey):
             return None
         cells = [study.cells[f"c{place}"] for place in range(len(columns))]
@@ -78,7 +80,8 @@ class Sources:
             references.append(Comparator("non-participants", theirs, people, count.sum()))
 
         weight = survey.weight * survey.weight.sum() / (survey.weight @ survey.weight)
-        return cls(factors, len(wave.cells.demographics), weight, _clusters(survey), references)
+        demographics = len(wave.cells.demographics)
+        return cls(factors, demographics, weight, _clusters(survey), references, survey.rows)
 
     @property
     def outcomes(self) -> range:

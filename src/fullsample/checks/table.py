@@ -17,6 +17,7 @@ from fullsample.core.settings import nearest
 from fullsample.expectations.suite import ControlRange, PopulationCells
 from fullsample.stats.factors import Factor
 
+_POPULATION = "The population"
 _ROUNDING = 5e-13
 """Added to a tolerance, so that a population exactly at its limit passes."""
 
@@ -29,6 +30,9 @@ class PopulationTable:
     checks: Checks
     counted_by_user: bool
     """A table that we count from people cannot lack, repeat or subtract a cell."""
+    name: str = _POPULATION
+    sparse: bool = False
+    """Whether it may leave out cells that count nobody."""
 
     def for_expectations(self) -> PopulationCells:
         """The cells as codes and counts, with what is expected of them."""
@@ -54,6 +58,11 @@ class PopulationTable:
             ),
         }
 
+    @property
+    def _table(self) -> str:
+        """Its name within a sentence."""
+        return self.name.lower() if self.name == _POPULATION else self.name
+
     @cached_property
     def _listed(self) -> pl.DataFrame:
         return self.cells.filter(pl.col("population_rows") > 0)
@@ -69,6 +78,8 @@ class PopulationTable:
 
     @property
     def _combinations(self) -> int:
+        if self.sparse:
+            return len(self._listed)
         return prod(len(factor.levels) for factor in self._factors.values())
 
     def _name(self, labels: tuple[str, ...]) -> str:
@@ -79,11 +90,11 @@ class PopulationTable:
         every = product(*(factor.levels for factor in self._factors.values()))
         names = some_of(self._name(cell) for cell in every if cell not in present)
         lacking = self._combinations - len(present)
-        return f"The population has no row for {_cells(lacking)}: {names}."
+        return f"{self.name} has no row for {_cells(lacking)}: {names}."
 
     def _faulty(self, cells: list[int], fault: str) -> str:
         names = some_of(self._name(self._labels.row(cell)) for cell in cells)
-        return f"The population has {fault} for {_cells(len(cells))}: {names}."
+        return f"{self.name} has {fault} for {_cells(len(cells))}: {names}."
 
     def _range(self, control: ControlTotal) -> ControlRange:
         where = []
@@ -101,7 +112,7 @@ class PopulationTable:
         held = "far fewer" if people < FEW else f"{people:,.0f} ({people / control.total - 1:+.2%})"
         return (
             f"For {Domain.of(control.where).phrase} the control total is {control.total:,.0f} and "
-            f"the population holds {held}; the tolerance is {100 * self._tolerance(control):g}%."
+            f"{self._table} holds {held}; the tolerance is {100 * self._tolerance(control):g}%."
         )
 
     def _tolerance(self, control: ControlTotal) -> float:

@@ -19,7 +19,7 @@ class MarginCounts:
     """A column for each of its variables, spelt as in the survey. It may have none."""
     people: pl.Series
     where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The labels or ranges of those whom it counts, in variables that are not its columns."""
+    """The labels or ranges of those whom it counts, by variable."""
     banded: Mapping[str, str] = field(default_factory=dict)
     """By variable, the survey's column that holds it in this table's own bands."""
 
@@ -39,12 +39,31 @@ class MarginTable:
     """Whether it counts everybody, and not only those of a `where`."""
     places: tuple[Mapping[str, int], ...]
     """For each column, the place among the table's own labels of each label that it covers."""
+    where: tuple[str, ...] = ()
+    """The variables in which it counts only some labels."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """What its domains call the columns. They differ where it has bands of its own."""
+        return tuple(self.domains[0].labels)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of its labels in each column."""
+        return tuple(max(places.values()) + 1 for places in self.places)
+
+    def labels(self, variable: str) -> list[str]:
+        return list(dict.fromkeys(domain.labels[variable] for domain in self.domains))
+
+    def codes(self, variable: str) -> NDArray[np.intp]:
+        """For each level, the place of its label in `labels`."""
+        return np.unravel_index(range(len(self.people)), self.shape)[self.variables.index(variable)]
 
     def level_of(self, rows: pl.DataFrame) -> NDArray[np.intp]:
         """Each row's level, or -1 where it is outside `where` or lacks a value."""
         level, inside = np.zeros(len(rows), np.intp), np.ones(len(rows), bool)
-        for column, places in zip(self.columns, self.places, strict=True):
+        for column, places, size in zip(self.columns, self.places, self.shape, strict=True):
             labels = rows.get_column(column).cast(pl.String).alias("")
             place = labels.replace_strict(places, default=-1, return_dtype=pl.Int64).to_numpy()
-            level, inside = level * (max(places.values()) + 1) + place, inside & (place >= 0)
+            level, inside = level * size + place, inside & (place >= 0)
         return np.where(inside, level, -1)

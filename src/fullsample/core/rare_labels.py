@@ -71,4 +71,8 @@ def _rare_in_study(study: Study) -> list[str]:
         for column in frame.select(pl.selectors.string()):
             for label, holders in _holders(column, people):
                 most[label] = max(most.get(label, 0), holders)
+    for table in study.margin_counts:
+        for column in table.labels:
+            for label, holders in _holders(column, table.people):
+                most[label] = max(most.get(label, 0), holders)
     return [label for label, people in most.items() if people < FEW]

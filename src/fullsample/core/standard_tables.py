@@ -30,6 +30,47 @@ DELIVERIES_BEFORE = TableSpec(
     released=False,
 )
 
+MARGINS = TableSpec(
+    "margins",
+    "The published tables, and how far each was scaled to agree with those before it",
+    {
+        "margin": roles.label(heading="Table"),
+        "variables": roles.label(heading="By"),
+        "among": roles.label(heading="Counts"),
+        "total": roles.count(heading="Its own total"),
+        "used": roles.count(heading="Total used"),
+        "difference": roles.figure(),
+        "largest_change": roles.figure(),
+    },
+    reliability=False,
+)
+ASSOCIATIONS_KNOWN = TableSpec(
+    "margin_associations",
+    "Associations that the tables give, and those taken from the participants",
+    {"variables": roles.label(), "known": roles.label(), "margin": roles.label()},
+)
+MARGIN_COUNTS = TableSpec(
+    "margin_counts",
+    "People in each level of each table, once they agree",
+    {
+        "margin": roles.internal(str),
+        "level": roles.internal(int),
+        "domain": roles.internal(str),
+        "count": roles.internal(float),
+    },
+    released=False,
+)
+MARGIN_LABELS = TableSpec(
+    "margin_labels",
+    "Where each of the survey's labels is in each table",
+    {
+        **dict.fromkeys(("margin", "column", "label"), roles.internal(str)),
+        "place": roles.internal(int),
+        "partial": roles.internal(bool),
+    },
+    restricted=True,
+)
+
 POPULATION = TableSpec(
     "population",
     "People in the population, by cell",

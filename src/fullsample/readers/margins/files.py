@@ -165,6 +165,8 @@ class MarginFile:
 def margin_names(wave: BaseWave) -> list[str]:
     """Each margin's file's name, or else its number."""
     names = [each.file.name if isinstance(each.file, Path) else "" for each in wave.margin]
+    # The store keeps a frame as a file that is named after its key.
+    names = [name * (name != f"margin.{i}.parquet") for i, name in enumerate(names, 1)]
     return [
         name if names.count(name) == 1 and name else f"margin {i}" + f" ({name})" * bool(name)
         for i, name in enumerate(names, 1)
@@ -176,8 +178,9 @@ def first_spellings(
 ) -> list[TypedFile]:
     """Each variable as the first table has it, which settles whether it goes by codes or names."""
     found, seen = [], set(population.frame.columns if population else ())
+    seen.update(column for each in margins for column, _ in each.bands)  # Bands go by name.
     for each in margins:
-        new = [c for c in each.variables if c not in seen and c not in dict(each.bands)]
+        new = [column for column in each.variables if column not in seen]
         found.append(replace(read[each.key], frame=read[each.key].frame[new]))
         seen.update(new)
     return found
