@@ -1,4 +1,4 @@
-"""Write the tutorial's made-up files: an SPSS survey and a population workbook."""
+"""Write the tutorial's made-up files: an SPSS survey, a population workbook and its margins."""
 
 from pathlib import Path
 
@@ -53,6 +53,25 @@ with xlsxwriter.Workbook(HERE / "population.xlsx") as book:
                 table.append([sex, level, label, sum(counts), *counts])
     for number, row in enumerate([*table, [], ["Source: made up for the tutorial"]], 2):
         sheet.write_row(number, 0, row)
+
+everybody = pl.DataFrame(
+    {
+        "Sex": np.where(male, "Males", "Females"),
+        "Age": age,
+        "Age group": np.where(age < 45, "20 to 44", "45 to 64"),
+        "Decile": decile,
+        "harm": harm,
+    }
+)
+adults = everybody.filter(pl.col("Age").is_between(20, 64))
+(HERE / "published").mkdir(exist_ok=True)
+for name, people, by, count in (
+    ("people_by_age", everybody, ["Sex", "Age"], "Population"),
+    ("people_by_deprivation", adults.slice(2500), ["Decile"], "Population"),  # Of another year.
+    ("patients_by_age", adults.filter("harm"), ["Sex", "Age group"], "Number"),
+    ("patients_by_deprivation", adults.filter("harm"), ["Decile"], "Number"),
+):
+    people.group_by(by).len(count).sort(by).write_csv(HERE / f"published/{name}.csv")
 
 truth = units[(age >= 20) & (age <= 64)].mean()
 print(f"Response rate {len(rows) / in_range:.2f}; true mean at ages 20 to 64, {truth:.2f}")

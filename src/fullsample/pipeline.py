@@ -96,6 +96,12 @@ def numbered_study(wave: BaseWave) -> Study:
     )
 
 
+def uncounted_study(wave: BaseWave) -> Study:
+    """The study after the methods' own steps, before its cells are counted."""
+    own = (method.step for method in wave.methods() if method.step)
+    return reduce(lambda study, step: _step(step, study), own, read_study(wave))
+
+
 def prepare(wave: BaseWave, checks: bool = True) -> Study:
     """The first half of `analyse`: the study as it stands before any method plans."""
     with _InProcess() as here:

@@ -21,7 +21,8 @@ def test_the_tutorial_ends_in_a_report(tmp_path):
     wave, text = tmp_path / "wave.toml", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "toml":
-            wave.write_text(wave.read_text().replace("[survey]\n", f"[survey]\n{block}"))
+            draft = max(tmp_path.glob("*.toml"), key=lambda each: each.stat().st_mtime)
+            draft.write_text(draft.read_text().replace("[survey]\n", f"[survey]\n{block}"))
         for line in re.findall(r"^\$ fullsample (.*)", block, re.MULTILINE):
             subprocess.run([*COMMAND, *line.split()], cwd=tmp_path, check=True, timeout=600)
 
@@ -30,6 +31,14 @@ def test_the_tutorial_ends_in_a_report(tmp_path):
     estimates = pl.read_parquet(version / "tables/estimates.parquet").filter(domain="all")
     means = dict(estimates.select("scenario", "estimate").rows())
     assert means["MAR"] > means["weighted"]
+
+    second = tmp_path / "results/margins/v0001"
+    assert "The published tables" in (second / "report.html").read_text(encoding="utf-8")
+    rows = pl.read_parquet(second / "tables/estimates.parquet").filter(domain="all", scenario="MAR")
+    assert abs(rows["estimate"].item() - means["MAR"]) < 0.2 * (means["MAR"] - means["weighted"])
+    assert pl.read_parquet(second / "tables/margins.parquet")["difference"].max() == pytest.approx(
+        0.006, abs=5e-4
+    )
 
     answered = wave.read_text()
     for key, error, says in ("reverse", CheckError, "simd5"), ("missing", InputError, "units"):

@@ -140,6 +140,34 @@ def test_the_cells_bands_and_keep_hold_in_every_table_that_has_the_column():
         study(usual()[:2], cells=cells)
 
 
+def test_a_table_that_cannot_be_cut_down_or_checked_is_warned_of():
+    cells = {**CELLS, "bands": {"age_group": ["20-39", "40-59"]}}
+    young = counts("deprivation", among=people().filter(pl.col("age") < 60))
+    notes = study([usual()[0], margin(young), usual()[3]], cells=cells).tables["notes"]
+    assert notes.filter(level="warning")["subject"].to_list() == ["margin.3"]
+
+
+def test_a_table_may_be_one_number():
+    total = pl.DataFrame({"count": [people()["harm"].sum()]})
+    tables = study(
+        [*usual()[:2], margin(total, **PATIENTS), margin(counts("sex").sum()[["count"]])],
+        checks=True,
+    ).margins
+    assert_counts_everybody_rightly(tables[2])
+    assert tables[3].level_of(people()).tolist() == [0] * len(people())
+
+
+def test_those_outside_where_need_no_value_and_no_band():
+    everybody = people().with_columns(ward=pl.when(pl.col("harm") == 1).then("region"))
+    rows, ill = everybody.filter("took_part"), counts("ward", among=everybody.filter(harm=1))
+    old = counts("age", among=banded(people(), 0, 65, 72)).slice(1)
+    given = [*usual(), margin(ill, **PATIENTS), margin(old, where={"age": "65+"})]
+    found = study(given, rows, checks=True)
+    assert_counts_everybody_rightly(found.margins[4], everybody)
+    level = found.margins[5].level_of(found.survey)
+    assert level.tolist() == (np.searchsorted([65, 72], rows["age"], side="right") - 1).tolist()
+
+
 def test_where_takes_a_range():
     table = counts("region", among=people().filter(pl.col("age") < 65))
     found = study([*usual(), margin(table, where={"age": "20-64"})])

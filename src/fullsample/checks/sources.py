@@ -52,7 +52,7 @@ class Sources:
         if wave.survey is None or not study.cells["participants"].sum():
             return None
         survey = SurveyData.of(study, order_by=(), weight=wave.survey.weight)
-        needed = [*columns, *(column for table in study.margins for column in table.columns)]
+        needed = [*columns, *(c for table in study.margins if table.whole for c in table.columns)]
         survey = survey.subset(survey.complete(needed) & (survey.weight > 0))
         if not len(survey):
             return None

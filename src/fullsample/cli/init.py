@@ -10,7 +10,7 @@ def init(*files: Path, out: Path = Path("wave.toml")) -> None:
     """Draft a commented wave file from your files.
 
     Args:
-        files: The survey, the population, and any registers.
+        files: The survey, the population or its published tables, and any registers; or a folder.
         out: The wave file to write. It must not be there yet.
     """
     if not files:

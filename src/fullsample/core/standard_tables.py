@@ -37,7 +37,7 @@ MARGINS = TableSpec(
         "margin": roles.label(heading="Table"),
         "variables": roles.label(heading="By"),
         "among": roles.label(heading="Counts"),
-        "total": roles.count(heading="Its own total"),
+        "total": roles.denominator(heading="Its own total"),
         "used": roles.count(heading="Total used"),
         "difference": roles.figure(),
         "largest_change": roles.figure(),
@@ -68,7 +68,7 @@ MARGIN_LABELS = TableSpec(
         "place": roles.internal(int),
         "partial": roles.internal(bool),
     },
-    restricted=True,
+    released=False,
 )
 
 POPULATION = TableSpec(

@@ -7,9 +7,10 @@ from functools import cached_property
 import polars as pl
 
 from fullsample.core.rules import Rule
-from fullsample.core.standard_tables import CHECKS
+from fullsample.core.standard_tables import ASSOCIATIONS_KNOWN, CHECKS, MARGINS
 from fullsample.core.sums import Sum
 from fullsample.core.view import Row, View
+from fullsample.disclosure.margins import without_fitted_shares
 from fullsample.disclosure.notes import RELEASED_NOTES
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.population import RELEASED_POPULATION, with_cells_named
@@ -64,13 +65,14 @@ def candidates(view: View, policy: Policy) -> View:
     """A version's tables, restricted ones included, as its methods hand them over for release."""
     for method in view.wave.methods():
         view = view.with_tables(method.for_release(view, policy.threshold))
-    return with_cells_named(view)
+    return with_cells_named(without_fitted_shares(view))
 
 
 def candidate_tables(view: View, policy: Policy) -> dict[str, Candidate]:
     """Each of the `candidates` that has a rule."""
     rules = {name: rule for each in view.wave.methods() for name, rule in each.rules.items()}
-    rules |= {s.name: s.rule for s in (RELEASED_POPULATION, CHECKS, RELEASED_NOTES) if s.rule}
+    shared = (RELEASED_POPULATION, MARGINS, ASSOCIATIONS_KNOWN, CHECKS, RELEASED_NOTES)
+    rules |= {s.name: s.rule for s in shared if s.rule}
     found = {}
     for name, rule in rules.items():
         table = view.tables.get(name, pl.DataFrame())

@@ -25,6 +25,7 @@ from fullsample.disclosure.remainders import REMAINDERS, remainders
 from fullsample.disclosure.same_people import same_people
 from fullsample.disclosure.second_round import SecondRound
 from fullsample.disclosure.secondary import Reasons, withhold_until_safe
+from fullsample.readers.margins.stored import stored_margins
 from fullsample.stats.factors import MISSING
 
 Published = Mapping[str, Sequence[int]]
@@ -112,6 +113,8 @@ def clear(view: View, policy: Policy, earlier: Sequence[Decided] = ()) -> Cleare
             for total in row
         )
         groupings = {tuple(total.domain.labels) for total in sums}
+        cell_columns = set(view.wave.cells.columns if view.wave.cells else ())
+        groupings |= {tuple(cell_columns & {*each.variables}) for each in stored_margins(view)}
         small = cells_to_withhold(view, cells.published(), groupings, policy)
         cells.withhold((row, "the margins would give a small cell away") for row in small)
     if notes := found.get("notes"):

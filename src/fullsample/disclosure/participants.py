@@ -18,6 +18,7 @@ from fullsample.disclosure.basis import BASIS, CONSENTED
 from fullsample.disclosure.weightings import adjusted_weights
 from fullsample.readers.answers import event_labels
 from fullsample.readers.asked import asked
+from fullsample.readers.margins.stored import stored_margins
 from fullsample.readers.sub_sample import sub_sample_design_weights
 from fullsample.stats.factors import Factor
 from fullsample.stats.types import Flags, Floats, Ints
@@ -35,6 +36,7 @@ class RealPeople:
         self.answered: Callable[[str], Flags] = cache(self._answered)
         self.counted: Callable[[str, Counted | None], Flags | None] = cache(self._counted)
         self.numbers: Callable[[str], Floats] = cache(self._numbers)
+        self._margins = stored_margins(view)
         self._members = cache(self._find_members)
         self._having = cache(self._find_having)
         self._weights = cache(self._find_weights)
@@ -154,7 +156,9 @@ class RealPeople:
         if weighting.adjusted_to:
             answered = self.answered(variable) if weighting.adjusted_to == "asked" else weight > 0
             population = self.view.tables.get("population")
-            weight = adjusted_weights(weighting, weight, self.rows, answered, population)
+            weight = adjusted_weights(
+                weighting, weight, self.rows, answered, population, self._margins
+            )
         return np.asarray(weight / (weight.mean() or 1))
 
     def _sub_sample_design_weights(self, survey: Survey, own: Floats) -> Floats:

@@ -5,11 +5,13 @@ goes a little further towards each cell's own count. So it is taken as the raked
 part of the way to the cells and varied by a few per cent, which makes it an equation of its own.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from fullsample.core.margins import MarginTable
 from fullsample.core.sums import Weighting
 from fullsample.stats.factors import combinations, dense_ranks
 from fullsample.stats.streams import stream
@@ -29,8 +31,12 @@ def adjusted_weights(
     people: pl.DataFrame,
     answered: Flags,
     population: pl.DataFrame | None,
+    published: Sequence[MarginTable] = (),
 ) -> Floats:
-    """By iterative proportional fitting (Deming and Stephan, 1940), for every row of `people`."""
+    """By iterative proportional fitting (Deming and Stephan, 1940), for every row of `people`.
+
+    A wave that has `published` margins is raked to those, whatever the estimator's own are.
+    """
     if weighting.own_share < 1:
         whole, before = (
             adjusted_weights(each, weight, people, answered, population)
@@ -61,9 +67,13 @@ def adjusted_weights(
         return np.asarray(np.divide(target * scale, held, out=np.ones(len(held)), where=usable))
 
     margins = [groups(margin) for margin in weighting.margins]
+    if weighting.adjusted_to == "population" and published:
+        margins = [*(margins if population is not None else ()), *_levels(published, people)]
     for _ in range(_SWEEPS):
         for group, target in margins:
             weight = weight * shortfall(group, target)[group]
+    if weighting.adjusted_to == "population" and published and population is None:
+        wanted = weight  # The cells' counts are no more than the raked weights' sums.
     if weighting.model:
         cell, target = groups(columns)
         size = np.bincount(cell, answered, len(target))
@@ -71,6 +81,14 @@ def adjusted_weights(
         factor = shortfall(cell, target) ** (size / (size + _HALF_WAY_AT)) * (1 + variation)
         weight = weight * factor[cell]
     return weight
+
+
+def _levels(tables: Sequence[MarginTable], people: pl.DataFrame) -> Iterator[tuple[Ints, Floats]]:
+    """Each person's group and each group's count. Those outside a `where` are the first group."""
+    total = next(table for table in tables if table.whole).people.sum()
+    for table in tables:
+        rest = 0 if table.whole else max(total - table.people.sum(), 0)
+        yield table.level_of(people) + 1, np.r_[rest, table.people]
 
 
 def _codes(values: pl.Series) -> Ints:

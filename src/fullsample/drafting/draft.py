@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from fullsample.core.errors import Faults
+from fullsample.core.errors import Faults, InputError
 from fullsample.core.text import first_few
-from fullsample.drafting.pairing import line_up
+from fullsample.drafting.margins import are_margins, margin_sections
+from fullsample.drafting.pairing import line_up, pairs_of
 from fullsample.drafting.population import CountsDraft
 from fullsample.drafting.profile import Profile
 from fullsample.drafting.questions import DESIGN, corrections
@@ -16,12 +17,14 @@ _PREFACE = (
     "A draft. Check each GUESS and answer each QUESTION (to use a line under one, remove its #). "
     "Then run fullsample check on this file."
 )
+_DATA = {".csv", ".tsv", ".gz", ".px", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods"}
+_DATA |= {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
 
 
 def draft(files: Sequence[Path], folder: Path) -> str:
     """The text of a wave file that is to lie in `folder`."""
     faults, profiles = Faults(), []
-    for file in files:
+    for file in _in_folders(files):
         with faults.gather():
             profiles.append(Profile.of(file.absolute()))
     faults.raise_any()
@@ -34,6 +37,11 @@ def draft(files: Sequence[Path], folder: Path) -> str:
     listings = [p for p in rest if not p.is_counts]
     survey = min(listings, key=lambda p: (not p.first("weight"), len(p.table.rows)), default=None)
     people = max((p for p in rest if p is not survey), key=lambda p: p.is_counts, default=None)
+    tables = [p for p in rest if p.is_counts and survey and pairs_of(survey, p)]
+    if survey and are_margins(survey, tables):
+        people = None
+    elif survey and tables:
+        people, tables = max(tables, key=lambda p: len(pairs_of(survey, p))), []
 
     top, ours, theirs = (
         DraftSection("", comment(_PREFACE)),
@@ -48,7 +56,7 @@ def draft(files: Sequence[Path], folder: Path) -> str:
             for key, item in profile.layout.items():
                 section.guess(key, item)
             sections.append(section)
-        else:
+        elif not tables:
             top.ask(f"Which file is the {section.title}? None of these looks like it.")
     if survey:
         for role in DESIGN:
@@ -73,13 +81,28 @@ def draft(files: Sequence[Path], folder: Path) -> str:
     if people:
         cells, shared = line_up(survey, people, table, ours, theirs)
         sections.append(cells)
+    if survey and tables:
+        margins, shared = margin_sections(survey, tables, ours, path)
+        sections += margins
     if survey:
         sections += corrections(survey, ours, shared)
     others = DraftSection("")
-    for profile in (p for p in profiles if p is not survey and p is not people):
+    for profile in (p for p in profiles if not any(p is q for q in (survey, people, *tables))):
         others.ask(f"What is {profile.path.name} for? It has: {first_few(profile.columns, 12)}.")
         others.lines += _register_line(profile, path(profile))
     return "\n\n".join(filter(None, map(str, [*sections, others]))) + "\n"
+
+
+def _in_folders(files: Sequence[Path]) -> list[Path]:
+    """With each folder's files of data in its place."""
+    found = []
+    for file in files:
+        inside = sorted(file.iterdir()) if file.is_dir() else []
+        data = [f for f in inside if f.suffix.lower() in _DATA and f.name[0] not in ".~"]
+        if file.is_dir() and not data:
+            raise InputError(f"The folder {file} has no file of data. Name the files themselves.")
+        found += data or [file]
+    return found
 
 
 def _state_replicates(survey: Profile, section: DraftSection) -> None:

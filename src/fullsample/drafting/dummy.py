@@ -1,11 +1,13 @@
 """Made-up tables for every file that a wave names. They share one made-up population."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
+from fullsample.core.errors import InputError
 from fullsample.core.labels import find, span
 from fullsample.core.replicates import Replicates
 from fullsample.core.settings import Kind
@@ -16,6 +18,8 @@ from fullsample.methods.linkage.settings import both
 from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import windows_of
 from fullsample.readers.kinds import FRAMES, settle
+from fullsample.readers.margins.bands import within
+from fullsample.readers.margins.files import MarginFile
 from fullsample.readers.study import wanted_columns
 from fullsample.readers.table import is_pattern
 from fullsample.stats.streams import stream
@@ -62,6 +66,8 @@ class World:
             return pl.Series(name, self.ages())
         if kind == "label" or name in self.filters or (survey and name in survey.categorical):
             labels = levels(wave, name)[0]
+            for wanted in (label for each in wave.margin for label in each.where.get(name, ())):
+                labels = labels if _meant(wanted, labels) else [*labels, wanted]
             usual = None
             if wave.cells and name in wave.cells.outcomes:
                 usual = find(wave.cells.no_event.get(name, labels[0]), labels)
@@ -106,7 +112,13 @@ def dummies(wave: Wave) -> list[Dummy]:
     """Each source with its table, in the wave's own names and labels."""
     wave = wave.agreed()
     world = World(wave)
-    found = [*_survey(world), *_populations(world), *_linkage(world), *_graphs(world)]
+    found = [
+        *_survey(world),
+        *_populations(world),
+        *_margins(world),
+        *_linkage(world),
+        *_graphs(world),
+    ]
     return found + ([*_events(world, wave.records)] if wave.records else [])
 
 
@@ -115,6 +127,10 @@ def _survey(world: World) -> Iterator[Dummy]:
     if not wave.survey:
         return
     frame = world.shared("survey")
+    chosen = (column for each in wave.margin for column in each.where)
+    frame = frame.with_columns(
+        world.frame({c: "label" for c in chosen if c not in wave.supplied().survey})
+    )
     if wave.survey.consent:
         agreed = world.rng("consent").random(PEOPLE) < 0.9
         frame = frame.with_columns(pl.Series(wave.survey.consent, agreed.astype(int)))
@@ -163,6 +179,43 @@ def _populations(world: World) -> Iterator[Dummy]:
             if records.exit_date:
                 frame = frame.with_columns(pl.lit(None, pl.Date).alias(records.exit_date))
         yield source, _counted(frame, source.count_column) if source.count_column else frame
+
+
+def _margins(world: World) -> Iterator[Dummy]:
+    """Each has the cell variables of its real file or, where that is not there, all it can."""
+    wave = world.wave
+    left = set(wave.cells.columns if wave.cells and not wave.population else ())
+    left -= {column for each in wave.margin for column in each.where}
+    found = []
+    for number, source in enumerate(wave.margin, 1):
+        assert wave.cells is not None
+        columns = [*wave.cells.demographics, *(c for c in wave.cells.outcomes if c in left)]
+        with suppress(InputError):
+            table = MarginFile.open(wave, number).table
+            columns = list(filter(table.has, wave.cells.columns))
+        found.append([c for c in columns if c not in source.sum_over])
+    for source, columns in zip(wave.margin, found, strict=True):
+        if not source.where:
+            columns += sorted(left.difference(*found))
+        everybody = world.frame(dict.fromkeys((*columns, *source.where), "label")).cast(pl.String)
+        for column, wanted in source.where.items():
+            labels = everybody[column].unique().to_list()
+            inside = [label for each in wanted for label in _meant(each, labels)]
+            everybody = everybody.filter(everybody[column].is_in(inside))
+        count = source.count_column or ""
+        yield (
+            source,
+            _counted(everybody[columns], count)
+            if columns
+            else pl.DataFrame({count: [len(everybody)]}),
+        )
+
+
+def _meant(wanted: str, labels: list[str]) -> list[str]:
+    """The labels that one of `where` stands for."""
+    ends = span(wanted)
+    inside = [x for x in labels if ends and (own := span(x)) and within(own, ends)]
+    return [same] if (same := find(wanted, labels)) else inside
 
 
 def _counted(people: pl.DataFrame, count: str) -> pl.DataFrame:

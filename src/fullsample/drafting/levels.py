@@ -27,7 +27,7 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
         return list(wave.cells.bands[column]), True
     if column in wave.derive and len(labels := expressions(wave)[column].labels) > 1:
         return list(labels), True
-    for source in filter(None, (wave.survey, wave.population)):
+    for source in filter(None, (wave.survey, wave.population, *wave.margin)):
         if column in source.reverse:
             return [
                 str(i) for i in range(source.reverse[column][0], source.reverse[column][1] + 1)

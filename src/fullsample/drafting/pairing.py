@@ -22,7 +22,7 @@ def line_up(
 ) -> tuple[DraftSection, list[str]]:
     """Add to both files' sections. Returns [cells] and its variables."""
     cells, demographics, outcomes = DraftSection("[cells]"), list[str](), list[str]()
-    pairs, bands, events = _pairs(survey, people), {}, {}
+    pairs, bands, events = pairs_of(survey, people), {}, {}
     if table:
         for column, other in list(pairs.items())[::-1]:
             if not all(table.crosses(other, each) for each in pairs.values() if each != other):
@@ -67,7 +67,7 @@ def line_up(
     return cells, demographics + outcomes
 
 
-def _pairs(survey: Profile | None, people: Profile) -> dict[str, str]:
+def pairs_of(survey: Profile | None, people: Profile) -> dict[str, str]:
     """The population's column for each of the survey's; with no survey, for the usual ones."""
     usual = {role: c for role in ("sex", "age", "deprivation") if (c := people.first(role))}
     if survey is None:

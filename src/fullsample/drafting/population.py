@@ -40,6 +40,14 @@ class CountsDraft:
             commas = codes(self.table, self.count).str.contains(",").any()
             self.section.guess("decimal", "." if commas else ",", "counts are whole numbers")
 
+    def total(self) -> float:
+        """The people in the rows that are kept, and are not marked as totals."""
+        counts = self._counts()
+        for column in self.people.variables:
+            marked = self._keys([column])["0"].is_in(list(self._marked(column)))
+            counts = counts if marked.all() else counts * ~marked
+        return float(counts.sum())
+
     def crosses(self, one: str, other: str) -> bool:
         """Whether some row is a total of neither column."""
         marks = [self._keys([c])["0"].is_in(list(self._marked(c))) for c in (one, other)]

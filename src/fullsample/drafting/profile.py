@@ -218,6 +218,9 @@ class Profile:
             c for c in common if meaning.of(c) and not (is_total_word(c) or c[0] == "-")
         )
 
+    def holders(self, column: str, code: str) -> int:
+        return int((codes(self.table, column) == code).sum())
+
     def labels(self, column: str) -> list[str]:
         """The same, by their value labels where all have one."""
         names, found = Recode(self.table, column).book.names, self.codes(column)

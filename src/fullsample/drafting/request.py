@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from fullsample.core.errors import SettingsError
 from fullsample.drafting.levels import levels
+from fullsample.drafting.useful_tables import most_useful_tables
 from fullsample.drafting.vocabulary import seems
 from fullsample.methods.records import codes
 from fullsample.methods.records.settings import Records
@@ -32,7 +33,10 @@ def request_files(wave: Wave) -> dict[str, str]:
     """The text of each file, by its name."""
     if not wave.cells:
         raise SettingsError("A request is for the cells of a wave. Add [cells] to the wave file.")
-    found = {column: levels(wave, column) for column in wave.cells.columns}
+    ranked = most_useful_tables(wave)
+    columns = ranked[0] if ranked else wave.cells.columns
+    outcomes = [name for name in wave.cells.outcomes if name in columns]
+    found = {column: levels(wave, column) for column in columns}
     if (size := math.prod(len(labels) for labels, _ in found.values())) > limits.CELLS:
         raise SettingsError(f"[cells] makes {size:,} cells, past the limit of {limits.CELLS:,}.")
     source = wave.population
@@ -44,6 +48,7 @@ def request_files(wave: Wave) -> dict[str, str]:
     lines = [
         f"# Request for population counts: {wave.name}\n",
         f"Please fill in the last column of `cells.csv`, which has {size:,} rows.\n",
+        *([_why(ranked)] if ranked else []),
         "## Variables",
     ]
     for column, (labels, known) in found.items():
@@ -56,16 +61,22 @@ def request_files(wave: Wave) -> dict[str, str]:
     lines += [f"- Only people whose `{c}` is {', '.join(v)}." for c, v in wave.cells.keep.items()]
     lines.append("\n## People and outcomes")
     if wave.records:
-        definitions, listed = _outcomes(wave.records, wave.cells.outcomes)
+        definitions, listed = _outcomes(wave.records, outcomes)
         lines += definitions
         files["codes.csv"] = _csv(["outcome", "records", "system", "code", "label"], listed)
     else:
         lines.append(f"- Everybody alive and resident on {TO_FILL}, by their age on that day.")
         lines += [
             f"- `{name}`: {TO_FILL}: its codes, and its first and last day, as for the survey."
-            for name in wave.cells.outcomes
+            for name in outcomes
         ]
     return {"request.md": "\n".join([*lines, _RULES]), **files}
+
+
+def _why(ranked: Sequence[Sequence[str]]) -> str:
+    first, *rest = (" by ".join(f"`{column}`" for column in each) for each in ranked[:4])
+    said = f"Of the tables that are not published, {first} would add most to our estimates."
+    return said + f" Next, in order, would come: {'; '.join(rest)}." * bool(rest) + "\n"
 
 
 def _outcomes(records: Records, wanted: Sequence[str]) -> tuple[list[str], list[Sequence[str]]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError
-from fullsample.core.inputs import Cells
+from fullsample.core.inputs import Cells, Margin
 from fullsample.core.labels import names_age, span
 from fullsample.core.notes import Note
 from fullsample.core.settings import Kind
@@ -100,7 +100,7 @@ def read_rows(
             if not is_among(table, column, [*source.keep, *source.drop]):
                 refuse_early_end(table, column, counts, ages_reached[column])
     reading = read_people(table, columns, banded, cells.columns if cells else (), faults)
-    frame = reading.frame.with_columns(counts.alias(count))
+    frame = pl.DataFrame([*reading.frame, counts.alias(count)])
     if summed or banded or source.recode or source.deciles:
         keys = _keys(table, [*columns, *summed])
         if not columns or keys.n_unique() > len(set(reading.frame.iter_rows())):
@@ -150,11 +150,12 @@ def _summed_columns(
         if keys.with_columns(labels.alias("more")).n_unique() >= 1.5 * groups
     ]
     if apart and strict:
+        renamed = " If the survey has it under another name, give that name under `columns`."
         raise InputError(
             f"{table.name} has several rows for each cell, which differ in "
             f"{first_few([repr(each) for each in apart], 5)}. Choose one with keep = "
             f'{{ "{apart[0]}" = "..." }} or, if they are different people, add them up with '
-            f'sum_over = ["{apart[0]}"].'
+            f'sum_over = ["{apart[0]}"].{renamed * isinstance(source, Margin)}'
         )
     return summed
 

@@ -34,6 +34,12 @@ NOT_IN_RANGE = NoteCode(
 )
 FILTERED = NoteCode("filtered", "Rows were left out by keep or drop.")
 OUTSIDE_BANDS = NoteCode("outside_bands", "Rows outside the bands of '{column}' were left out.")
+NOT_CUT_DOWN = NoteCode(
+    "not_cut_down",
+    "[cells] leaves people out by '{column}', but this table has no such column. Unless it is for "
+    "just those who are kept, it counts too many.",
+    "warning",
+)
 LABEL_FILLED_DOWN = NoteCode("label_filled_down", "A blank label was read as the one above it.")
 BLANK_AS_CATEGORY = NoteCode(
     "blank_as_category",

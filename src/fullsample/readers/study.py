@@ -29,7 +29,7 @@ from fullsample.readers.indicators import (
     refuse_undeclared_codes,
 )
 from fullsample.readers.kinds import FRAMES, settle
-from fullsample.readers.margins.files import MarginFile, first_spellings, survey_aliases
+from fullsample.readers.margins.files import MarginFile, first_spellings, note_uncut, survey_aliases
 from fullsample.readers.meaning import Recode, codes, distinct
 from fullsample.readers.participants import RowParts
 from fullsample.readers.people import TypedFile, in_bands, read_people
@@ -79,6 +79,7 @@ def read_study(wave: BaseWave, numbered: bool = False) -> Study:
             counted[each.key] = each.read(wave, known)
     faults.raise_any()
 
+    note_uncut(wave, margins)
     files = [*read.values(), *first_spellings(margins, counted, read.get("population"))]
     frames = [each.frame for each in files]
     frames = spelt_alike(frames, [each.names for each in files], _ids(wave))[: len(read)]
@@ -196,8 +197,7 @@ def _survey(
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)
     reached = {column: age_reached(table, column) for column in bands if names_age(column)}
-    unused = {column: parts.unused(column) for column in in_own_bands}
-    more = [column for each in margins for column in each.survey_bands(table, unused)]
+    more = [column for each in margins for column in each.survey_bands(table)]
     return replace(read, frame=read.frame.with_columns(more), ages_reached=reached), parts
 
 

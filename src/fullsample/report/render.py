@@ -6,6 +6,7 @@ from typing import Any
 from fullsample.core.method import Method
 from fullsample.core.view import Section, View
 from fullsample.report import common
+from fullsample.report.margins import margins_section
 from fullsample.report.page import page
 from fullsample.report.parts import bullets, columns_of, table
 
@@ -20,6 +21,7 @@ def render(view: View, provenance: Mapping[str, Any], status: str = CONFIDENTIAL
         Section(
             "Whom it covers", [bullets(covers)] if (covers := provenance.get("covers")) else []
         ),
+        margins_section(view),
         common.notes(view),
         common.checks(view),
         common.methods(view, own),

@@ -81,7 +81,7 @@ def analyses(study: Study, section: SelectionBias) -> tuple[list[BiasAnalysis], 
     matched = _matched(z, survey.weight, known[0].moments, auxiliaries)
     # Matched means leave the slopes' index standing, since that rests on covariances.
     calibrated = bool(matched.all()) and not section.predictors
-    said = list(_on_sources(study.wave, section, subject))
+    said = list(_on_sources(study.wave, section, subject, known[0].means_only))
     if not calibrated and (adjusted := matched & ~_fixed_by_strata(survey, z)).any():
         said.append(notes.PARTLY_CALIBRATED(subject, columns=auxiliaries.quoted(adjusted)))
 
@@ -164,11 +164,13 @@ def _fixed_by_strata(survey: SurveyData, z: Floats) -> Flags:
     return np.asarray((z == z[first[stratum]]).all(axis=0))
 
 
-def _on_sources(wave: BaseWave, section: SelectionBias, subject: str) -> Iterator[Note]:
+def _on_sources(
+    wave: BaseWave, section: SelectionBias, subject: str, means_only: bool
+) -> Iterator[Note]:
     survey = wave.survey
     if survey and survey.weight and not (survey.design_weight or survey.equal_probability):
         yield notes.UNWEIGHTED(subject)
-    if section.published and not section.published.covariances:
+    if means_only:
         yield notes.MEANS_ONLY(subject)
     uncounted = section.published or (wave.population and wave.population.weight)
     if uncounted and not section.population_size:

@@ -11,10 +11,12 @@ from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.errors import Faults, InputError
 from fullsample.core.labels import find, fold
 from fullsample.core.study import Study, weights
+from fullsample.core.text import listed
 from fullsample.methods.selection_bias.data import Auxiliaries, categories, is_a_table_of_cells
 from fullsample.methods.selection_bias.moments import WeightedMoments
 from fullsample.methods.selection_bias.settings import Published, SelectionBias, Truth
 from fullsample.readers.answers import read_answers
+from fullsample.readers.margins.known import people_by
 from fullsample.stats.factors import Factor
 from fullsample.stats.groupings import groupings
 from fullsample.stats.types import Floats, Ints
@@ -52,12 +54,39 @@ def populations(
     """The whole population, then each domain of `by`."""
     if section.published:
         found = [_from_published(section, section.published, survey, auxiliaries)]
+    elif section.from_margins(study.wave):
+        found = _from_margins(study, section, survey, auxiliaries)
     else:
         found = _from_rows(study, section, survey, auxiliaries)
     if isinstance(section.truth, Truth):
         stated = {section.variable[0]: (section.truth.mean, section.truth.sd)}
         found[0] = replace(found[0], truth=stated)
     return found
+
+
+def _from_margins(
+    study: Study, section: SelectionBias, survey: pl.DataFrame, auxiliaries: Auxiliaries
+) -> list[KnownPopulation]:
+    """A table that has every column is a table of cells. Otherwise only the shares are known."""
+    columns = list(dict.fromkeys(section.columns + section.grouping))
+    if (cells := people_by(study, columns)) is not None:
+        counted = replace(study, population=cells, population_count=cells.columns[-1])
+        return _from_rows(counted, section, survey, auxiliaries)
+    means, size = dict[str, float | dict[str, float]](), 0.0
+    for column in columns:
+        if (rows := people_by(study, [column])) is None:
+            raise InputError(
+                f"[[selection_bias]]: no [[margin]] counts people by each label of '{column}'. Add "
+                "one that does, or leave the column out."
+            )
+        means[column], size = dict(rows.rows()), float(rows.to_series(1).sum())
+    if section.by or section.predictors or section.r_indicator:
+        raise InputError(
+            "[[selection_bias]]: by, predictors and r_indicator need one [[margin]] that counts "
+            f"everybody by {listed(columns)} together. Add it, or take them out."
+        )
+    published, sized = Published.model_construct(means=means), {"population_size": size}
+    return [_from_published(section.model_copy(update=sized), published, survey, auxiliaries)]
 
 
 def _from_rows(

@@ -132,6 +132,10 @@ class SelectionBias(IndicatorSettings):
         """Whether a plain regression makes the proxy, and is cross-validated."""
         return self.cross_validate and not (self.proxy or self.elastic_net)
 
+    def from_margins(self, wave: BaseWave) -> bool:
+        """Whether [[margin]] is all that it knows of the population."""
+        return bool(wave.margin) and not (wave.population or self.published)
+
     def needs(self, wave: BaseWave) -> Needs:
         shared: dict[str, Kind] = dict.fromkeys(self.columns, "auto")
         for source in filter(None, (wave.survey, wave.population)):
@@ -141,6 +145,8 @@ class SelectionBias(IndicatorSettings):
         for name, mean in self.published.means.items() if self.published else ():
             if name in shared and isinstance(mean, dict):
                 shared[name] = "label"
+        if self.from_margins(wave):
+            shared = dict.fromkeys(shared, "label")
         shared |= dict.fromkeys(self.grouping, "label")
         variables = {each.column: each.read_as for each in self.indicators}
         survey = shared | variables
@@ -178,8 +184,15 @@ class SelectionBias(IndicatorSettings):
         return self
 
     def check_against(self, wave: BaseWave) -> None:
-        if not wave.survey or not (wave.population or self.published):
-            raise ValueError("[[selection_bias]] needs [survey], and [population] or `published`.")
+        if not wave.survey or not (wave.population or wave.margin or self.published):
+            raise ValueError(
+                "[[selection_bias]] needs [survey], and [population], [[margin]] or `published`."
+            )
+        if self.from_margins(wave) and (self.proxy or self.among or self.truth is True):
+            raise ValueError(
+                "[[selection_bias]]: proxy, among and `truth = true` need [population], and do not "
+                "go with [[margin]] alone."
+            )
         cells = wave.cells.columns if wave.cells else ()
         lost = [column for column in self.needs(wave).population if column not in cells]
         if wave.supplied().population and lost:
@@ -188,8 +201,10 @@ class SelectionBias(IndicatorSettings):
                 f"[cells]. Add {', '.join(lost)} there, or assess selection bias in its own wave."
             )
         counted = not self.published and wave.population and not wave.population.weight
+        counted = counted or self.from_margins(wave)
         if counted and self.population_size:
-            raise ValueError("[[selection_bias]]: remove population_size; [population] gives it.")
+            source = "[population]" if wave.population else "[[margin]]"
+            raise ValueError(f"[[selection_bias]]: remove population_size; {source} gives it.")
         if self.r_indicator and not counted and not self.population_size:
             raise ValueError("[[selection_bias]]: r_indicator needs population_size here.")
         asked = [(v, s.kind, s.predictors) for s in wave.all(SelectionBias) for v in s.variable]

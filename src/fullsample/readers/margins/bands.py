@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 Span = tuple[float, float]
+NO_BAND = "(in no band)"
 
 
 def band_label(ends: Span) -> str:

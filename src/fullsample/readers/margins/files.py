@@ -1,6 +1,6 @@
 """Read each [[margin]] over the variables that the survey has too, in bands that both can tell."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -12,8 +12,17 @@ from fullsample.core.inputs import Cells, Margin
 from fullsample.core.labels import fold, names_age, span
 from fullsample.core.margins import MarginCounts
 from fullsample.core.wave import BaseWave
+from fullsample.readers import notes
 from fullsample.readers.counts import open_rows, read_rows
-from fullsample.readers.margins.bands import Span, band_label, crossing, overlap, widened, within
+from fullsample.readers.margins.bands import (
+    NO_BAND,
+    Span,
+    band_label,
+    crossing,
+    overlap,
+    widened,
+    within,
+)
 from fullsample.readers.meaning import Recode, codes, declared, distinct, is_among, mapped
 from fullsample.readers.people import TypedFile
 from fullsample.readers.rows import banded, filtered, is_time, spans_in, unread_labels
@@ -67,6 +76,9 @@ class MarginFile:
         cells, renamed = _cells(wave), {}
         for heading in self.headings:
             if name := _shared(wave, self.table, heading, survey, [*cells.columns, *names]):
+                if name == "*" or (name.startswith("^") and name.endswith("$")):
+                    problem = "a margin cannot have a variable of this name. Add it to sum_over."
+                    raise self.table.fault(heading, None, problem)
                 renamed[name] = self.table.header[self.table.place(heading)]
         source = self.source.model_copy(update={"columns": {**self.source.columns, **renamed}})
         own = replace(self, source=source, table=replace(self.table, layout=source))
@@ -118,19 +130,11 @@ class MarginFile:
     def band_column(self, variable: str) -> str:
         return f"{variable} (in the bands of {self.name})"
 
-    def survey_bands(self, survey: Table, unused: Mapping[str, pl.Series]) -> list[pl.Series]:
-        """The survey's new columns. `unused` gives the rows that need no value of a variable."""
-        found = []
+    def survey_bands(self, survey: Table) -> Iterator[pl.Series]:
+        """The survey's new columns."""
         for column in self.own_bands:
             labels, outside = banded(survey, column, dict(self.bands)[column])
-            survey.refuse(
-                column,
-                outside & ~unused[column],
-                f"these people are in none of the bands of {self.name}. Leave them out with keep "
-                "or, if the table is only for some people, say which with where.",
-            )
-            found.append(labels.alias(self.band_column(column)))
-        return found
+            yield labels.set(outside, NO_BAND).alias(self.band_column(column))
 
     def read(self, wave: BaseWave, known: SurveyLabels) -> TypedFile:
         cells = _cells(wave)
@@ -171,6 +175,23 @@ def margin_names(wave: BaseWave) -> list[str]:
         name if names.count(name) == 1 and name else f"margin {i}" + f" ({name})" * bool(name)
         for i, name in enumerate(names, 1)
     ]
+
+
+def note_uncut(wave: BaseWave, margins: Sequence[MarginFile]) -> None:
+    """[cells] cannot leave people out of a table that lacks the column. Its total shows whether it
+    has them only if another table of the same people has the column."""
+    cut = {
+        dict(note.fields)["column"]
+        for each in margins
+        for note in each.table.notes
+        if note.code is notes.OUTSIDE_BANDS
+    }
+    for column in sorted(map(str, cut.union(wave.cells.keep if wave.cells else ()))):
+        checked = [each.source.where for each in margins if each.table.has(column)]
+        checked += [{}] * bool(wave.population)
+        for each in margins:
+            if each.source.where not in checked and column not in each.source.where:
+                each.table.note(notes.NOT_CUT_DOWN, column=column)
 
 
 def first_spellings(

@@ -12,57 +12,75 @@ from fullsample.core.errors import InputError
 from fullsample.core.labels import find, in_order, span
 from fullsample.core.margins import MarginCounts, MarginTable
 from fullsample.core.rare_labels import FEW
-from fullsample.core.study import Study
 from fullsample.core.text import first_few
 from fullsample.readers import limits
-from fullsample.readers.margins.bands import overlap, within
+from fullsample.readers.margins.bands import NO_BAND, overlap, within
 from fullsample.readers.meaning import distinct, mapped
 from fullsample.stats.factors import Factor
 
 
-def in_levels(counts: MarginCounts, survey: pl.DataFrame) -> MarginTable:
-    """The table with a level for each combination of its labels."""
+def in_levels(
+    counts: MarginCounts, survey: pl.DataFrame, exempt: Sequence[str] = ()
+) -> MarginTable:
+    """The table with a level for each combination of its labels.
+
+    Every participant whom it is about needs a value, but in the `exempt` columns.
+    """
     variables = list(dict.fromkeys((*counts.labels.columns, *counts.where)))
-    columns = tuple(counts.banded.get(variable, variable) for variable in variables)
-    level, axes, places = np.zeros(len(counts.people), np.intp), [], []
-    for variable, column in zip(variables, columns, strict=True):
-        held = distinct(survey[column])
-        if variable in counts.labels.columns:
-            labels = counts.labels[variable]
-            spelt = {label: _as_in(held, label) for label in distinct(labels)}
-            factor = Factor.of(mapped(labels, spelt, pl.String))
-            groups = [[label] for label in factor.levels]
-            level = level * len(groups) + factor.codes
+    columns = {variable: counts.banded.get(variable, variable) for variable in variables}
+    axes, places, codes = {}, {}, {}
+    inside = pl.repeat(True, len(survey), eager=True)
+    for variable in sorted(variables, key=lambda each: each not in counts.where):
+        values = survey[columns[variable]]
+        held = [label for label in distinct(values) if label != NO_BAND]
+        if values.filter(inside).has_nulls() and variable not in exempt:
+            raise InputError(
+                f"Some participants have no value of '{variable}', which {counts.name} counts "
+                "people by. Fill it in under [derive], leave them out with drop or, if it is one "
+                f'of the table\'s columns, add it up: sum_over = ["{variable}"].'
+            )
+        if variable not in counts.labels.columns:
+            wanted = in_order(_as_in(held, label) for label in counts.where[variable])
+            axes[variable] = [" or ".join(wanted)]
+            places[variable] = _places(counts.name, variable, dict.fromkeys(wanted, 0), held)
         else:
-            groups = [in_order(_as_in(held, label) for label in counts.where[variable])]
-        axes.append([(variable, " or ".join(group)) for group in groups])
-        places.append(_places(counts, variable, groups, held))
-    if (size := math.prod(map(len, axes))) > limits.CELLS:
+            spelt = {label: _as_in(held, label) for label in distinct(counts.labels[variable])}
+            listed = in_order(spelt.values())
+            if variable not in counts.where:
+                covered = _places(counts.name, variable, dict.fromkeys(listed, 0), held)
+                _refuse_lost(
+                    counts, variable, listed, {*distinct(values.filter(inside))} - {*covered}
+                )
+                listed = in_order([*listed, *(set(held) - covered.keys())])  # These count nobody.
+            factor = Factor.of(mapped(counts.labels[variable], spelt, pl.String), listed)
+            axes[variable], codes[variable] = listed, factor.codes
+            place = {label: i for i, label in enumerate(listed)}
+            places[variable] = _places(counts.name, variable, place, held)
+        if variable in counts.where:
+            inside &= values.is_in(list(places[variable])).fill_null(False)
+    if (size := math.prod(map(len, axes.values()))) > limits.CELLS:
         raise InputError(
             f"{counts.name} has {size:,} combinations of labels, past the limit of "
             f"{limits.CELLS:,}. Add some of its columns up with sum_over."
         )
-    people = counts.people.to_numpy()
+    level, people = np.zeros(len(counts.people), np.intp), counts.people.to_numpy()
+    for variable in variables:
+        level = level * len(axes[variable]) + codes.get(variable, 0)
     order = np.lexsort([people, level])  # So that the sums do not rest on the rows' order.
-    people = np.bincount(level[order], people[order], size).astype(float)
-    domains, where = [*map(Domain, product(*axes))], tuple(counts.where)
-    return MarginTable(counts.name, columns, domains, people, not where, tuple(places), where)
+    return MarginTable(
+        counts.name,
+        tuple(columns.values()),
+        [*map(Domain, product(*([(v, label) for label in axes[v]] for v in variables)))],
+        np.bincount(level[order], people[order], size).astype(float),
+        not counts.where,
+        tuple(places[variable] for variable in variables),
+        tuple(counts.where),
+    )
 
 
-def refuse_uncounted(table: MarginTable, study: Study) -> None:
-    """Every participant whom a table is about needs a level, and one that has people in it."""
-    assert study.wave.cells is not None
-    everybody = pl.concat([study.survey, study.non_consenters], how="diagonal_relaxed")
-    exempt = study.wave.linked_columns().union(study.wave.cells.columns)
-    for variable, column in zip(table.variables, table.columns, strict=True):
-        rows = study.survey if study.wave.cells.outcomes else everybody
-        if column not in exempt and rows[column].has_nulls():
-            raise InputError(
-                f"Some participants have no value of '{variable}', which {table.name} counts "
-                "people by. Fill it in under [derive], leave them out with drop or, if it is one "
-                f'of the table\'s columns, add it up: sum_over = ["{variable}"].'
-            )
-    level = table.level_of(study.survey)
+def refuse_uncounted(table: MarginTable, survey: pl.DataFrame) -> None:
+    """A table must be about some participants, and have people wherever they are."""
+    level = table.level_of(survey)
     held = np.bincount(level[level >= 0], minlength=len(table.people))
     if not held.any():
         raise InputError(
@@ -83,26 +101,32 @@ def _as_in(held: Sequence[str], label: str) -> str:
     return label if label in held else find(label, held) or label
 
 
-def _places(
-    counts: MarginCounts, variable: str, groups: Sequence[Sequence[str]], held: Sequence[str]
-) -> dict[str, int]:
-    """The group that each of the survey's labels is in, by being the same or in its range."""
-    places = {label: i for i, group in enumerate(groups) for label in group}
-    ranges = {x: ends for x in places if (ends := span(x)) and ends[0] < ends[1]}
-    for label in in_order(set(held) - places.keys()):
+def _places(name: str, variable: str, own: dict[str, int], held: Sequence[str]) -> dict[str, int]:
+    """The places of a table's labels, and of each of the survey's that lies in one's range."""
+    places = dict(own)
+    ranges = {label: ends for label in own if (ends := span(label)) and ends[0] < ends[1]}
+    for label in in_order(set(held) - own.keys()):
         ends = span(label)
         for band in (band for band in ranges if ends and overlap(ends, ranges[band])):
             if ends and not within(ends, ranges[band]):
                 raise InputError(
-                    f"{counts.name}: its range {band} of '{variable}' cuts across the survey's "
-                    f"band '{label}'. Give a range whose limits fall between the survey's bands."
+                    f"{name}: its range {band} of '{variable}' cuts across the survey's band "
+                    f"'{label}'. Give a range whose limits fall between the survey's bands."
                 )
-            places[label] = places[band]
-    if variable not in counts.where and (lost := in_order(set(held) - places.keys())):
-        raise InputError(
-            f"{counts.name} has no count for {first_few([*map(repr, lost)])} in '{variable}', "
-            f"which participants have. It has {first_few([repr(g[0]) for g in groups])}. Match the "
-            "labels with recode, add the column up with sum_over or, if the table is only for "
-            "some people, say which with where."
-        )
+            places[label] = own[band]
     return places
+
+
+def _refuse_lost(counts: MarginCounts, variable: str, listed: list[str], lost: set[str]) -> None:
+    some = "if the table is only for some people, say which with where."
+    if NO_BAND in lost:
+        raise InputError(
+            f"By their '{variable}', some participants are in none of the bands of {counts.name}, "
+            f"which are {first_few(listed)}. Leave them out with keep or, {some}"
+        )
+    if lost:
+        raise InputError(
+            f"{counts.name} has no count for {first_few([*map(repr, in_order(lost))])} in "
+            f"'{variable}', which participants have. It has {first_few([*map(repr, listed)])}. "
+            f"Match the labels with recode, add the column up with sum_over or, {some}"
+        )

@@ -1,8 +1,6 @@
 """Turn the margins as they were read into tables that agree, and that hold every participant."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -10,23 +8,26 @@ from fullsample.core.errors import Faults, InputError
 from fullsample.core.margins import MarginCounts, MarginTable
 from fullsample.core.standard_tables import ASSOCIATIONS_KNOWN, MARGINS
 from fullsample.core.study import Study
-from fullsample.core.text import listed
+from fullsample.readers.kinds import with_non_consenters
+from fullsample.readers.margins.known import associations
 from fullsample.readers.margins.levels import in_levels, refuse_uncounted
 from fullsample.readers.margins.reconcile import reconciled
 from fullsample.readers.margins.stored import as_tables
-from fullsample.readers.meaning import distinct
 
 
 def with_margins(study: Study) -> Study:
     """Fill `study.margins` and the tables that describe them, once the cells are counted."""
     wave, faults, given = study.wave, Faults(), []
     assert wave.cells is not None
+    # Whoever has no link has no cell; with no outcome, those who refused linkage count too.
+    exempt = [*wave.supplied().survey, *wave.cells.columns]
+    survey = study.survey if wave.cells.outcomes else with_non_consenters(study).survey
     for counts in (*_population(study), *study.margin_counts):
         with faults.gather():
             if (counts.people < 0).any():
                 raise InputError(f"{counts.name} has a negative count. Ask its publisher for it.")
-            given.append(in_levels(counts, study.survey))
-            refuse_uncounted(given[-1], study)
+            given.append(in_levels(counts, survey, exempt))
+            refuse_uncounted(given[-1], survey)
     faults.raise_any()
     if unknown := [c for c in wave.cells.columns if not any(c in t.variables for t in given)]:
         raise InputError(
@@ -39,7 +40,7 @@ def with_margins(study: Study) -> Study:
     tables = reconciled(given, tolerances)
     return replace(study, margins=tuple(tables)).with_tables(
         MARGINS.from_rows(map(_summary, given, tables)),
-        ASSOCIATIONS_KNOWN.from_tuples(_associations(study, tables)),
+        ASSOCIATIONS_KNOWN.from_tuples(associations(study, tables)),
         as_tables(tables),
     )
 
@@ -66,30 +67,3 @@ def _summary(given: MarginTable, used: MarginTable) -> dict[str, object]:
         "difference": round(used.people.sum() / given.people.sum() - 1, 8) + 0.0,
         "largest_change": round(np.abs(used.people[some] / given.people[some] - 1).max(), 8),
     }
-
-
-def gives(table: MarginTable, variables: Sequence[str], study: Study) -> str:
-    """Whether a table counts people by all these together: `yes`, `no`, or `partly` where it has
-    wider groups than the survey or is only for some people."""
-    if not set(variables) <= set(table.variables):
-        return "no"
-    exact = set(table.where) <= set(variables)
-    for variable in variables:
-        axis, held = table.variables.index(variable), distinct(study.survey[variable])
-        # Those whom a `where` leaves out are one more group, found by subtraction.
-        places = [table.places[axis].get(label, -1) for label in held]
-        exact &= table.columns[axis] == variable and len(set(places)) == len(places)
-    return "yes" if exact else "partly"
-
-
-def _associations(study: Study, tables: Sequence[MarginTable]) -> Iterator[tuple[str | None, ...]]:
-    """Each pair of cell variables, each larger set that a table gives, and all of them together."""
-    assert study.wave.cells is not None
-    columns = study.wave.cells.columns
-    sets: list[tuple[str, ...]] = [*combinations(columns, 2)]
-    sets += [tuple(c for c in columns if c in table.variables) for table in tables]
-    for variables in dict.fromkeys(each for each in (*sets, columns) if len(each) > 1):
-        found = {table.name: gives(table, variables, study) for table in tables}
-        known = next(each for each in ("yes", "partly", "no") if each in found.values())
-        names = [name for name in found if found[name] == known != "no"]
-        yield " by ".join(variables), known, listed(names) or None
