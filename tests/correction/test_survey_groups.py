@@ -181,3 +181,62 @@ def test_on_any_small_wave_the_groups_are_coherent(seed, size, groups):
     assert (
         known.drop_nulls("lower").select(col("estimate").is_between("lower", "upper").all()).item()
     )
+
+
+@pytest.mark.parametrize("standard", ["population", "esp2013"])
+@pytest.mark.parametrize("among", [{"age": "40-69"}, {"middle": "yes"}])
+def test_bands_that_among_rules_out_leave_the_standard(among, standard):
+    derive = {"middle": "CASE WHEN age BETWEEN 40 AND 69 THEN 'yes' ELSE 'no' END"}
+    section = {"standardise": "decade", "standard": standard, "derive": derive}
+    by_age, by_band = (analysed(**section, among=x) for x in (among, {"decade": "40-69"}))
+    for scenario in ("weighted", "raked", "MAR"):
+        for domain in ("all", "tenure=rents"):
+            where = {"statistic": "standardised_mean", "domain": domain}
+            ours, theirs = row(by_age, scenario, **where), row(by_band, scenario, **where)
+            assert ours["estimate"] == approx(theirs["estimate"], rel=0.002)
+            assert ours["se"] == approx(theirs["se"], rel=0.05)
+
+
+@pytest.mark.parametrize("answer", ["units < 0", "units >= 0"])
+def test_one_answer_from_everybody_shows_no_gradient(answer):
+    section = {"variable": "same", "kind": "binary", "derive": {"same": answer}}
+    tables = analysed(**section, inequality={"over": "decade", "most_disadvantaged": "20-29"})
+    indices = tables["inequality"]
+    assert indices.filter(index="SII")["estimate"].abs().max() < 1e-12
+    assert not any(indices[key].count() for key in ("se", "lower", "upper", "p_value"))
+    if answer == "units < 0":
+        assert (tables["estimates"]["estimate"] == 0).all()
+        assert indices.filter(index="RII")["estimate"].count() == 0
+
+
+def test_totals_of_groups_with_gaps_are_said_to_fall_short():
+    gaps = TOOK_PART.with_columns(pl.when(col("age") % 5 > 0).then("tenure"))
+    for survey, totals, said in (gaps, True, 1), (gaps, False, 0), (TOOK_PART, True, 0):
+        notes = analysed(survey, totals=totals).get("notes", pl.DataFrame({"note": [""]}))
+        assert notes["note"].str.contains("no value of 'tenure'").sum() == said
+
+
+def test_comparisons_in_defaults_suit_every_section():
+    cells = ["sex", "decade", "harm"]
+    wave = {
+        "survey": {"file": TOOK_PART, "response_rate": 0.55},
+        "population": {"file": PEOPLE.group_by(cells).len("count"), "count": "count"},
+        "cells": {"demographics": cells[:2], "outcomes": ["harm"]},
+        "defaults": {
+            "compare": [{"over": "sex"}, {"over": "smokes"}],
+            "inequality": {"over": "smokes", "most_disadvantaged": 1},
+        },
+        "correct": [{"variable": "smokes"}, {"variable": "units", "among": {"sex": "f"}}],
+    }
+    tables = fullsample.analyse(wave, checks=False)
+    assert set(tables["group_tests"]["variable", "over"].rows()) == {
+        ("smokes", "sex"),
+        ("units", "smokes"),
+    }
+    assert set(tables["inequality"]["variable"]) == {"units"}
+    wave["defaults"] = {"compare": [{"where": {"sex": "m"}}]}
+    with pytest.raises(SettingsError, match="'units', compare: Nobody has sex = 'm'"):
+        fullsample.analyse(wave, checks=False)
+    wave["defaults"] = {"by": ["sex", "tenure"]}
+    with pytest.raises(SettingsError, match=r"defaults\.by: give a list of lists"):
+        fullsample.analyse(wave, checks=False)

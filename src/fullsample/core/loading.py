@@ -32,5 +32,10 @@ def _explain(origin: str, given: Mapping[str, Any], fault: ErrorDetails) -> str:
         origin, _, written = place.rpartition(", ")
         key = f".{written}{key.partition(']')[2]}"
     plain = {"missing": "this key is required. Add it.", "tuple_type": "give a list, in [...]."}
+    if at[-2:-1] == ("by",):
+        key = key.rpartition("[")[0]
+        plain["tuple_type"] = (
+            'give a list of lists: [["sex"], ["age"]] for each alone, or [["sex", "age"]] crossed.'
+        )
     message = plain.get(fault["type"], fault["msg"].removeprefix("Value error, "))
     return f"{origin}, {key[1:]}: {message}" if key else f"{origin}: {message}"

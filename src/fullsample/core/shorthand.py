@@ -125,9 +125,19 @@ def _merged(base: Mapping[str, Any], later: Mapping[str, Any], deep: bool = True
 
 
 def _with_defaults(section: Placed, defaults: Placed) -> Keys:
-    """A section's own value wins whole. No variable inherits a breakdown by itself."""
+    """A section's own value wins whole. No variable inherits groups of its own answers."""
     keys = _merged(defaults, section, deep=False)
-    if "by" not in section and isinstance(by := keys.get("by"), list | tuple):
-        own = section.get("variable")
-        keys["by"] = [each for each in by if not (isinstance(each, list | tuple) and own in each)]
+    for key in {"by", "compare", "inequality"} & defaults.keys() - section.keys():
+        if key == "inequality" and isinstance(keys[key], Mapping):
+            keys[key] = [] if section.get("variable") in _columns(keys[key]) else keys[key]
+        elif isinstance(keys[key], list | tuple):
+            keys[key] = [x for x in keys[key] if section.get("variable") not in _columns(x)]
     return keys
+
+
+def _columns(entry: object) -> list[object]:
+    """Those that an entry of `by`, `compare` or `inequality` names. It may yet prove invalid."""
+    if not isinstance(entry, Mapping):
+        return list(entry) if isinstance(entry, list | tuple) else []
+    sides = (entry.get(key) for key in ("where", "reference"))
+    return [entry.get("over"), *(c for side in sides if isinstance(side, Mapping) for c in side)]

@@ -78,7 +78,11 @@ class _Figure:
         """A slope is smaller than a change, and takes one more digit."""
 
         def signed(value: float) -> str:
-            return f"{100 * value:+.2f}" if self.style is percent else f"{value:+.3g}"
+            return (
+                f"{100 * value:+.2f}"
+                if self.style is percent
+                else "+" * (value >= 0) + number(value)
+            )
 
         return f"{shown(row, 'estimate', signed)} ({interval(row, signed)})"
 

@@ -19,6 +19,7 @@ from fullsample.methods.correction.cells import Grid
 from fullsample.methods.correction.settings import Correct, Custom
 from fullsample.methods.correction.unanswered import AnswerScreen
 from fullsample.readers.asked import asked, has_one_of
+from fullsample.stats.factors import MOST_LEVELS
 from fullsample.stats.positivity import FEWEST
 from fullsample.stats.routing import passes_all
 from fullsample.stats.types import Flags, Floats
@@ -66,6 +67,21 @@ def cells_asked_in(wave: BaseWave, question: Indicator, grid: Grid) -> Flags:
     """The cells that meet a question's conditions, which are all on cell variables."""
     labels = [pl.Series(f.name, f.levels).gather(f.codes) for f in grid.factors.values()]
     return asked(wave, question, pl.DataFrame(labels))
+
+
+def bands_not_asked(study: Study, section: Correct) -> set[str]:
+    """The bands of `standardise` that a condition rules out, as one on years of age does.
+
+    The column must be a finer or a coarser banding. Of any other, an empty band may be chance.
+    """
+    wave, bands, found = study.wave, section.standardise, set[str]()
+    for column, wanted in split_conditions(wave, section)[1].among if bands else ():
+        pairs = study.survey.select(value=pl.col(column), band=pl.col(str(bands)))
+        pairs = pairs.drop_nulls().unique()
+        if len(pairs) == max(each.n_unique() for each in pairs) <= MOST_LEVELS:
+            met = has_one_of(pairs["value"], wanted, wave.indicator(column).yes)
+            found |= set(pairs["band"]) - set(pairs["band"].filter(met))
+    return found
 
 
 def with_filters(

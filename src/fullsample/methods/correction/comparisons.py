@@ -19,6 +19,7 @@ from fullsample.stats.pooling import Pooled
 from fullsample.stats.types import Floats, Ints
 
 Row = dict[str, Any]
+_ROUNDING = 1e-9
 
 
 class _JointFigures(NamedTuple):
@@ -154,6 +155,8 @@ def _indices(joint: _JointFigures, asked: WantedGradients) -> Iterator[Row]:
         estimate, gradient = inequality_indices(joint.figures.estimate[own], people[own])
         covariance = joint.correlation[np.ix_(own, own)] * np.outer(se[own], se[own])
         error = np.sqrt(np.maximum(np.vecdot(gradient @ covariance, gradient), 0))
+        if se[own].max() <= _ROUNDING * np.abs(joint.figures.estimate[own]).max():
+            error *= np.nan  # Everybody gave one answer, which does not make the slope certain.
         df = joint.df(gradient, own, most)
         # A ratio's limits and test are on the log scale.
         centre, spread = estimate.copy(), error.copy()

@@ -42,7 +42,8 @@ def check_section(section: Correct) -> None:
         _refuse(section.method == "paper", 'method = "paper" needs kind = "amount".')
     _refuse(
         section.discrete and (section.above or section.quantiles),
-        "`above` and `quantiles` need an amount or a continuous variable.",
+        f"`above` and `quantiles` need an amount or a continuous variable, and "
+        f"'{section.variable}' is {section.kind}. If they are [defaults], set them to false for it.",
     )
     _refuse(section.standard != "population" and not section.standardise, "add `standardise`.")
 

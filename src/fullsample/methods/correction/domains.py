@@ -17,9 +17,11 @@ from scipy import sparse
 from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.errors import SettingsError
 from fullsample.core.glossary import GLOSSARY, Glossary
+from fullsample.methods.correction.among import bands_not_asked
 from fullsample.methods.correction.estimands import Condition, Estimand
 from fullsample.methods.correction.invited import Invited
-from fullsample.methods.correction.standard import StandardPopulation
+from fullsample.methods.correction.settings import Correct
+from fullsample.methods.correction.standard import StandardPopulation, standard_population
 from fullsample.readers.answers import known_label
 from fullsample.stats.design import summing
 from fullsample.stats.factors import MISSING, Factor, combinations
@@ -188,6 +190,12 @@ class DomainMaker:
         self.glossary = Glossary().extended(invited.study.tables.get(GLOSSARY))
         self.layouts: dict[object, list[FigureLayout]] = {}
         """Kept by those who make them, for the next section that asks for the same."""
+
+    def standard(self, section: Correct) -> StandardPopulation | None:
+        if not section.standardise:
+            return None
+        left_out = bands_not_asked(self._invited.study, section)
+        return standard_population(self._sample.grid, section, left_out)
 
     def split_by(self, columns: Iterable[str]) -> tuple[str, ...]:
         """Those of these columns that vary within cells."""

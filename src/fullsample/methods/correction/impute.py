@@ -103,7 +103,8 @@ class LevelModel:
     def chances(self, delta: Floats | float = 0.0) -> Floats:
         """Levels by patterns, once `delta` is added to the log odds against the first level."""
         log_odds = _log_odds(np.array([fit.mean for fit in self.fits])) + delta
-        return np.asarray(special.softmax(np.vstack([0 * log_odds[0], log_odds]), axis=0))
+        chances = special.softmax(np.vstack([0 * log_odds[0], log_odds]), axis=0)
+        return np.where(chances > 1e-200, chances, 0)  # `TINY` stood for a level that nobody has.
 
     def in_bins(self, cuts: Floats) -> Floats:
         """Levels by patterns, as `NumberModel.in_bins` gives bins."""

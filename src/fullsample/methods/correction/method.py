@@ -167,6 +167,8 @@ def describe(imputed: ImputedSample) -> Tables:
     for name, wanted in imputed.prepared.wanted.items():
         variable = wanted.variable
         said += notes.about_the_variable(sample, variable, domain_sizes(analysis, wanted))
+        for column in wanted.without_value(sample) if variable.settings.totals else ():
+            said.append(notes.TOTALS_FALL_SHORT(name, column=column))
         if not sample.response_shown and any(s.shifted for s in imputed.scenarios[name].values()):
             said.append(notes.NO_SHIFTED_GROUPS(name))
         parts += [

@@ -75,6 +75,12 @@ THIN_DOMAINS = NoteCode(
     "Figures rest on few participants, or on the model alone, in: {domains}{more}.",
     "warning",
 )
+TOTALS_FALL_SHORT = NoteCode(
+    "totals_fall_short",
+    "Some who answered have no value of '{column}', so its groups' totals leave out people like "
+    "them, and add up to less than the whole.",
+    "warning",
+)
 NO_LATE_DIFFERENCE = NoteCode(
     "no_late_difference",
     "{group} has too few early or late respondents for a gap of its own, so MNAR1 and MNAR2 use "

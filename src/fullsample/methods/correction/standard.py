@@ -1,5 +1,6 @@
 """The standard population of a directly standardised figure."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -24,19 +25,25 @@ class StandardPopulation(NamedTuple):
     """Each band's share of the standard population."""
 
 
-def standard_population(grid: Grid, settings: Correct) -> StandardPopulation:
+def standard_population(
+    grid: Grid, settings: Correct, left_out: Collection[str] = ()
+) -> StandardPopulation:
+    """The cells of a band that is `left_out` hold nobody who was asked, and join a neighbour's."""
     assert settings.standardise is not None
     bands, given = grid[settings.standardise], settings.standard
+    kept = np.flatnonzero([label not in left_out for label in bands.levels])
+    labels = [bands.levels[place] for place in kept]
     if given == "population":
-        sizes = bands.totals(grid.population)
+        sizes = bands.totals(grid.population)[kept]
     elif given == "esp2013":
-        sizes = np.array([european_standard(label) for label in bands.levels])
+        sizes = np.array([european_standard(label) for label in labels])
     else:
         named = {known_label(bands.name, key, bands.levels): size for key, size in given.items()}
-        if lacking := [label for label in bands.levels if label not in named]:
+        if lacking := [label for label in labels if label not in named]:
             raise SettingsError(f"`standard` needs a weight for {bands.name} {', '.join(lacking)}.")
-        sizes = np.array([named[label] for label in bands.levels])
-    return StandardPopulation(bands.codes, sizes / sizes.sum())
+        sizes = np.array([named[label] for label in labels])
+    band = np.minimum(np.searchsorted(kept, bands.codes), len(kept) - 1)
+    return StandardPopulation(band, sizes / sizes.sum())
 
 
 def european_standard(label: str) -> float:

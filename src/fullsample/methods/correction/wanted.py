@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Self
@@ -15,7 +16,7 @@ from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.domains import Breakdown, DomainMaker, FigureLayout, Parts
 from fullsample.methods.correction.estimands import Condition, Estimand, estimands_of
 from fullsample.methods.correction.settings import Comparison, Correct, Inequality
-from fullsample.methods.correction.standard import StandardPopulation, standard_population
+from fullsample.methods.correction.standard import StandardPopulation
 from fullsample.readers.answers import known_label
 from fullsample.stats.factors import MISSING, MOST_LEVELS
 from fullsample.stats.groupings import Grouping, distinct_groupings, refuse_too_many
@@ -57,13 +58,29 @@ class WantedFigures:
         alike = tuple(ask.by), own.standardise, repr(own.standard), variable.condition, others
         if alike not in maker.layouts:
             maker.layouts[alike] = ask.layouts()
-        return cls(
-            variable,
-            estimands_of(sample, variable),
-            maker.layouts[alike],
-            [found for each in own.compare for found in ask.comparisons(each)],
-            [found for each in own.inequalities for found in ask.gradients(each)],
-        )
+        with _naming(variable, "compare"):
+            comparisons = [found for each in own.compare for found in ask.comparisons(each)]
+        with _naming(variable, "inequality"):
+            gradients = [found for each in own.inequalities for found in ask.gradients(each)]
+        estimands = estimands_of(sample, variable)
+        return cls(variable, estimands, maker.layouts[alike], comparisons, gradients)
+
+    def without_value(self, sample: InvitedSample) -> list[str]:
+        """The columns of `by` that leave over a hundredth of those who answered in no group."""
+        answered, found = sample.listed & self.variable.answered, {}
+        for parts in (layout.parts for layout in self.layouts):
+            for column, factor in parts.own.items():
+                found[column] = factor.codes[sample.parts[parts.split_by][answered]] == MISSING
+        return [column for column, blank in found.items() if blank.mean() > 0.01]
+
+
+@contextmanager
+def _naming(variable: CorrectedVariable, key: str) -> Iterator[None]:
+    """One entry of [defaults] serves many sections, so a refusal says which it does not suit."""
+    try:
+        yield
+    except SettingsError as error:
+        raise SettingsError(*(f"'{variable.name}', {key}: {x}" for x in error.args)) from None
 
 
 def split_columns(section: Correct, group: Sequence[Correct]) -> Iterator[set[str]]:
@@ -83,9 +100,7 @@ class _Request:
         self._sample, self._variable, self._maker = sample, variable, maker
         settings, cells = variable.settings, sample.grid.factors
         self._imputed = {n: v.levels for n, v in sample.reported.items() if n not in cells}
-        self._standard = (
-            standard_population(sample.grid, settings) if settings.standardise else None
-        )
+        self._standard = maker.standard(settings)
         # A list of breakdowns that serves many variables may name this one.
         own = settings.variable if settings.variable not in cells else None
         self.by = distinct_groupings(columns for columns in settings.by if own not in columns)
@@ -125,7 +140,8 @@ class _Request:
         maker, parts = self._maker, self._parts(asked.columns)
         where, reference = maker.domain(asked.where), maker.domain(asked.reference)
         if asked.over:
-            self._few_enough(asked.over)
+            if not self._has_groups(asked.over):
+                return
             reference = Domain.of(where.labels | reference.labels)
         sides = (
             parts.grouping([asked.over] if asked.over else [], where),
@@ -133,7 +149,7 @@ class _Request:
         )
         for groups, domain in zip(sides, (where, reference), strict=True):
             if not len(groups):
-                raise SettingsError(f"'{self._variable.name}': nobody is in {domain.name}.")
+                raise SettingsError(f"Nobody is in {domain.name}.")
         for standard in self._standards(asked.columns):
             breakdowns = [Breakdown(groups, standard) for groups in sides]
             layout = maker.layout(parts, breakdowns, self._variable.condition)
@@ -143,7 +159,8 @@ class _Request:
         """For everyone; in each breakdown that `by` crosses with `over`; and, if that is a cell
         variable, in each other breakdown of whole cells."""
         maker, over = self._maker, asked.over
-        self._few_enough(over)
+        if not self._has_groups(over):
+            return
         rank = {label: place for place, label in enumerate(self._least_disadvantaged_first(asked))}
         plain = [columns for columns in self.by if self._imputed.keys().isdisjoint(columns)]
         wanted = [c for c in plain if over in c or not maker.split_by([over, *c])]
@@ -178,9 +195,11 @@ class _Request:
             )
         return parts
 
-    def _few_enough(self, over: str) -> None:
-        if len(self._maker.levels(over)) > MOST_LEVELS:
-            raise SettingsError(f"over: '{over}' has more than {MOST_LEVELS} levels. Group them.")
+    def _has_groups(self, over: str) -> bool:
+        """Not so where `among` leaves one level, as of sex in a question for women."""
+        if (levels := len(self._maker.levels(over))) > MOST_LEVELS:
+            raise SettingsError(f"'{over}' has more than {MOST_LEVELS} levels. Group them.")
+        return levels != 1
 
     def _least_disadvantaged_first(self, asked: Inequality) -> list[str]:
         """By `order`, or the labels' own numbers, or the survey file's order of its codes."""
@@ -195,7 +214,7 @@ class _Request:
         worst = order[0] if worst is None and asked.order else known_label(over, str(worst), levels)
         if len(order) < 2 or worst not in (order[0], order[-1]):
             raise SettingsError(
-                f"'{self._variable.name}', inequality: the order of '{over}' is not plain, with "
+                f"The order of '{over}' is not plain, with "
                 "most_disadvantaged at one end. List two or more levels, from the most "
                 'disadvantaged to the least: order = ["low", "middle", "high"].'
             )
