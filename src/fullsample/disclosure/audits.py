@@ -76,7 +76,8 @@ class _Lines:
         self.entries.append(Entry(line, noise, figures))
 
     def isolation(self, reason: str, variance: Floats, few: int, limit: float) -> Iterator[Audit]:
-        if self.vectors and variance.any():
+        figures = (figure for entry in self.entries for figure in entry.figures)
+        if variance.any() and not self._offered.isdisjoint(figures):
             matrix = stacked(self.vectors, self.people)
             yield Audit(reason, self.entries, IsolationSearch(matrix, variance, few, limit))
 
@@ -199,7 +200,8 @@ class Audits:
             lines.add(
                 everybody.vector(each[0]), float(np.hypot.reduce([f.noise for f in each])), *each
             )
-        if not lines.vectors or not size.any():
+        on_offer = not self._offered.isdisjoint(f for each in figures for f in each)
+        if not (on_offer and lines.vectors and size.any()):
             return
         weight = self._weight(everybody, [each[0] for each in figures])
         variance = size / weight * _LARGEST_RANGE * (size * weight).max()
@@ -220,7 +222,7 @@ class Audits:
     ) -> Iterator[Audit]:
         """A squared standard error is nearly sum (w (y - mean))^2, a sum like any other."""
         figures = [each for each in figures if each.counted is None]
-        if not figures:
+        if self._offered.isdisjoint(figures):
             return
         lines, answered = _Lines(everybody.size, self._offered), np.zeros(everybody.size, bool)
         vectors = [everybody.vector(figure) for figure in figures]

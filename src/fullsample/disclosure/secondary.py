@@ -19,7 +19,7 @@ Rank = tuple[tuple[float, ...], tuple[float, ...]]
 disclosure goes before one that weighs little, since that alone might not prevent it."""
 Reasons = Mapping[int, str]
 """The units to withhold, and what that prevents."""
-_MOST_WORK, _LARGE_AUDIT = 60_000, 200
+_MOST_WORK, _LARGE_AUDIT = 20_000, 200
 """The entries to search again for the sake of offering figures once more; and the size past which
 an audit's cost grows with the square of its entries."""
 

@@ -85,7 +85,10 @@ def _compared(
             if by != "contrast" and key != EVERYONE.name and all(map(withheld, own.values())):
                 continue
             domain = view.glossary.domain(key)
-            result = ScenarioResults(section, statistic, domain, own, style, decimals)
+            form = style, decimals
+            if view.cleared and kind == "ratio":  # Each is rounded by its own standard error.
+                form = released_style(style, own.values())
+            result = ScenarioResults(section, statistic, domain, own, *form)
             found.append(Compared(names.domain(domain), measure, said, result))
     return found
 

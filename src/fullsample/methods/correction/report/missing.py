@@ -1,6 +1,5 @@
 """Who did not take part, and what answers they were given."""
 
-from collections.abc import Sequence
 
 from markupsafe import Markup
 
@@ -11,9 +10,7 @@ from fullsample.methods.correction.sums import PEOPLE
 from fullsample.report.charts import bars
 from fullsample.report.formats import (
     Format,
-    Percent,
     count,
-    decimals_of,
     known,
     percent,
     places,
@@ -74,22 +71,18 @@ def in_brief(view: View) -> list[Markup]:
     if survey and survey.response_rate:
         said = f"{survey.response_rate:.0%} of those invited took part. {said}"
     series = {"Participants": "participants_share", "Everybody": whole}
-    chart = bars("Share with each linked outcome", rows[:4], "label", series, _share(view, rows))
+    chart = bars("Share with each linked outcome", rows[:4], "label", series, _share(view))
     return [heading("Why the figures move"), paragraph(said), chart]
 
 
-def _share(view: View, rows: Sequence[Row]) -> Format:
+def _share(view: View) -> Format:
     """A release's shares show no more decimals than they have."""
-    return (
-        Percent(decimals_of((r["participants_share"] for r in rows), 100))
-        if view.cleared
-        else percent
-    )
+    return (lambda share: f"{round(100 * share, 1):zg}%") if view.cleared else percent
 
 
 def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     rows = view.rows("composition", analysis=name)
-    names, share = Names(view), _share(view, rows)
+    names, share = Names(view), _share(view)
     group_column = Column("Group", lambda row: names.domain(view.glossary.domain(row["domain"])))
     strata = ["all", *[row["domain"] for row in view.rows("repair", analysis=name)][:MOST_STRATA]]
     outcomes = [row for row in rows if row["measure"] != PEOPLE and row["domain"] in strata]
@@ -166,8 +159,10 @@ def distributions(view: View) -> Section:
                 [row for row in rows if row["domain"] == domain],
                 "bin",
                 series,
+                _share(view),
             )
             for domain in domains[:MOST_STRATA]
+            if any(known(row["observed"]) for row in rows if row["domain"] == domain)
         ]
         if len(domains) > MOST_STRATA:
             charts.append(paragraph("The table 'distributions' has the other groups."))

@@ -40,7 +40,7 @@ class _Move:
 def overview(view: View, results: Sequence[ScenarioResults]) -> Section:
     names = Names(view)
     every = by_indicator([each for each in results if each.domain == EVERYONE and not each.derived])
-    moves = [max(own, key=_size) for each in every if (own := _moves(names, each))]
+    moves = [max(own, key=_size) for each in every if (own := _moves(names, each, view.cleared))]
     moves.sort(key=_size, reverse=True)
     moved = [each for each in moves if each.size > 1]
     blocks = [paragraph(_finding(len(moved), len(moves), len(every)))]
@@ -58,7 +58,7 @@ def overview(view: View, results: Sequence[ScenarioResults]) -> Section:
     if len(moves) > _MOST_DRAWN:
         caption += f" The {_MOST_DRAWN} that move most are drawn."
     if view.cleared:
-        caption += " It is drawn from rounded figures."
+        caption += " The figures are rounded, and the band allows for that."
     blocks += [changes(caption, lines, "Usual to corrected")] if lines else []
     blocks += [*missing.in_brief(view), *_gaps(view, names), *_caveats(view, every)]
     return Section("What the correction changes", blocks)
@@ -68,7 +68,8 @@ def _size(move: _Move) -> float:
     return move.size
 
 
-def _moves(names: Names, own: Sequence[ScenarioResults]) -> list[_Move]:
+def _moves(names: Names, own: Sequence[ScenarioResults], rounded: bool) -> list[_Move]:
+    """The margin of a `rounded` figure gains half a step, lest rounding pass for a move."""
     found = []
     for each in own:
         usual, label = each.usual, names.column(each.section.variable)
@@ -76,6 +77,7 @@ def _moves(names: Names, own: Sequence[ScenarioResults]) -> list[_Move]:
         if each.statistic.kind != "mean":
             label += f": {words.measure(names, each.section, each.statistic).removesuffix(' (%)')}"
         if all(map(known, values)) and (margin := (usual["upper"] - usual["lower"]) / 2) > 0:
+            margin += rounded * 0.5 * 10.0 ** -(each.decimals + 2 * each.is_share)
             found.append(_Move(each, label, each.corrected["estimate"] - usual["estimate"], margin))
     return found
 
