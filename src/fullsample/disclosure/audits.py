@@ -23,7 +23,7 @@ from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.posterior import Culprits, stacked
 from fullsample.disclosure.related import related_amounts, related_traits
 from fullsample.disclosure.small_counts import CountSearch, ThinCells
-from fullsample.disclosure.targets import sets_of_people
+from fullsample.disclosure.targets import sets_of_people, shared_groups
 from fullsample.stats.factors import MISSING
 from fullsample.stats.types import Floats, Ints
 
@@ -127,7 +127,9 @@ class Audits:
                 yield from self._spread(everybody, values, [f for f in figures if f.with_spread])
         for variables, figures in self._related[0] if wanted else ():
             if any(variable in wanted for variable in variables):
-                yield from self._small_counts(self._everybody(variables), figures)
+                yield from self._small_counts(
+                    self._everybody(variables), figures, shared_groups(figures)
+                )
         for first, second in self._related[1] if wanted else ():
             if first not in wanted and second not in wanted:
                 continue
@@ -239,7 +241,10 @@ class Audits:
         reason = "a standard error that two people dominate"
         yield from lines.isolation(reason, variance, 2, self.policy.dominance)
 
-    def _small_counts(self, everybody: Everybody, figures: Sequence[Figure]) -> Iterator[Audit]:
+    def _small_counts(
+        self, everybody: Everybody, figures: Sequence[Figure], aimed: Sequence[Figure] = ()
+    ) -> Iterator[Audit]:
+        """In the groups of the `aimed` figures, or else of them all."""
         if self._offered.isdisjoint(figures):
             return
         keys = dict.fromkeys((f.sum.variable, f.sum.counted) for f in figures)
@@ -259,7 +264,7 @@ class Audits:
         if len(wanted) and lines.vectors:
             traits = distinct[lines.tags]
             yield from self._counts(
-                everybody, figures, lines, lines.entries, in_class, traits, wanted
+                everybody, aimed or figures, lines, lines.entries, in_class, traits, wanted
             )
 
     def _counts(

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from fullsample.disclosure.posterior import Culprits, NoisyLines, Shortlist, compact, part
+from fullsample.disclosure.posterior import Culprits, NoisyLines, Shortlist, compact, overlaps, part
 from fullsample.stats.types import Floats, Ints
 
 _AT_ONCE = 48
@@ -30,7 +30,7 @@ class IsolationSearch:
     def __init__(self, lines: sparse.csr_array, variance: Floats, few: int, limit: float) -> None:
         scaled = sparse.csr_array(lines @ sparse.diags_array(np.sqrt(variance)))
         self._by_person = sparse.csr_array(scaled.T)
-        self._covariance = compact(scaled @ self._by_person)
+        self._covariance = compact(overlaps(scaled))
         self._few, self._limit = min(few, len(variance)), limit
         self._least_leverage = limit / few - 1e-9
         self._shortlist = Shortlist(lines.shape[0])

@@ -18,6 +18,7 @@ from scipy.sparse.linalg import splu
 from fullsample.stats.types import Floats, Ints
 
 _LARGEST_DENSE = 1500
+_DENSE_FROM = 0.06
 _CHUNK = 4_000_000
 """The most numbers to hold in a block of solutions."""
 _MATTERS, _CHIEF = 0.15, 0.6
@@ -35,6 +36,18 @@ def fits(rows: int, columns: int) -> bool:
 
 def compact(matrix: sparse.csr_array) -> Matrix:
     return matrix.toarray() if fits(*matrix.shape) else matrix
+
+
+def overlaps(lines: sparse.csr_array) -> sparse.csr_array:
+    """The product of the lines with themselves. Where each person is in many, dense is quicker."""
+    size, people = lines.shape
+    if lines.nnz < _DENSE_FROM * size * people or not fits(size, size):
+        return sparse.csr_array(lines @ lines.T)
+    by_person, step, found = lines.T.tocsr(), _CHUNK // (8 * size), np.zeros((size, size))
+    for start in range(0, people, step):
+        block = by_person[start : start + step].toarray()
+        found += block.T @ block
+    return sparse.csr_array(found)
 
 
 def part(matrix: Matrix, rows: Ints, columns: Ints) -> Matrix:

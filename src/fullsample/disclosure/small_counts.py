@@ -25,6 +25,7 @@ from fullsample.disclosure.posterior import (
     compact,
     dense,
     fits,
+    overlaps,
     part,
 )
 from fullsample.stats.types import Flags, Floats, Ints
@@ -68,7 +69,7 @@ class ThinCells:
         """`sets` are those of any row, withheld or not, and those of one `partition` are the groups
         of one table. `in_class` is people by classes. Without `whole_sets`, a cell that is all
         of its set is no target."""
-        counts, overlap = sets @ in_class @ classes.T, sparse.coo_array(sets @ sets.T)
+        counts, overlap = sets @ in_class @ classes.T, sparse.coo_array(overlaps(sets))
         size = np.asarray(sets.sum(axis=1))
         nested = (overlap.data == size[overlap.col]) & (overlap.row != overlap.col)
         outer, inner = overlap.row[nested], overlap.col[nested]
@@ -157,7 +158,7 @@ class CountSearch:
         classes = thin.classes[thin.cell_class]
         self._between_classes = thin.classes @ between @ thin.classes.T
         lines, line_of = _distinct_rows(lines)
-        overlap = sparse.csr_array(lines @ lines.T)
+        overlap = overlaps(lines)
         self._covariance = _times(overlap, line_of, line_of, traits @ between, traits)
         used, self._set_of = np.unique(thin.cell_set, return_inverse=True)
         sets, self._targets = thin.sets[used], list[_Targets]()
@@ -171,7 +172,7 @@ class CountSearch:
         for weight in weightings:
             weighted = sparse.csr_array(sets @ sparse.diags_array(weight))
             shared = _times(weighted @ lines.T, self._set_of, line_of, classes @ between, traits)
-            own = compact(weighted @ weighted.T)
+            own = compact(overlaps(weighted))
             variance = np.bincount(union, self._prior(own, one, other), len(members)) * 1.0
             typical = thin.unions @ weighted.sum(axis=1)[self._set_of] / np.maximum(members, 1)
             shortlist = Shortlist(len(line_of))

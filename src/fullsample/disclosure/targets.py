@@ -14,6 +14,22 @@ _EXPLAINED, _LEAST_SPREAD = 0.8, 0.1
 ratio's standard deviation is at least this."""
 
 
+def shared_groups(figures: Sequence[Figure]) -> Sequence[Figure]:
+    """Of related variables' figures, those in whose groups the variables can say more together.
+
+    One variable may be broken down by a column that no other is. Its own audit guards those groups.
+    """
+    by_variable: dict[str, list[Figure]] = {}
+    for figure in figures:
+        by_variable.setdefault(figure.sum.variable, []).append(figure)
+    *fewer, most = sorted(by_variable.values(), key=len)
+    others = [figure for own in fewer for figure in own]
+    if not others or any(each.sum.selection for each in others):
+        return figures
+    columns = {column for each in others for column in each.sum.domain.labels}
+    return [*others, *(each for each in most if columns.issuperset(each.sum.domain.labels))]
+
+
 def sets_of_people(
     everybody: Everybody, figures: Sequence[Figure], *, with_parts: bool
 ) -> tuple[sparse.csr_array, Ints]:

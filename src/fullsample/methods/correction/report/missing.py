@@ -1,6 +1,5 @@
 """Who did not take part, and what answers they were given."""
 
-
 from markupsafe import Markup
 
 from fullsample.core.view import Row, Section, View
