@@ -58,7 +58,7 @@ class Definitions:
 
     def __init__(self, point: Point) -> None:
         self._point, self._wave, self._glossary = point, point.wave, point.glossary
-        self._population, self.of = point.population, cache(self._of)
+        self.of = cache(self._of)
         self._levels = level_holders(point)
         self._sections = {section.variable: section for section in point.wave.correct}
 
@@ -121,7 +121,7 @@ class Definitions:
             ("drop", wave.survey.drop),
         ]
         filtered = {column for _, choice in choices for column in choice}
-        for source in filter(None, (wave.population, wave.non_participants)):
+        for source in filter(None, (wave.population, *wave.margin, wave.non_participants)):
             kept = {
                 c: labels
                 for c, labels in source.keep.items()
@@ -143,21 +143,20 @@ class Definitions:
         return {
             "the cell variables": set(self._wave.cells.columns),
             "the linked outcomes": events,
+            "the published tables": {frozenset(each.variables) for each in self._point.margins},
             "the source of non-participants": source,
         } | self._categories(self._outcomes)
 
     def _categories(self, columns: Iterable[str]) -> Aspects:
-        if (table := self._population) is None:
-            return {}
-        if table["count"].sum() <= _MOST_AS_SHARES:
-            table = table.with_columns(count=FEW)
-        return {
-            f"the categories of '{c}'": CategorySet.of(
-                dict(table.group_by(c).agg(pl.sum("count")).rows())
-            )
-            for c in columns
-            if c in table
-        }
+        found: Aspects = {}
+        for column in columns:
+            if (table := self._point.people_by({column})) is None or column not in table:
+                continue
+            if table["count"].sum() <= _MOST_AS_SHARES:
+                table = table.with_columns(count=FEW)
+            people = dict(table.group_by(column).agg(pl.sum("count")).rows())
+            found[f"the categories of '{column}'"] = CategorySet.of(people)
+        return found
 
     @property
     def _outcomes(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Find the waves of a series, in time order."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -11,11 +11,13 @@ import polars as pl
 from fullsample.core.errors import SettingsError
 from fullsample.core.glossary import Glossary
 from fullsample.core.labels import in_order
+from fullsample.core.margins import MarginTable
 from fullsample.core.settings import nearest
 from fullsample.core.view import View
 from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.asked import asked
+from fullsample.readers.margins.stored import stored_margins
 from fullsample.store import Store, Version
 from fullsample.wave import Wave
 
@@ -46,11 +48,28 @@ class Point:
     def population(self) -> pl.DataFrame | None:
         return self.view.tables.get("population")
 
+    @cached_property
+    def margins(self) -> list[MarginTable]:
+        return stored_margins(self.view)
+
+    def people_by(self, columns: Set[str]) -> pl.DataFrame | None:
+        """The population's table or, without one, a margin of everybody that has these columns in
+        the survey's own labels."""
+        for table in self.margins if self.population is None else ():
+            sizes = zip(table.columns, table.places, table.shape, strict=True)
+            if table.whole and columns <= {c for c, places, size in sizes if len(places) == size}:
+                labels = {c: [each.labels[c] for each in table.domains] for c in sorted(columns)}
+                return pl.DataFrame({**labels, "count": table.people})
+        return self.population
+
     def own_standard(self, section: Correct) -> Shares | None:
         """Where a section is standardised to its wave's population: each band's share of it."""
-        if section.standard != "population" or not section.standardise or self.population is None:
+        if section.standard != "population" or not section.standardise:
             return None
-        question, table = split_conditions(self.wave, section)[0], self.population
+        question = split_conditions(self.wave, section)[0]
+        table = self.people_by({section.standardise, *dict(question.among)})
+        if table is None:
+            return None
         table = table.filter(asked(self.wave, question, table), pl.col("count") > 0)
         people = dict(table.group_by(section.standardise).agg(pl.col("count").sum()).rows())
         total = sum(people.values())

@@ -99,7 +99,7 @@ def _moves(point: Point, common: Mapping[str, Shares]) -> dict[Key, Move]:
 def _computed(point: Point, common: Mapping[str, Shares], alike: bool) -> Tables:
     """The tables of these variables, and of those that they are imputed with or filtered on."""
     version, wave = point.version, point.view.wave
-    assert wave.survey is not None and point.population is not None
+    assert wave.survey is not None
     needed = {*common, *(c for variable in common for c, _ in wave.routed(variable).among)}
     groups = {each.group for each in wave.all(Correct) if each.variable in needed} - {None}
     sections = []
@@ -123,10 +123,12 @@ def _computed(point: Point, common: Mapping[str, Shares], alike: bool) -> Tables
         bare,
         survey=people,
         non_consenters=others,
-        population=point.population,
+        population=pl.DataFrame() if point.population is None else point.population,
         population_count="count",
         consent_rate=measured[0]["value"] if measured else wave.survey.consent_rate or 1,
         tables={GLOSSARY: version.table(GLOSSARY)},
     )
     with pipeline.blas().limit(limits=1):
-        return pipeline.compute(count_cells(study))
+        bare = bare.model_copy(update={"margin": wave.margin})
+        study = replace(count_cells(study), wave=bare, margins=tuple(point.margins))
+        return pipeline.compute(study)

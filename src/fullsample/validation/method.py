@@ -24,6 +24,7 @@ from fullsample.methods.correction.settings import Correct, imputed_together
 from fullsample.methods.correction.tables import ESTIMATES
 from fullsample.readers.no_answer import CODES
 from fullsample.stats.streams import stream
+from fullsample.validation.margins import simulated_margins
 from fullsample.validation.report import report, summary
 from fullsample.validation.scoring import score
 from fullsample.validation.settings import Validation
@@ -52,6 +53,11 @@ FILTERED = NoteCode(
 SURVEY_GROUPS = NoteCode(
     "survey_groups", "Groups by columns that are not in [cells] are not scored."
 )
+FITTED_CELLS = NoteCode(
+    "fitted_cells",
+    "The simulated population has the cells that were fitted to the margins, and no variable "
+    "outside [cells]. So the scores leave out any bias from associations that no margin gives.",
+)
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
 NO_CLUSTERS = NoteCode(
     "no_clusters", "The simulated waves have no clusters: the replicate weights do not show them."
@@ -72,6 +78,7 @@ class Trial:
     correct: list[dict[str, Any]]
     register: bool
     population: bool
+    margins: list[dict[str, Any]]
     vouched: dict[str, dict[str, str]]
     """Real amounts such as 999, which a simulated wave could take for codes."""
     notes: list[Note]
@@ -87,6 +94,7 @@ class Trial:
             wave["survey"]["recode"] = self.vouched
             if not self.population:
                 del wave["population"]
+            wave["margin"] = self.margins
             try:
                 settings = validate(self.wave_type, wave, "The wave", Path())
                 tables = pipeline.analyse(settings, checks=False)
@@ -166,16 +174,19 @@ def _trial(study: Study, group: Sequence[Correct], prepared: Prepared) -> Trial:
         (SURVEY_GROUPS, any(len(a["by"]) < len(s.by) for a, s in zip(correct, group, strict=True))),
         (NO_COVARIATES, sample.covariates),
         (NO_LINKAGE_ERRORS, sample.links),
+        (FITTED_CELLS, wave.margin and not wave.population),
     ]
+    alike = twin(sample, clustered)
     return Trial(
         sample.name,
         wave.seed,
         settings.waves,
-        twin(sample, clustered),
+        alike,
         unscored,
         correct,
         register=bool(wave.non_participants),
         population=bool(wave.population),
+        margins=[] if wave.population else simulated_margins(study.margins, alike.universe),
         vouched=vouched,
         notes=[note(sample.name) for note, applies in left_out if applies],
         wave_type=type(wave),
