@@ -6,8 +6,11 @@ import pyreadstat
 import pytest
 
 from fullsample.core.errors import InputError, SettingsError
+from fullsample.core.study import FILE_ROW, REPLICATE_ROW
 from fullsample.core.view import View
+from fullsample.pipeline import numbered_study
 from fullsample.readers.margins.stored import stored_margins
+from fullsample.wave import load_wave
 from tests.margins.waves import (
     AGES,
     CELLS,
@@ -20,6 +23,7 @@ from tests.margins.waves import (
     study,
     survey,
     usual,
+    wave,
 )
 
 
@@ -166,6 +170,17 @@ def test_those_outside_where_need_no_value_and_no_band():
     assert_counts_everybody_rightly(found.margins[4], everybody)
     level = found.margins[5].level_of(found.survey)
     assert level.tolist() == (np.searchsorted([65, 72], rows["age"], side="right") - 1).tolist()
+
+
+def test_replicates_and_row_numbers_follow_the_rows_that_bands_leave():
+    rows = survey().with_columns(w=1.0, r1=pl.col("age") / 50, r2=2 - pl.col("age") / 50)
+    cells = {"demographics": ["sex", "age_group"], "bands": {"age_group": ["20-39", "40-59"]}}
+    given = wave(usual()[:1], rows, cells=cells)
+    given["survey"] |= {"weight": "w", "replicates": {"columns": "r?", "method": "bootstrap"}}
+    found = numbered_study(load_wave(given))
+    ages = rows["age"].to_numpy()[found.survey[FILE_ROW].to_numpy() - 1]
+    assert ages.max() == 59
+    assert found.replicates[found.survey[REPLICATE_ROW], 0] == pytest.approx(ages / 50, rel=1e-5)
 
 
 def test_where_takes_a_range():

@@ -66,7 +66,7 @@ def read_study(wave: BaseWave, numbered: bool = False) -> Study:
                 with faults.gather():
                     margins.append(each.beside(wave, table, columns))
             wave = wave.agreed(kinds_from_answers(wave, table, faults))
-            read["survey"], parts = _survey(wave, survey, table, margins)
+            read["survey"], parts, table = _survey(wave, survey, table, margins)
     known = _labels_in_survey(wave, read.get("survey"))
     others = {"population": None if wave.supplied().population else wave.population}
     for name, source in {**others, "non_participants": wave.non_participants}.items():
@@ -167,7 +167,8 @@ def _ids(wave: BaseWave) -> list[str]:
 
 def _survey(
     wave: BaseWave, survey: Survey, table: Table, margins: Sequence[MarginFile]
-) -> tuple[TypedFile, RowParts]:
+) -> tuple[TypedFile, RowParts, Table]:
+    """The table that it returns has lost the rows outside the bands, as the frame has."""
     labelled = [column for each in margins for column in each.labelled]
     kinds, faults = wanted_columns(wave, "survey", labelled), Faults()
     in_own_bands = [column for each in margins for column in each.own_bands]
@@ -193,12 +194,16 @@ def _survey(
     for column in dict.fromkeys(each.weight for each in wave.indicators() if each.weight):
         with faults.gather():
             _check_sub_sample(table, column, parts)
-    table = parts.blanked(table, [*kinds, *in_own_bands])
+    in_the_bands, table = table, parts.blanked(table, [*kinds, *in_own_bands])
     read = _people(wave, survey, table, kinds, bands, faults, parts.unused)
     refuse_undeclared_codes(wave, table, read.frame)
     reached = {column: age_reached(table, column) for column in bands if names_age(column)}
     more = [column for each in margins for column in each.survey_bands(table)]
-    return replace(read, frame=read.frame.with_columns(more), ages_reached=reached), parts
+    return (
+        replace(read, frame=read.frame.with_columns(more), ages_reached=reached),
+        parts,
+        in_the_bands,
+    )
 
 
 def _check_sub_sample(table: Table, column: str, parts: RowParts) -> None:
