@@ -143,3 +143,27 @@ def test_a_dummy_of_a_wave_that_extends_and_derives_runs(tmp_path):
     dummy(tmp_path / "w.toml", out=tmp_path / "dummy")
     found = fullsample.analyse(tmp_path / "dummy/w.toml", checks=False)["estimates"]
     assert set(found["statistic"]) == {"mean", "share_Small", "share_Large"}
+
+
+@pytest.mark.parametrize("smoker", ["1", '"Yes"'])
+def test_a_dummy_has_the_groups_that_the_sections_compare(tmp_path, smoker):
+    (tmp_path / "w.toml").write_text(f"""
+survey = {{ file = "survey.csv", response_rate = 0.5 }}
+population = {{ file = "population.csv", count = "count" }}
+cells.demographics = ["sex"]
+derive.obese = "bmi >= 30"
+[defaults]
+by = [["obese"], ["smokes"]]
+inequality = [
+  {{ over = "income", most_disadvantaged = "Lowest" }},
+  {{ over = "class", order = ["routine", "middle", "professional"] }},
+]
+[[correct]]
+variable = ["obese", "smokes"]
+[[correct]]
+variable = "cigarettes"
+among = {{ smokes = {smoker} }}
+""")
+    dummy(tmp_path / "w.toml", out=tmp_path / "dummy")
+    found = fullsample.analyse(tmp_path / "dummy/w.toml", checks=False)
+    assert found["inequality"]["variable", "over"].n_unique() == 6

@@ -66,6 +66,23 @@ def test_r_reproduces_the_raked_estimates_and_their_errors(tmp_path, r, design, 
     assert by_r(r, tmp_path) == approx(raked(version), 1e-7)
 
 
+@pytest.mark.parametrize("ending", ["sav", "dta"])
+def test_r_sees_the_gaps_in_derived_columns_that_make_groups(tmp_path, r, ending):
+    rows = designs.survey().with_columns(units=pl.when(pl.col("id") % 5 > 0).then("whole"))
+    rows.write_csv(file := tmp_path / "in.csv")
+    middle = rows["units"].median()
+    derive = {
+        "high": f"units > {middle}",
+        "side": "CASE high WHEN true THEN 'a' WHEN false THEN 'b' END",
+    }
+    sections = [{"variable": "high"}, {"variable": "whole", "by": [["high"], ["side"]]}]
+    version = stored(tmp_path, designs.wave("bootstrap", file, correct=sections, derive=derive))
+    fullsample.export(version, tmp_path / f"survey.{ending}")
+    means = "sapply(c(~high, ~side), function(x) coef(svymean(x, design, na.rm = TRUE))[[1]])"
+    ours = version.table("estimates").filter(scenario="raked", variable="high")["estimate"].item()
+    assert r(tmp_path, 'source("survey.R")', means) == approx([ours, ours], 1e-7)
+
+
 @pytest.mark.parametrize("design", ["clusters", "fpc_counts"])
 def test_bootstraps_stand_in_for_clusters(tmp_path, r, design):
     version = version_of(tmp_path, design)

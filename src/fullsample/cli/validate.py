@@ -40,6 +40,7 @@ def validate(
     settings = settings.model_copy(update={"validation": section, **others})
 
     from fullsample import pipeline
+    from fullsample.core.text import first_few
     from fullsample.core.view import View
     from fullsample.report.page import page
     from fullsample.report.render import method_sections
@@ -47,8 +48,9 @@ def validate(
 
     say(f"Checking the wave, then drawing and correcting {section.waves} like it.")
     method, tables = section.implementation(), pipeline.analyse(settings)
-    for note in tables["notes"].filter(method="validation")["note"]:
-        say(note)
+    notes = tables["notes"].filter(method="validation")
+    for (note,), own in notes.group_by("note", maintain_order=True):
+        say(f"{first_few(own['subject'].unique(maintain_order=True).to_list())}: {note}")
     view = View.of(settings, tables)
     print(method.summary(view))
     if out:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import fold, in_order, span
+from fullsample.core.labels import fold, in_order, span, truth
 from fullsample.drafting.profile import FEWEST
 from fullsample.drafting.vocabulary import seems
 from fullsample.methods.records.bands import age_bands
@@ -42,7 +42,10 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
             counted = found.alias("label").value_counts().rows()
             if len(common := [label for label, people in counted if people >= FEWEST]) > 1:
                 return in_order(common), True
-    if wave.cells and column in wave.cells.outcomes:
+    is_question = any(
+        each.column == column and each.kind in (None, "binary") for each in wave.indicators()
+    )
+    if is_question or (wave.cells and column in wave.cells.outcomes):
         usual = ["0", "1"]
     elif seems(column, "sex"):
         usual = ["female", "male"]
@@ -50,12 +53,14 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
         usual = ["20-34", "35-49", "50-64"]
     else:
         usual = list("12345" if seems(column, "deprivation") else "123")
-    named = in_order(_named(column, [section.model_dump() for section in wave.sections()]))
+    named = in_order({*_named(column, [section.model_dump() for section in wave.sections()])})
     named += [label for label in wave.indicator(column).yes if label not in named]
     if wave.cells and (nothing := wave.cells.no_event.get(column)):
         return [nothing, *([x for x in named if fold(x) != fold(nothing)] or ["event"])], False
     if wave.indicator(column).yes:
         return [*named, "other"], False
+    if is_question and named and all(map(truth, named)) and not set(named) <= set(usual):
+        return ["No", "Yes"], False
     if seems(column, "age") and named and all(map(span, named)):
         return list(map(str, range(16, 90))), False
     if not set(map(fold, named)) <= set(usual):
@@ -66,6 +71,9 @@ def levels(wave: Wave, column: str) -> tuple[list[str], bool]:
 def _named(column: str, settings: object) -> Iterator[str]:
     """The labels that the settings mention, as `where = { sex = "male" }` does."""
     if isinstance(settings, Mapping):
+        if settings.get("over") == column:
+            yield from settings.get("order", ())
+            yield from filter(None, [settings.get("most_disadvantaged")])
         for key, item in settings.items():
             if key in ("where", "reference", "outcome", "among") and isinstance(item, Mapping):
                 label = item.get(column, ())

@@ -75,6 +75,8 @@ class SetUp:
         for codes, columns in self.no_answer.items():
             lines += _folded(f"for (name in c({_quoted(columns)}))", "", whole=columns)
             lines.append(f"  data[[name]][data[[name]] %in% c({', '.join(codes)})] <- NA")
+        if not self.imputations:  # SPSS and Stata have no missing text, but an empty one.
+            lines.append('data[] <- lapply(data, function(x) replace(x, x %in% "", NA))')
         data = "data"
         if long := self.imputations:
             data, first = "sets", f"data${long.number} == 0"

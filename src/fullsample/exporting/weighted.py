@@ -94,6 +94,10 @@ def _derived(study: Study, table: Table) -> Iterator[FileColumn]:
     place = table.rows.search_sorted(people[FILE_ROW])
     for name in filter(people.__contains__, study.wave.derive):
         values = people[name].clear(len(table.rows)).scatter(place, people[name])
+        if values.dtype == pl.String:  # A column that makes groups is held as labels.
+            numbers = values.cast(pl.Float64, strict=False)
+            if not values.str.contains(r"^0\d").any() and numbers.count() == values.count():
+                values = numbers
         yield FileColumn(values, study.wave.indicator(name).label or "")
 
 

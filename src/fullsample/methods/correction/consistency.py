@@ -42,8 +42,8 @@ def check_section(section: Correct) -> None:
         _refuse(section.method == "paper", 'method = "paper" needs kind = "amount".')
     _refuse(
         section.discrete and (section.above or section.quantiles),
-        f"`above` and `quantiles` need an amount or a continuous variable, and "
-        f"'{section.variable}' is {section.kind}. If they are [defaults], set them to false for it.",
+        "`above` and `quantiles` need an amount or a continuous variable, and "
+        f"'{section.variable}' is {section.kind}. If they are [defaults], set them to false here.",
     )
     _refuse(section.standard != "population" and not section.standardise, "add `standardise`.")
 
