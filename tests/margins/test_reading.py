@@ -1,5 +1,7 @@
 """Each margin is read over its own variables and bands, and holds every participant."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pyreadstat
@@ -181,6 +183,30 @@ def test_replicates_and_row_numbers_follow_the_rows_that_bands_leave():
     ages = rows["age"].to_numpy()[found.survey[FILE_ROW].to_numpy() - 1]
     assert ages.max() == 59
     assert found.replicates[found.survey[REPLICATE_ROW], 0] == pytest.approx(ages / 50, rel=1e-5)
+
+
+def test_a_table_is_summed_to_the_ages_that_records_make():
+    ill = survey().filter(harm=1).select("id", day=date(2012, 1, 1), code=pl.lit("F10"))
+    records = {
+        "admissions": {"file": ill, "id": "id", "date": "day", "codes": ["code"]},
+        "baseline": date(2010, 1, 1),
+        "years": 5,
+        "ages": [25, 64],
+        "age": "age",
+        "outcomes": {"harm": {"admissions": "any"}},
+    }
+    renamed = {"columns": {"age_group": "age"}}
+    given = [
+        margin(counts("sex", "age"), **renamed),
+        margin(patients("age"), **renamed, **PATIENTS),
+    ]
+    cells = {"demographics": ["sex", "age_group"], "outcomes": ["harm"]}
+    found = study(given, survey().drop("harm", "age_group"), cells=cells, records=records)
+    assert found.margins[0].labels("age_group") == [f"{a}-{a + 4}" for a in range(25, 65, 5)]
+    assert (
+        found.margins[1].people.sum()
+        == people().filter(pl.col("age").is_between(25, 64))["harm"].sum()
+    )
 
 
 def test_where_takes_a_range():

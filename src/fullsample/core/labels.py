@@ -92,6 +92,13 @@ def span(label: str) -> tuple[float, float] | None:
     return None
 
 
+def band_label(first: float, last: float) -> str:
+    """The label whose `span` this is."""
+    if last == math.inf:
+        return f"{first:.0f}+"
+    return f"{first:.0f}" if first == last else f"{first:.0f}-{last:.0f}"
+
+
 def names_age(column: str) -> bool:
     """Whether a column's name says that it holds ages in years."""
     name = unaccented(column)

@@ -116,6 +116,10 @@ class MethodSettings(Settings):
         """What its step adds to the study."""
         return Supplies()
 
+    def bands(self, wave: BaseWave) -> Mapping[str, Iterable[str]]:
+        """The bands of any column that its step makes. People outside them are left out."""
+        return {}
+
     def covers(self) -> list[str]:
         """Sentences on any limit of age or time that it sets on whom the results are about."""
         return []

@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import OLDEST, names_age, span
+from fullsample.core.labels import OLDEST, band_label, names_age, span
 from fullsample.core.wave import BaseWave
 from fullsample.methods.records.settings import AGE_GROUP, Records
 
@@ -66,9 +66,3 @@ def age_bands(wave: BaseWave) -> Bands:
         spans = [(max(a, x), min(b, y)) for a, b in spans for x, y in kept.values()]
     named = {band_label(a, b): (a, b) for a, b in spans if a <= b}
     return Bands(named, bool(chosen or kept or records.ages))
-
-
-def band_label(first: float, last: float) -> str:
-    if last == math.inf:
-        return f"{first:g}+"
-    return f"{first:g}" if first == last else f"{first:g}-{last:g}"

@@ -133,6 +133,15 @@ class Records(MethodSettings):
             )
         return said + [f"Records end on {self.end_of_data}."] * bool(self.end_of_data)
 
+    def bands(self, wave: BaseWave) -> dict[str, list[str]]:
+        from fullsample.methods.records.bands import age_bands
+
+        return (
+            {AGE_GROUP: list(age_bands(wave).spans)}
+            if AGE_GROUP in self.supplies(wave).survey
+            else {}
+        )
+
     def supplies(self, wave: BaseWave) -> Supplies:
         return Supplies(survey=frozenset(self.derived), population=True)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from fullsample.methods.records.bands import band_label
+from fullsample.core.labels import band_label
 from fullsample.methods.records.settings import Records
 
 

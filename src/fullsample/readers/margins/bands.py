@@ -1,17 +1,9 @@
 """Bring together two sets of bands, such as a table's ages and the survey's."""
 
-import math
 from collections.abc import Iterable
 
 Span = tuple[float, float]
 NO_BAND = "(in no band)"
-
-
-def band_label(ends: Span) -> str:
-    first, last = ends
-    if last == math.inf:
-        return f"{first:.0f}+"
-    return f"{first:.0f}" if first == last else f"{first:.0f}-{last:.0f}"
 
 
 def within(inner: Span, outer: Span) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Cells, Margin
-from fullsample.core.labels import fold, names_age, span
+from fullsample.core.labels import band_label, fold, names_age, span
 from fullsample.core.margins import MarginCounts
 from fullsample.core.wave import BaseWave
 from fullsample.readers import notes
@@ -17,7 +18,6 @@ from fullsample.readers.counts import open_rows, read_rows
 from fullsample.readers.margins.bands import (
     NO_BAND,
     Span,
-    band_label,
     crossing,
     overlap,
     widened,
@@ -87,7 +87,9 @@ class MarginFile:
         return replace(
             own,
             variables=tuple(renamed),
-            bands=tuple((name, tuple(map(band_label, each[0]))) for name, each in bands.items()),
+            bands=tuple(
+                (name, tuple(starmap(band_label, each[0]))) for name, each in bands.items()
+            ),
             own_bands=tuple(name for name, each in bands.items() if each[1]),
         )
 
@@ -96,7 +98,8 @@ class MarginFile:
         cells, own = _cells(wave), spans_in(self.table, column)
         totals = set(map(fold, declared(self.table, column, self.source.totals) or ()))
         ours = [ends for code, ends in own.items() if fold(code) not in totals]
-        stated = [ends for band in cells.bands.get(column, ()) if (ends := span(band))]
+        made = {c: bands for each in wave.sections() for c, bands in each.bands(wave).items()}
+        stated = [ends for band in (cells.bands | made).get(column, ()) if (ends := span(band))]
         raw: list[Span] = []
         if survey.has(column) and not unread_labels(survey, column):
             theirs, names = spans_in(survey, column), Recode(survey, column).book.names
@@ -123,7 +126,7 @@ class MarginFile:
         return self.table.fault(
             column,
             None,
-            f"its band {band_label(own)} cuts across {whose}, {band_label(other)}. Get a table "
+            f"its band {band_label(*own)} cuts across {whose}, {band_label(*other)}. Get a table "
             "whose limits fall between those bands, or join its bands with recode until they do.",
         )
 

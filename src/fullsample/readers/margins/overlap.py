@@ -10,9 +10,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from fullsample.core.domain import Domain
-from fullsample.core.labels import span
+from fullsample.core.labels import band_label, span
 from fullsample.core.margins import MarginTable
-from fullsample.readers.margins.bands import band_label
 from fullsample.stats.factors import combinations
 from fullsample.stats.types import Flags, Ints
 
@@ -89,7 +88,7 @@ def _joined(labels: Sequence[str]) -> str:
     labels = list(dict.fromkeys(labels))
     spans = [ends for label in labels if (ends := span(label))]
     if len(spans) == len(labels) > 1:
-        return band_label((min(spans)[0], max(last for _, last in spans)))
+        return band_label(min(spans)[0], max(last for _, last in spans))
     return " or ".join(labels)
 
 
