@@ -38,4 +38,4 @@ def test_a_label_with_a_comma_and_an_equals_sign_is_shown_whole(drawn):
     for source in ("survey", "population"):
         rows = wave[source]["file"]
         wave[source]["file"] = rows.with_columns(pl.col("sex").replace("male", "m=50,000"))
-    assert "sex: m=50,000" in report_of(wave)
+    assert "Sex: m=50,000" in report_of(wave)
