@@ -38,7 +38,7 @@ def wave_file(example, folder):
     if example == "tutorial":
         succeed("init", "survey.sav", "population.xlsx", cwd=folder)
         page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-        [answers] = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+        answers, *_ = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
         wave.write_text(wave.read_text().replace("[survey]\n", f"[survey]\n{answers}"))
     return wave
 
