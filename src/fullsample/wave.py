@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from fullsample.core.loading import validate
 from fullsample.core.pool import with_pool
@@ -44,6 +44,18 @@ class Wave(BaseWave):
     selection_bias: tuple[SelectionBias, ...] = ()
     item_nonresponse: tuple[ItemNonresponse, ...] = ()
     event_graph: tuple[EventGraph, ...] = ()
+
+    @field_validator("correct")
+    @classmethod
+    def _for_volunteers(
+        cls, sections: tuple[Correct, ...], info: ValidationInfo
+    ) -> tuple[Correct, ...]:
+        survey = info.data.get("survey")
+        return (
+            tuple(s.for_volunteers() for s in sections)
+            if survey and survey.volunteers
+            else sections
+        )
 
 
 _STORED = {name for name, field in Wave.model_fields.items() if not field.exclude}

@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 import fullsample
-from fullsample.methods.correction import closed_form, domains, expected, models, raking
+from fullsample.methods.correction import closed_form, domains, expected, models, rakers, raking
 from fullsample.stats import linearised
 from tests.correction.support import correct, estimate, row
 
@@ -192,7 +192,7 @@ def test_raking_allows_for_pairs(monkeypatch):
     people = cells[np.repeat(range(4), [300, 1200, 1200, 300])]
     people = people.with_columns(y=10.0 + 10 * ((col("a") == "x") == (col("b") == "p")))
     assert estimate(analysed(people, cells), "raked") == approx(15, abs=0.1)
-    monkeypatch.setattr(raking, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
+    monkeypatch.setattr(rakers, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
     assert estimate(analysed(people, cells), "raked") == approx(12)
 
 

@@ -16,7 +16,7 @@ import pytest
 import statsmodels.api as sm
 
 import fullsample
-from fullsample.methods.correction import models, raking
+from fullsample.methods.correction import models, rakers, raking
 from tests.correction.support import clustered_wave, correct, estimate, row, weighted_mean
 
 PINNED = Path(__file__).with_name("reference.json")
@@ -108,7 +108,7 @@ def test_weighted_figures_equal_surveys(tables, r, key, scenario, where):
 def test_with_the_priors_shut_raked_figures_equal_surveys(clustered, r, monkeypatch):
     """And with no ratio bias mended, only the exact margins are left.
     R's variance does not allow for leverage."""
-    monkeypatch.setattr(raking, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
+    monkeypatch.setattr(rakers, "PRIORS", models.Priors(pair=1e-6, cell=1e-6))
     monkeypatch.setattr(raking, "ratio_bias_factor", lambda *_: 1.0)
     ours = row(correct(clustered), "raked", domain="sex=male")
     assert ours["estimate"] == pytest.approx(r["raked"][0], rel=1e-6)

@@ -21,7 +21,7 @@ BY = [["sex"], ["deprivation"], ["area"], ["ethnic_group"], ["tenure"]]
 
 
 def wave(survey, counts, sections=SECTIONS, by=BY, **design):
-    """For a survey from `draw_survey`, and the `population` of `count_tables`."""
+    """For a survey from `draw_survey`, and the `count_tables`."""
     return {
         "survey": {
             "file": annual.with_labels(survey),
@@ -30,7 +30,7 @@ def wave(survey, counts, sections=SECTIONS, by=BY, **design):
             "response_rate": 0.55,
         }
         | (design or {"strata": "stratum", "psu": "psu"}),
-        "population": {"file": counts, "count": "count"},
+        "population": {"file": counts["population"], "count": "count"},
         "cells": {"demographics": ["sex", "age_group", "deprivation"], "outcomes": ["harm"]},
         "derive": {
             "units": "CASE WHEN drinks = 2 THEN 0 ELSE drink_days * drink_units END",
@@ -40,6 +40,16 @@ def wave(survey, counts, sections=SECTIONS, by=BY, **design):
         "defaults": {"kind": "binary", "within": ["sex"], "by": by},
         "correct": sections,
     }
+
+
+def from_margins(survey, counts, sections=SECTIONS, by=BY, *, areas=False, **design):
+    """The same from the four published tables. With `areas`, those are calibrated to as well."""
+    keys = wave(survey, counts, sections, by, **design)
+    del keys["population"]
+    more = {name: {"where": {"harm": 1}} for name in counts if name.startswith("patients")}
+    more |= {"people_by_area": {"sum_over": ["area"] * (not areas)}, "people_by_deprivation": {}}
+    margins = [{"file": counts[name], "count": "count"} | more[name] for name in sorted(more)[::-1]]
+    return keys | {"margin": margins}
 
 
 def true_figures(population):
@@ -59,7 +69,7 @@ def scores(waves, seed, invited=9000, make_wave=wave, **population):
     counts, found = annual.count_tables(people), []
     for number in range(waves):
         survey = annual.draw_survey(people, invited, stream(seed, "annual", number))
-        tables = fullsample.analyse(make_wave(survey, counts["population"]), checks=False)
+        tables = fullsample.analyse(make_wave(survey, counts), checks=False)
         found += [tables["estimates"].with_columns(index=pl.lit("")), tables.get("inequality")]
     rows = pl.concat([each for each in found if each is not None], how="diagonal_relaxed")
     estimate, truth = pl.col("estimate"), pl.col("truth")

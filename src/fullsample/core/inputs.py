@@ -41,6 +41,8 @@ class Survey(Source):
     `{ columns = "repwt*", method = "bootstrap" }`."""
     response_rate: float | None = None
     """The share of those invited who responded."""
+    volunteers: bool = False
+    """People chose to take part, as in an opt-in panel. It takes the place of response_rate."""
     consent_rate: float | None = None
     """The share of respondents who consented, where the file holds consenters only."""
 
@@ -60,6 +62,11 @@ class Survey(Source):
 
     @model_validator(mode="after")
     def _one_design(self) -> Self:
+        if self.volunteers and (self.response_rate or self.design_weight or self.equal_probability):
+            raise ValueError(
+                "volunteers were not sampled, so give no response_rate, design_weight or "
+                "equal_probability."
+            )
         if self.design_weight and self.equal_probability:
             raise ValueError("give design_weight or equal_probability, not both.")
         if self.replicates and not self.weight:
@@ -75,10 +82,22 @@ class Population(Counts):
 
     weight: str | None = None
     """Where the file is a benchmark survey, its weight."""
+    strata: str | None = None
+    """A benchmark survey's sampling stratum, for the correction's intervals."""
+    psu: str | None = None
+    """Its primary sampling unit."""
+    lonely_psu: Literal["certainty", "adjust", "average"] | None = None
+    """Its rule for a stratum of one cluster, as under [survey]."""
     id: str | None = None
     """With [records]: identifies a person."""
     birth_date: str | None = None
     """With [records]: gives age at baseline."""
+
+    @model_validator(mode="after")
+    def _design_is_a_benchmarks(self) -> Self:
+        if (self.strata or self.psu) and not self.weight:
+            raise ValueError("strata and psu are for a benchmark survey. Give its weight too.")
+        return self
 
 
 class Margin(Counts):

@@ -65,8 +65,7 @@ def in_asked_cells(study: Study, group: Sequence[Correct]) -> Study:
 
 def cells_asked_in(wave: BaseWave, question: Indicator, grid: Grid) -> Flags:
     """The cells that meet a question's conditions, which are all on cell variables."""
-    labels = [pl.Series(f.name, f.levels).gather(f.codes) for f in grid.factors.values()]
-    return asked(wave, question, pl.DataFrame(labels))
+    return asked(wave, question, grid.labels)
 
 
 def bands_not_asked(study: Study, section: Correct) -> set[str]:
@@ -111,7 +110,8 @@ def with_filters(
         side = _would_be_asked(study, question, group, screen)
         survey = survey.with_columns(pl.Series(name, side, nan_to_null=True))
         shared = {
-            key: getattr(section, key) for key in ("within", "harm", "imputations", "covariates")
+            key: getattr(section, key)
+            for key in ("within", "harm", "imputations", "covariates", "bounds")
         }
         if own:
             custom = tuple(

@@ -10,8 +10,10 @@ from fullsample.core.errors import InputError
 from fullsample.core.study import Study
 from fullsample.methods.correction.invited import Invited
 from fullsample.methods.correction.prepare import Preparer
+from fullsample.methods.correction.rakers import raker_of
 from fullsample.methods.correction.raking import RakedWeights, raked_again
 from fullsample.methods.correction.settings import Correct, imputed_together
+from fullsample.stats.design import summing
 from fullsample.stats.replicates import ReplicateDesign
 from fullsample.stats.streams import stream
 from fullsample.stats.types import Floats
@@ -55,12 +57,12 @@ def corrected_weights(study: Study, bootstraps: int) -> Iterator[CorrectedWeight
 
 def _replicates(invited: Invited, raked: RakedWeights, bootstraps: int) -> Floats:
     sample, weight = invited.sample, raked.weight
+    raker = raker_of(sample)
     if isinstance(sample.design, ReplicateDesign):
-        assert raked.by_replicate is not None
-        found, again = sample.design.factors * weight[:, None], raked.by_replicate[1:]
+        found = sample.design.factors * weight[:, None]
     else:
         rng = stream(sample.seed, "bootstrap")
         found = np.column_stack([sample.design.resample(rng) * weight for _ in range(bootstraps)])
-        again = raked_again(sample, weight, np.array([sample.by_cell(each) for each in found.T]))
-    found *= again.T[sample.cell]
+    held = summing(raker.unit, len(raker.held)) @ np.column_stack([weight, found])
+    found *= raked_again(raker, weight, held.T)[1:].T[raker.unit]
     return found

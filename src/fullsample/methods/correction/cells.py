@@ -1,7 +1,7 @@
 """The population as a grid of cells, and the cell that each person is in."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,13 @@ import polars as pl
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.study import Study, weights
+from fullsample.methods.correction.margins import (
+    TRACE,
+    KnownTotals,
+    fitted_cells,
+    margin_columns,
+    published_totals,
+)
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.answers import event_labels, known_label
 from fullsample.stats.factors import MISSING, Factor, dense_ranks
@@ -37,6 +44,8 @@ class Grid:
     """`population` is an estimate from the invited sample, there being no population file."""
     event_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The labels that mean that something happened, for each outcome of which that is known."""
+    margins: KnownTotals | None = None
+    """The published margins, where `population` was fitted to them."""
 
     def __len__(self) -> int:
         return len(self.population)
@@ -66,6 +75,25 @@ class Grid:
     def demographic_groups(self) -> Grouping:
         """The cells by every demographic, which is all that is known of somebody with no link."""
         return self.grouping(self.within + self.demographics)
+
+    @property
+    def labels(self) -> pl.DataFrame:
+        """A row for each cell."""
+        return pl.DataFrame(
+            [pl.Series(f.name, f.levels).gather(f.codes) for f in self.factors.values()]
+        )
+
+    @cached_property
+    def known_totals(self) -> KnownTotals:
+        """The published margins; or else, within `within`, each demographic and the outcomes."""
+        if self.margins:
+            return self.margins
+        tables = []
+        for columns in [*zip(self.demographics), *filter(None, [self.outcomes])] or [()]:
+            levels = self.grouping(columns := self.within + columns)
+            people = np.bincount(levels.index, self.population).astype(float)
+            tables.append((" by ".join(columns), levels.index, levels.domains, people))
+        return KnownTotals.of(tables)
 
     def needs_link(self, columns: Iterable[str]) -> bool:
         return not set(columns).isdisjoint(self.outcomes)
@@ -118,11 +146,19 @@ class Grid:
         return chosen
 
 
-def build_grid(study: Study, section: Correct) -> Grid:
+def build_grid(study: Study, section: Correct, whole: tuple[Grid, Flags] | None = None) -> Grid:
+    """For a part of the wave, `whole` gives everybody's grid and those of its cells that count."""
     wave = study.wave
     assert wave.cells is not None
-    columns = wave.cells.columns
-    if wave.population:
+    columns = [*wave.cells.columns, *margin_columns(study)]
+    counted = bool(wave.population or study.margins)
+    if whole and counted:
+        labels, people = whole[0].labels.filter(whole[1]).to_dict(), whole[0].population[whole[1]]
+    elif study.margins:
+        labels, people = fitted_cells(study)
+    elif wave.population and wave.population.weight:
+        labels, people = _benchmark(study, columns)
+    elif wave.population:
         cells = study.cells
         _refuse_bad_cells(cells, columns, summed="no_duplicate_cell" in wave.checks.overrides)
         cells = cells.filter(cells["people"] > 0)
@@ -134,13 +170,16 @@ def build_grid(study: Study, section: Correct) -> Grid:
         raise InputError(f"The population must fill between 1 and {MOST_CELLS:,} cells.")
     factors = {column: Factor.of(labels[column].alias(column)) for column in columns}
     within = tuple(dict.fromkeys(section.within))
-    others = tuple(c for c in wave.cells.demographics if c not in within)
+    others = tuple(c for c in columns if c not in within + wave.cells.outcomes)
     outcomes = tuple(sorted(wave.cells.outcomes, key=lambda c: c != section.harm))
     order = np.lexsort([factors[c].codes for c in (*others, *outcomes[::-1], *within[::-1])])
     factors = {column: factor[order] for column, factor in factors.items()}
     events = {name: event_labels(wave, name, factors[name].levels) for name in outcomes}
     known = {name: labels for name, labels in events.items() if labels is not None}
-    return Grid(within, others, outcomes, factors, people[order], not wave.population, known)
+    grid = Grid(within, others, outcomes, factors, people[order], not counted, known)
+    if study.margins and (not whole or whole[1].all()):
+        return replace(grid, margins=published_totals(study.margins, grid.labels))
+    return grid
 
 
 def require_events(grid: Grid, section: Correct) -> None:
@@ -181,7 +220,31 @@ def _invited(study: Study, columns: Sequence[str]) -> tuple[dict[str, pl.Series]
             np.bincount(group[order], w[order]) for w in (weight, weight * known.to_numpy())
         )
         weight = weight * (wanted / np.where(held > 0, held, 1))[group]
-    cells = pl.DataFrame({"cell": both.to_struct(), "weight": weight}).filter(known)
+    return _summed(both.filter(known), weight[known])
+
+
+def _benchmark(study: Study, columns: Sequence[str]) -> tuple[dict[str, pl.Series], Floats]:
+    """A benchmark survey's weighted cells. It may miss one that holds participants."""
+    assert study.wave.population is not None
+    theirs, ours = (
+        study.population.select(columns),
+        study.survey.select(columns).drop_nulls().unique(),
+    )
+    weight = weights(study.population, study.wave.population.weight)
+    weight = weight * weights(study.population, study.population_count)
+    for column in columns:
+        if not ours[column].is_in(theirs[column].filter(weight > 0).implode()).all():
+            raise InputError(
+                f"Some participants have a level of '{column}' that nobody in the benchmark has. "
+                "Make the labels agree, or merge the rare levels."
+            )
+    return _summed(
+        pl.concat([theirs, ours]), np.r_[weight, np.full(len(ours), TRACE * weight.mean())]
+    )
+
+
+def _summed(labels: pl.DataFrame, weight: Floats) -> tuple[dict[str, pl.Series], Floats]:
+    cells = pl.DataFrame({"cell": labels.to_struct(), "weight": weight})
     cells = cells.group_by("cell").agg(pl.col("weight").sort()).sort("cell")
     people = np.array([each.sum() for each in cells["weight"]])
     return cells["cell"].filter(people > 0).struct.unnest().to_dict(), people[people > 0]

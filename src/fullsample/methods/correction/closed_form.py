@@ -15,6 +15,7 @@ from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.expected import NODE_SHARES, ExpectedTotals, ScenarioTotals
 from fullsample.methods.correction.models import FittedMean
+from fullsample.methods.correction.population_error import MarginError
 from fullsample.methods.correction.scenarios import Scenario
 from fullsample.stats.design import summing
 from fullsample.stats.linearised import (
@@ -59,6 +60,8 @@ class _Influence(NamedTuple):
     """The variance that the priors leave."""
     of_condition: "_Influence | None"
     """The same, for the count of those who have the estimand's condition."""
+    whole: bool
+    """Whether those without the condition are in the denominator."""
 
 
 class _Sums(NamedTuple):
@@ -175,7 +178,15 @@ class ClosedForm:
             of_condition = self.condition.influence(
                 figures, counted, centre, whole_denominator=True
             )
-        return _Influence(figures, coefficient, centre, direct + pull, DOUBT * doubt, of_condition)
+        return _Influence(
+            figures,
+            coefficient,
+            centre,
+            direct + pull,
+            DOUBT * doubt,
+            of_condition,
+            whole_denominator,
+        )
 
     def sums(self, part: _Influence) -> _Sums:
         spread, squared = self.residuals, part.a**2
@@ -192,15 +203,32 @@ class ClosedForm:
             other,
         )
 
+    def per_person(self, part: _Influence, effect: Floats | float) -> Floats:
+        """Patterns by figures: how far one more person would move each, C (m + s - the figure)."""
+        expected = self.expected
+        cell, shift = expected.fit.predictors.cell, effect + 0 * expected.mean
+        coefficient = part.coefficient[cell]
+        moved = (expected.absent * shift) @ coefficient
+        own = coefficient * (expected.mean + shift)[:, None]
+        own = own if expected.condition is None else own * expected.condition.mean[:, None]
+        counted = 1.0 if part.whole or not expected.condition else expected.condition.mean[:, None]
+        return np.asarray(own - (part.centre[cell] + coefficient * moved) * counted)
+
     def invited(self, part: _Influence, effect: Floats | float, product: Product) -> Floats | float:
-        """With a register, the cells' sizes are a sample's and not the population's. That adds
-        sum w^2 (m - mean)^2 C^2 over everybody invited, and what clusters add to it among the
-        participants, over L^2."""
+        """What doubt about the population's make-up adds. With a register, the cells' sizes are a
+        sample's. That adds sum w^2 (m - mean)^2 C^2 over everybody invited, and what clusters add
+        to it among the participants, over L^2."""
         expected = self.expected
         sample, predictors = expected.sample, expected.fit.predictors
         profiles = sample.non_participants
-        if profiles.count is None:
-            return 0.0
+        error = sample.population_error
+        if profiles.count is None or sample.volunteers:
+            if error is None:
+                return 0.0
+            q = self.per_person(part, effect)
+            if isinstance(error, MarginError):
+                return error.variance(q, product)
+            return error.variance(q[predictors.absent], product)
         coefficient, centre = part.coefficient[predictors.cell], part.centre[predictors.cell]
         gap = coefficient * expected.mean[:, None] - centre
         taking_part = PatternTotals(
@@ -266,9 +294,12 @@ class ShiftedForm(NamedTuple):
         weight = sample.by_cell(sample.weight * sample.presence)
         total, people = (weight @ shift)[None], weight.sum()
         binomial = (1 - sample.response) * product(total, total) / people
-        return np.asarray(
-            self.taking_part.variance(shift - total / people, product=product) + binomial
-        )
+        taken = shift - total / people
+        if isinstance(error := sample.population_error, MarginError):
+            q = self.form.per_person(part, self.totals.effect)
+            return np.asarray(error.variance(q, product, taken) + binomial)
+        counts = self.taking_part.variance(taken, product=product) + binomial
+        return np.asarray(counts + self.form.invited(part, self.totals.effect, product))
 
     def of_deltas(self, part: _Influence, product: Product) -> Floats:
         """The variance over a delta's prior; or an estimated delta's, and twice its covariance

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from fullsample.core.settings import nearest
-from fullsample.methods.correction.settings import BASELINES, PAPER, Correct
+from fullsample.methods.correction.settings import BASELINES, DOUBLY_ROBUST, PAPER, Correct
 
 if TYPE_CHECKING:
     from fullsample.core.wave import BaseWave
@@ -25,12 +25,17 @@ def _among(key: str, given: Iterable[str], known: Sequence[str], what: str) -> N
 
 def check_section(section: Correct) -> None:
     own = [custom.name for custom in section.custom]
-    taken = [*BASELINES, *PAPER, *own]
+    taken = [*BASELINES, *PAPER, DOUBLY_ROBUST, *own]
     _refuse(len(set(taken)) < len(taken), "give each custom scenario a new name of its own.")
     if isinstance(section.scenarios, tuple):
         _among("scenarios", section.scenarios, taken, "a scenario")
     _among("headline", [section.headline], section.scenario_names, "a scenario of this section")
-    _among("export", section.export, section.scenario_names[1:], "a scenario of this section")
+    drawn = [name for name in section.scenario_names[1:] if name != DOUBLY_ROBUST]
+    _among("export", section.export, drawn, "a scenario of this section that has data")
+    _refuse(
+        section.method == "paper" and DOUBLY_ROBUST in section.scenario_names,
+        'doubly_robust needs method = "recommended".',
+    )
 
     named = section.built_in[1:]
     late = "late" in section.sources
@@ -70,9 +75,15 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     if wave.survey is None or wave.cells is None:
         raise ValueError("add [survey] and [cells].")
     survey, cells, register = wave.survey, wave.cells, wave.non_participants
+    benchmark = wave.population and wave.population.weight
     _refuse(
-        wave.population and wave.population.weight,
-        "the population must be counted, not a weighted benchmark survey. Give `count`.",
+        register and (benchmark or wave.margin or survey.volunteers),
+        "[non_participants] cannot go with volunteers, margins or a benchmark survey.",
+    )
+    _refuse(benchmark and wave.margin, "give a benchmark survey or [[margin]], not both.")
+    _refuse(
+        section.method == "paper" and (benchmark or wave.margin or survey.volunteers),
+        'volunteers, margins and benchmark surveys need method = "recommended".',
     )
     if register:
         _refuse(
@@ -91,8 +102,15 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
             not (wave.population or wave.margin),
             "add [population], [[margin]] or [non_participants].",
         )
-        _refuse(survey.response_rate is None, "add response_rate under [survey].")
-        _refuse(section.covariates, "covariates need [non_participants]. List them in [cells].")
+        _refuse(
+            survey.response_rate is None and not survey.volunteers,
+            "add response_rate under [survey], or volunteers = true for an opt-in sample.",
+        )
+        _refuse(
+            section.covariates and (wave.margin or not survey.volunteers),
+            "covariates need [non_participants], or volunteers and [population]. List them in "
+            "[cells].",
+        )
     _refuse(
         "raked" in section.export and not survey.id,
         "exported weights need id under [survey], so that they can be joined to the survey.",
@@ -117,7 +135,7 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     _among("where", (key for where in places for key in where), cells.columns, "in [cells]")
 
     group = section.companions(wave)
-    for key in ("within", "harm", "imputations", "covariates", "weight"):
+    for key in ("within", "harm", "imputations", "covariates", "bounds", "weight"):
         same = all(getattr(other, key) == getattr(section, key) for other in group)
         _refuse(not same, f"give every variable of group '{section.group}' the same `{key}`.")
     _refuse(

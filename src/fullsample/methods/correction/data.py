@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fullsample.methods.correction.cells import Grid
+from fullsample.methods.correction.population_error import BenchmarkError, MarginError
 from fullsample.methods.correction.settings import Correct
 from fullsample.stats.design import Design, summing
 from fullsample.stats.replicates import AnyDesign
@@ -127,6 +128,13 @@ class InvitedSample:
     """The weights show which groups responded less, as a shifted figure for a group needs."""
     links: CandidateLinks | None
     design_df: int
+    volunteers: bool = False
+    """Nobody was invited, so the non-participants are the rest of the population."""
+    population_error: MarginError | BenchmarkError | None = None
+    bounds: tuple[float, float] | None = None
+    """On what raking may multiply a weight by."""
+    straight: bool = False
+    """Whether every covariate enters the model as it is, besides flexibly."""
     ids: list[str] | None = None
     """Kept only for an export."""
     parts: Mapping[tuple[str, ...], Ints] = field(default_factory=dict)
@@ -166,6 +174,12 @@ class InvitedSample:
     @cached_property
     def invited(self) -> int:
         return round(int(self.listed.sum()) / self.response)
+
+    @property
+    def records(self) -> int:
+        """The people in one completed data set."""
+        count = self.non_participants.count
+        return self.invited if count is None else int(self.listed.sum() + count.sum())
 
     @cached_property
     def link_chance(self) -> Floats | Flags:

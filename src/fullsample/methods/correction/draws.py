@@ -96,7 +96,7 @@ class Imputations:
 def batches(sample: InvitedSample) -> list[range]:
     """Split the imputations by the data's size alone, so that workers cannot change a result."""
     total = sample.settings.imputations
-    count = int(np.clip(2 * -(-total * sample.invited // 2_000_000), 2, total))
+    count = int(np.clip(2 * -(-total * sample.records // 2_000_000), 2, total))
     return [range(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 

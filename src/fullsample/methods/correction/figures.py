@@ -87,7 +87,10 @@ class ScenarioFigures:
 
     def imputations(self, estimand: Estimand, layout: FigureLayout) -> Floats | None:
         """Figures by imputations, where an estimate is the mean of those."""
-        if not (self.scenarios and self.sample.averaged) or layout.enclosing:
+        if (
+            not (self.scenarios and self.sample.averaged and self.analysis.completed)
+            or layout.enclosing
+        ):
             return None
         return self.completed.figures(layout.restrict(estimand), layout).values
 
@@ -122,7 +125,8 @@ class ScenarioFigures:
         """
         analysis, sample = self.analysis, self.sample
         df, pooled = analysis.df(estimand, layout), None
-        if sample.averaged or sample.settings.export or estimand.statistic.kind == "quantile":
+        from_draws = sample.settings.export or estimand.statistic.kind == "quantile"
+        if analysis.completed and (sample.averaged or from_draws):
             pooled = pool(*self.completed.figures(layout.restrict(estimand), layout), df)
             if not analysis.fitted.models:
                 return pooled

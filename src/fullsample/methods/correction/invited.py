@@ -7,15 +7,27 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from fullsample.core.errors import InputError, SettingsError
-from fullsample.core.study import REPLICATE_ROW, Study, weights
+from fullsample.core.errors import SettingsError
+from fullsample.core.study import REPLICATE_ROW, Study
 from fullsample.methods.correction.cells import Grid, build_grid, cells_of, locate
-from fullsample.methods.correction.data import CandidateLinks, InvitedSample, NonParticipantProfiles
-from fullsample.methods.correction.response import analysis_weight, response_rate, shows_response
+from fullsample.methods.correction.data import CandidateLinks, InvitedSample
+from fullsample.methods.correction.others import (
+    covariates_of,
+    population_error,
+    population_profiles,
+    register_profiles,
+    volunteers_share,
+)
+from fullsample.methods.correction.response import (
+    analysis_weight,
+    rate_in_some_cells,
+    response_rate,
+    shows_response,
+)
 from fullsample.methods.correction.settings import Correct
 from fullsample.readers.survey import SurveyData, sort_order
 from fullsample.stats.factors import MISSING, dense_ranks
-from fullsample.stats.types import Floats, Ints
+from fullsample.stats.types import Flags, Floats, Ints
 
 SURVEY_ROW = "(survey row)"
 
@@ -49,10 +61,14 @@ class Invited:
         return order
 
 
-def invited_to(study: Study, section: Correct, response: float | None = None) -> Invited:
-    """A `response` rate takes the place of the wave's own."""
-    settings, grid = study.wave.survey, build_grid(study, section)
+def invited_to(
+    study: Study, section: Correct, part_of: tuple[InvitedSample, Flags] | None = None
+) -> Invited:
+    """For a sub-sample, or a question put in some cells: `part_of` is everybody's sample, and those
+    of its cells that count."""
+    settings = study.wave.survey
     assert settings is not None
+    grid = build_grid(study, section, part_of and (part_of[0].grid, part_of[1]))
     rows = _with_other_possible_cells(study, grid)
     cell, linked = locate(rows, grid), np.arange(len(rows)) < len(study.survey)
     for outcome in grid.outcomes:
@@ -79,10 +95,16 @@ def invited_to(study: Study, section: Correct, response: float | None = None) ->
         links = _candidate_links(study.candidates, survey, grid)
     weight = analysis_weight(study, section, survey, grid.demographic_groups.index[cell], listed)
     scale = weight[listed].mean()
-    profiles = _profiles(study, grid, section, scale)
-    if response is None and profiles.count is not None:
+    profiles, by_row = register_profiles(study, grid, section, scale), None
+    if settings.volunteers:
+        response = volunteers_share(study, grid, section, int(listed.sum()))
+        if section.covariates:
+            profiles, by_row = population_profiles(study, grid, section, listed.sum() / response)
+    elif part_of and (profiles.inferred or section.weight):
+        response = rate_in_some_cells(*part_of)
+    elif profiles.count is not None:
         response = float(listed.sum() / (listed.sum() + profiles.count.sum()))
-    elif response is None:
+    else:
         response = response_rate(study, section, survey, grid, cell, listed)
     if not 0 < response < 1:
         raise SettingsError("Everybody invited took part, so there is nobody to rebuild.")
@@ -97,13 +119,16 @@ def invited_to(study: Study, section: Correct, response: float | None = None) ->
         design=survey.design,
         listed=listed,
         linked=linked,
-        covariates=_covariates(survey.rows, section, "survey"),
+        covariates=covariates_of(survey.rows, section, "survey"),
         non_participants=profiles,
         response=response,
-        response_shown=shows_response(survey) or section.method == "paper",
+        response_shown=shows_response(survey) or settings.volunteers or section.method == "paper",
         links=links,
         design_df=survey.design.df(listed),
+        volunteers=settings.volunteers,
+        bounds=section.bounds,
     )
+    sample = replace(sample, population_error=population_error(study, sample, by_row, part_of))
     return Invited(study, sample, survey.rows[SURVEY_ROW].to_numpy().astype(np.intp), tie)
 
 
@@ -138,34 +163,3 @@ def _candidate_links(candidates: pl.DataFrame, survey: SurveyData, grid: Grid) -
         found["probability"].to_numpy(),
         found["row"].to_numpy(),
     )
-
-
-def _profiles(study: Study, grid: Grid, section: Correct, scale: float) -> NonParticipantProfiles:
-    register, rows = study.wave.non_participants, study.non_participants
-    if register is None:
-        return NonParticipantProfiles(np.arange(len(grid)), np.ones(len(grid)), {})
-    count = weights(rows, register.count)
-    if (count < 0).any() or (count != count.round()).any():
-        raise InputError(f"Non-participants, '{register.count}': give whole numbers of people.")
-    rows, count = rows.filter(count > 0), count[count > 0]
-    cell = cells_of(rows, grid, grid.factors)
-    if (cell == MISSING).any():
-        raise InputError("Some non-participants are in cells of no population. Check the labels.")
-    covariates = _covariates(rows, section, "non-participants")
-    table = np.column_stack([cell, weights(rows, register.weight) / scale, *covariates.values()])
-    distinct, profile = np.unique(table, axis=0, return_inverse=True)
-    return NonParticipantProfiles(
-        cell=distinct[:, 0].astype(np.intp),
-        weight=distinct[:, 1],
-        covariates=dict(zip(covariates, distinct.T[2:], strict=True)),
-        count=np.bincount(profile, count).astype(np.intp),
-    )
-
-
-def _covariates(rows: pl.DataFrame, section: Correct, source: str) -> dict[str, Floats]:
-    if incomplete := [name for name in section.covariates if rows[name].has_nulls()]:
-        raise InputError(
-            f"The {source} file has gaps in {', '.join(incomplete)}. A covariate must be known for "
-            "everybody: fill the gaps, or make it a cell variable with a level for unknown."
-        )
-    return {name: rows[name].to_numpy() for name in section.covariates}

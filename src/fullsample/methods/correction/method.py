@@ -5,9 +5,11 @@ are needed. It then has one unit of work for each scenario, and one that describ
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+
+import numpy as np
 
 from fullsample.core.errors import Faults, SettingsError
 from fullsample.core.method import Method, Plan
@@ -17,6 +19,7 @@ from fullsample.core.study import Study
 from fullsample.core.tables import Tables, merge
 from fullsample.methods.correction import description, notes
 from fullsample.methods.correction.analysis import FittedAnalysis
+from fullsample.methods.correction.balance import weights_tables
 from fullsample.methods.correction.comparisons import comparison_tables
 from fullsample.methods.correction.completed import completed_table, raked_table
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
@@ -31,7 +34,7 @@ from fullsample.methods.correction.report.sheets import sheets
 from fullsample.methods.correction.report.summary import summary
 from fullsample.methods.correction.results import domain_sizes, estimates_table
 from fullsample.methods.correction.scenarios import Scenario, check_labels, scenarios_of
-from fullsample.methods.correction.settings import BASELINES, imputed_together
+from fullsample.methods.correction.settings import BASELINES, DOUBLY_ROBUST, imputed_together
 from fullsample.methods.correction.synthetic import CellCounts
 from fullsample.methods.correction.tables import TABLES, for_release, from_released
 from fullsample.methods.correction.tipping import calibrated_scenario, tipping_tables
@@ -91,7 +94,24 @@ class ImputedSample:
     def under(self, name: str) -> ScenarioFigures:
         """A variable with no scenario of this name stays at MAR."""
         chosen = {variable: own.get(name, own["MAR"]) for variable, own in self.scenarios.items()}
-        return ScenarioFigures(self.analysis, name, {} if name in BASELINES else chosen)
+        analysis = self._doubly_robust() if name == DOUBLY_ROBUST else self.analysis
+        return ScenarioFigures(analysis, name, {} if name in BASELINES else chosen)
+
+    def _doubly_robust(self) -> FittedAnalysis:
+        """The same model, fitted with the raked weights. Its weighted residuals then add up to
+        nothing, so the estimate is right if either the model or the weights are (Kang and Schafer,
+        2007)."""
+        sample, common = self.analysis.sample, self.prepared.common
+        before, after = (
+            sample.by_cell(w * sample.linked) for w in (sample.published, common.raked.weight)
+        )
+        # A respondent whose link is in doubt takes the adjustment of each cell that they may be in.
+        usual = np.where(before > 0, after, after.sum()) / np.where(
+            before > 0, before, before.sum()
+        )
+        weight = np.where(sample.linked, common.raked.weight, sample.published * usual[sample.cell])
+        sample = replace(sample, weight=weight / weight[sample.listed].mean(), straight=True)
+        return FittedAnalysis(FittedSample.of(sample, common.terms), common.weights, None)
 
 
 def _gather_fit(prepared: Prepared, fits: list[FittedSample]) -> ImputedSample:
@@ -128,7 +148,7 @@ def estimate_scenario(name: str, imputed: ImputedSample) -> Tables:
     sample, raked = scenario.sample, imputed.prepared.common.raked
     for wanted in imputed.prepared.wanted.values():
         variable, settings = wanted.variable, wanted.variable.settings
-        if name in settings.scenario_names:
+        if name in settings.scenario_names and (raked.enough or name != DOUBLY_ROBUST):
             parts.append(estimates_table(scenario, wanted))
             if scenario.gives_groups(variable.name):
                 parts.append(comparison_tables(scenario, wanted))
@@ -136,7 +156,11 @@ def estimate_scenario(name: str, imputed: ImputedSample) -> Tables:
             said += raked.said(variable.name)
             if name in settings.export:
                 parts.append(raked_table(sample, raked.weight * raked.enough, variable.name))
-        elif settings.association and all(map(scenario.gives_groups, sample.variables)):
+        elif (
+            name != DOUBLY_ROBUST
+            and settings.association
+            and all(map(scenario.gives_groups, sample.variables))
+        ):
             weight = sample.published * sample.listed * variable.standing
             data = (
                 scenario.completed
@@ -162,6 +186,8 @@ def describe(imputed: ImputedSample) -> Tables:
         if name in sample.reported:
             said += notes.about_the_model(sample, name, model)
     parts = [description.composition_table(sample, counts)]
+    if (common := imputed.prepared.common).first == sample.name and common.raked.enough:
+        parts.append(weights_tables(sample, common.raked))
     if sample.non_participants.inferred:
         parts.append(description.repair_table(sample, counts))
     for name, wanted in imputed.prepared.wanted.items():

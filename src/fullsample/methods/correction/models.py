@@ -140,7 +140,7 @@ def _personal_columns(
     for name, x in values.items():
         own = block = columns([name])
         if name in sample.covariates:
-            straight = name in related or variable.settings.kind == "continuous"
+            straight = sample.straight or name in related or variable.settings.kind == "continuous"
             seen = sample.covariates[name][variable.answered]
             block = flexible_columns(x, seen, straight=straight)
         elif sample.variables[name].settings.kind == "amount":

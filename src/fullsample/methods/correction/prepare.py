@@ -22,7 +22,7 @@ from fullsample.methods.correction.domains import DomainMaker
 from fullsample.methods.correction.invited import Invited, invited_to
 from fullsample.methods.correction.models import StratumTerms, cell_terms
 from fullsample.methods.correction.raking import RakedWeights, raked_weights
-from fullsample.methods.correction.response import late_respondents, rate_in_some_cells
+from fullsample.methods.correction.response import late_respondents
 from fullsample.methods.correction.settings import Correct
 from fullsample.methods.correction.synthetic import CellCounts, counts_as_observed
 from fullsample.methods.correction.unanswered import AnswerScreen
@@ -48,6 +48,8 @@ class Common:
     raked: RakedWeights
     weights: SurveyWeights
     counts: CellCounts
+    first: str
+    """The first analysis that has these, which describes the weights for them all."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +80,7 @@ class Preparer:
             screen.refuse_groups_without_answers(study, section)
         domains = self._once(("domains", id(invited)), lambda: DomainMaker(invited))
         sample = _with_answers(invited, study, group, filters, domains)
-        if sample.invited * (first.imputations if sample.drawn else 1) > MOST_RECORDS:
+        if sample.records * (first.imputations if sample.drawn else 1) > MOST_RECORDS:
             raise SettingsError(
                 f"'{first.variable}': invited people times imputations exceeds {MOST_RECORDS:,}. "
                 "Check response_rate, or use fewer imputations."
@@ -98,16 +100,22 @@ class Preparer:
             if not (among or weight):
                 numbers: dict[str, Kind] = dict.fromkeys(first.covariates, "number")
                 study = self._study if linkage else with_non_consenters(self._study)
-                return invited_to(with_numbers(study, Needs(numbers, {}, numbers)), first)
+                return invited_to(with_numbers(study, Needs(numbers, numbers, numbers)), first)
             whole = self.invited(group, everybody=True)
             study = sub_sample(in_asked_cells(whole.study, group), first)
             asked = cells_asked_in(wave, question, whole.sample.grid)
-            counted = not whole.sample.non_participants.inferred and not weight
-            return invited_to(
-                study, first, None if counted else rate_in_some_cells(whole.sample, asked)
-            )
+            return invited_to(study, first, (whole.sample, asked))
 
-        alike = first.within, first.harm, first.covariates, first.method, linkage, among, weight
+        alike = (
+            first.within,
+            first.harm,
+            first.covariates,
+            first.method,
+            first.bounds,
+            linkage,
+            among,
+            weight,
+        )
         return self._once(alike, make)
 
     def raked(self, group: Sequence[Correct], *, everybody: bool = False) -> RakedWeights:
@@ -122,12 +130,18 @@ class Preparer:
         place = np.empty(len(whole.study.survey), np.intp)
         place[whole.survey_row[whole.sample.listed]] = np.flatnonzero(whole.sample.listed)
         inside = place[cells[whole.sample.cell[place]]]
-        return raked.in_some_cells(own.sample, inside[own.survey_row], cells)
+        return raked.in_some_cells(whole.sample, own.sample, inside[own.survey_row])
 
     def _common(self, group: Sequence[Correct]) -> Common:
         sample, raked = self.invited(group).sample, self.raked(group)
         weights = SurveyWeights.of(sample, raked)
-        return Common(cell_terms(sample.grid), raked, weights, counts_as_observed(sample))
+        return Common(
+            cell_terms(sample.grid),
+            raked,
+            weights,
+            counts_as_observed(sample),
+            group[0].group or group[0].variable,
+        )
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._made:

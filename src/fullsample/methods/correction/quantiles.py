@@ -37,7 +37,7 @@ class AnswerDistribution:
 
 def quantile_source(scenario: ScenarioFigures, layout: FigureLayout) -> ScenarioFigures:
     """Synthetic records lack the survey's own columns, so its groups take the raked weights."""
-    if layout.enclosing and scenario.scenarios:
+    if scenario.scenarios and (layout.enclosing or not scenario.analysis.completed):
         return ScenarioFigures(scenario.analysis, "raked")
     return scenario
 

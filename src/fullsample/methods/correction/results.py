@@ -11,14 +11,16 @@ from fullsample.core.statistic import Statistic
 from fullsample.core.tables import Tables
 from fullsample.methods.correction import quantiles
 from fullsample.methods.correction.analysis import FittedAnalysis
+from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.estimands import Estimand
 from fullsample.methods.correction.figures import ScenarioFigures
+from fullsample.methods.correction.population_error import BenchmarkError, MarginError
 from fullsample.methods.correction.tables import ESTIMATES
 from fullsample.methods.correction.wanted import WantedFigures
 from fullsample.methods.correction.weighting import PUBLISHED, RAKED, RealSupport
 from fullsample.stats.intervals import interval
-from fullsample.stats.linearised import PatternTotals
+from fullsample.stats.linearised import PatternTotals, apart
 from fullsample.stats.pooling import Pooled
 from fullsample.stats.types import Flags, Floats, Ints
 
@@ -132,12 +134,26 @@ def _totals(
         means = replace(means, se=np.sqrt(means.se**2 + means.estimate**2 * relative_variance))
     else:
         people = layout.totals(population)
+    if error := scenario.sample.population_error:
+        relative_variance = _of_cells_size(scenario.sample, error, layout)
+        means = replace(means, se=np.sqrt(means.se**2 + means.estimate**2 * relative_variance))
     limits = scenario.limits(whole, layout, means)
-    if layout.enclosing:  # The group's size is in doubt too, so its greatest mean is no bound.
+    if layout.enclosing or error:  # The group's size is in doubt, so its greatest mean is no bound.
         reach = interval(means.estimate, means.se, means.df)
         limits[1] = np.maximum(limits[1], reach[1])
     scaled = {n: getattr(means, n) * people for n in ("estimate", "se", "mc_error", "se_rubin")}
     return replace(means, **scaled), limits * people
+
+
+def _of_cells_size(
+    sample: InvitedSample, error: MarginError | BenchmarkError, layout: FigureLayout
+) -> Floats:
+    """By figure, the variance of its cells' estimated population, over that population's square."""
+    cells, place = layout.enclosing or (layout, slice(None))
+    people = cells.totals(sample.grid.population) * sample.invited / sample.grid.population.sum()
+    rows = sample.non_participants.cell if isinstance(error, BenchmarkError) else slice(None)
+    each = (cells.inside(f)[rows] / people[f] for f in cells.slices(len(sample.cell)))
+    return np.concatenate([error.variance(q, apart) for q in each])[place]
 
 
 def _share_of_enclosing(scenario: ScenarioFigures, layout: FigureLayout) -> tuple[Floats, Floats]:

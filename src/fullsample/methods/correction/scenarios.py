@@ -12,7 +12,7 @@ from fullsample.core.domain import Domain
 from fullsample.core.errors import SettingsError
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.deltas import EstimatedDelta
-from fullsample.methods.correction.settings import MNAR, Correct, Custom, Shift
+from fullsample.methods.correction.settings import DOUBLY_ROBUST, MNAR, Correct, Custom, Shift
 from fullsample.readers.answers import known_label
 from fullsample.stats.streams import stream
 from fullsample.stats.types import Floats
@@ -162,6 +162,8 @@ def assumption(settings: Correct, name: str) -> str:
         return "The weights are raked to the population's demographics and outcomes."
     if name == "MAR":
         return f"{like}."
+    if name == DOUBLY_ROBUST:
+        return f"{like}, and either the model of answers or that of taking part is right."
     if custom is None:
         source, multiple, all_positive = MNAR[name]
         times = {1: "", 2: "twice "}.get(multiple, f"{multiple} times ")

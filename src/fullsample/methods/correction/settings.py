@@ -30,6 +30,7 @@ MNAR = {
 }
 PAPER = ("MAR", *MNAR)
 BASELINES = ("weighted", "raked")
+DOUBLY_ROBUST = "doubly_robust"
 Where = dict[str, Label]
 
 
@@ -198,15 +199,21 @@ class Correct(IndicatorSettings):
     calls: str | None = None
     """The number of calls before a response. Makes the late-respondent scenarios possible."""
     scenarios: Literal["paper"] | tuple[str, ...] | None = None
-    """Names, or "paper" for all eleven. By default MAR, and MNAR1M and MNAR2M given calls."""
+    """Names, `doubly_robust` among them, or "paper" for the paper's eleven. By default MAR, and
+    MNAR1M and MNAR2M given calls."""
     custom: tuple[Custom, ...] = Field((), max_length=100)
     """Scenarios of your own."""
     headline: str = "MAR"
-    """The scenario that the report gives as the corrected figure."""
+    """The scenario that the report gives as the corrected figure. For volunteers the default is
+    `doubly_robust`."""
+    bounds: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(gt=1)]] | None = None
+    """The least and the most that raking may multiply a weight by, such as `[0.5, 3]`, once the
+    weights add up to the population."""
     group: str | None = None
     """Variables with one group name are imputed together, keeping their relations."""
     covariates: tuple[str, ...] = ()
-    """With [non_participants]: numeric predictors that both files hold."""
+    """Numeric predictors that the survey shares with [non_participants] or, for volunteers, with
+    [population]."""
     compare: tuple[Comparison, ...] = Field((), max_length=100)
     """Groups to compare."""
     inequality: Inequality | Annotated[tuple[Inequality, ...], Field(max_length=10)] = ()
@@ -259,7 +266,10 @@ class Correct(IndicatorSettings):
 
     @property
     def scenario_names(self) -> tuple[str, ...]:
-        return (*BASELINES, *self.built_in, *(custom.name for custom in self.custom))
+        robust = DOUBLY_ROBUST in (self.headline, *(self.scenarios or ()))
+        mar, *shifted = self.built_in
+        own = (custom.name for custom in self.custom)
+        return (*BASELINES, mar, *[DOUBLY_ROBUST] * robust, *shifted, *own)
 
     def companions(self, wave: BaseWave) -> list[Correct]:
         """The sections imputed together with this one, itself included."""
@@ -276,13 +286,19 @@ class Correct(IndicatorSettings):
             survey[self.calls] = "amount"
         if not (wave.cells and self.variable in wave.cells.columns):
             survey[self.variable] = self.indicators[0].read_as
-        return Needs(survey, non_participants=known, positive_weights=True, everybody=self.totals)
+        population = dict(known) if wave.survey and wave.survey.volunteers else {}
+        return Needs(survey, population, known, positive_weights=True, everybody=self.totals)
 
     def uses_linkage(self, wave: BaseWave) -> bool:
         cells = wave.cells.columns if wave.cells else ()
         return super().uses_linkage(wave) or not wave.linked_columns().isdisjoint(
             [*cells, *self.grouping_columns]
         )
+
+    def for_volunteers(self) -> Self:
+        """With their default headline."""
+        unsaid = "headline" not in self.model_fields_set and self.method != "paper"
+        return self.model_copy(update={"headline": DOUBLY_ROBUST}) if unsaid else self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

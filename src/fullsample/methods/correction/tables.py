@@ -222,6 +222,33 @@ REPAIR = TableSpec(
     },
     reliability=False,
 )
+WEIGHTS = TableSpec(
+    "weights",
+    "What raking did to the weights",
+    {
+        **labels("analysis"),
+        "participants": roles.denominator(),
+        **figures("design_effect_before", "design_effect_after"),
+        "least": roles.internal(),
+        **figures("low", "high"),
+        "greatest": roles.internal(),
+        **dict.fromkeys(("lower_bound", "upper_bound"), roles.label(dtype=float)),
+        "at_bounds": roles.internal(),
+    },
+    reliability=False,
+)
+"""`low` and `high` are the 5th and 95th centiles of the adjustment. Its extremes may be one
+person's, so they stay inside."""
+BALANCE = TableSpec(
+    "balance",
+    "The participants against each margin, before and after raking",
+    {
+        **labels("analysis", "margin", "domain"),
+        **figures("population", "before", "after"),
+        "participants": roles.denominator(),
+    },
+    released=False,
+)
 COMPLETED = TableSpec("completed", "The completed data sets", {}, restricted=True)
 """Its columns are the wave's own. See `completed.completed_table`."""
 COMPLETED_FACTORS = TableSpec(
@@ -235,7 +262,7 @@ RAKED_WEIGHTS = TableSpec(
 )
 TABLES = (
     *(ESTIMATES, SCENARIOS, CONTRASTS, GROUP_TESTS, INEQUALITY, ASSOCIATIONS, TIPPING),
-    *(TIPPING_CURVE, SHIFTS, COMPOSITION, DISTRIBUTIONS, REPAIR),
+    *(TIPPING_CURVE, SHIFTS, COMPOSITION, DISTRIBUTIONS, REPAIR, WEIGHTS, BALANCE),
     *(COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS),
 )
 

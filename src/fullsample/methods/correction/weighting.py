@@ -17,7 +17,7 @@ from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.domains import FigureLayout, Parts
 from fullsample.methods.correction.estimands import Estimand
 from fullsample.methods.correction.raking import RakedWeights
-from fullsample.stats.design import Design
+from fullsample.stats.design import summing
 from fullsample.stats.linearised import PatternTotals, Product, apart
 from fullsample.stats.replicates import ReplicateDesign
 from fullsample.stats.types import Flags, Floats, Ints
@@ -41,7 +41,7 @@ class SurveyWeights:
     def of(cls, sample: InvitedSample, raked: RakedWeights) -> Self:
         w, v = sample.published * sample.listed, raked.weight
         columns = np.column_stack([sample.listed, w, w**2, v, v**2, v**4])
-        inflated = v * raked.inflation if isinstance(sample.design, Design) else v
+        inflated = v * raked.inflation if raked.by_replicate is None else v
         return cls(columns, raked, w, inflated, np.arange(len(w) + 1))
 
     def sums(self, group: Ints, groups: int, values: Floats | None = None) -> Floats:
@@ -146,43 +146,59 @@ class ObservedAnswers:
 
     def variance(self, layout: FigureLayout, column: int, product: Product = apart) -> Floats:
         """Of the `means` under the `PUBLISHED` or the `RAKED` weights."""
-        sample, design = self.sample, self.sample.design
-        weight = self.weights.inflated if column == RAKED else self.weights.published
+        design, raked, calibrated = self.sample.design, self.weights.raked, column == RAKED
+        weight = self.weights.inflated if calibrated else self.weights.published
         weight = weight if self._standing is None else weight * self._standing
-        values = (weight,) if self.y.dtype == bool else (weight, weight * self.y)
-        totals = PatternTotals(design, self._pattern, self._states * len(self.parts), *values)
-        if isinstance(design, ReplicateDesign):
+        values = [weight] if self.y.dtype == bool else [weight, weight * self.y]
+        pattern, patterns, answers = self._pattern, self._states * len(self.parts), len(values)
+        if isinstance(design, ReplicateDesign) and not (calibrated and raked.by_replicate is None):
+            totals = PatternTotals(design, pattern, patterns, *values)
             root = design.root(self._replicated(totals, layout, column))
             return product(root, root)
 
+        values += list(weight * raked.covariates.T) if calibrated else []
+        if outside := raked.outside if calibrated else None:
+            design, pattern = outside.design, np.r_[pattern, patterns + outside.cell]
+            more = [outside.weight, *[0 * outside.weight] * (answers - 1)]
+            more += list(outside.weight * outside.covariates.T)
+            values = [np.r_[each, rest] for each, rest in zip(values, more, strict=True)]
+        others = len(raked.whole.grid) if outside else 0
+        totals = PatternTotals(design, pattern, patterns + others, *values)
         per_person = layout.per_person(self.people[:, column])
         slope = layout.entries.share * per_person
         intercept = -slope * per_person * (layout.member @ self.totals[:, column])
         found = []
         for figures in layout.slices(totals.height) if product is apart else [slice(None)]:
             on_y, on_x = (layout.coefficients(each, figures) for each in (slope, intercept))
-            a = np.zeros((len(values), len(self.parts), self._states, on_y.shape[1]))
-            a[0, :, 1:] = on_x[:, None]
-            a[-1, :, -1] += on_y
+            a = np.zeros((len(values), patterns + others, on_y.shape[1]))
+            by_state = a[:, :patterns].reshape(
+                len(a), len(self.parts), self._states, -1, copy=False
+            )
+            by_state[0, :, 1:] = on_x[:, None]
+            by_state[answers - 1, :, -1] += on_y
             sampled: Floats | float = 0.0
-            if column == RAKED:
-                fitted = self._explained_by_margins(on_y, on_x)
-                a[0] -= fitted[self.parts.cell, None]
-                if sample.grid.sampled:  # the margins have a sampling error of their own
-                    mass = sample.non_participants.typical_weight * sample.by_cell(weight)
-                    sampled = product(mass[:, None] * fitted, fitted)
-            by_pattern = a.reshape(len(values), -1, on_y.shape[1])
-            found.append(totals.variance(*by_pattern, product=product) + sampled)
+            if calibrated:
+                fitted, slopes = self._explained_by_totals(on_y, on_x)
+                by_state[0] -= fitted[raked.cells[self.parts.cell], None]
+                a[0, patterns:], a[answers:] = -fitted[:others], -slopes[:, None]
+                sampled = raked.population_variance(fitted, slopes, product)
+            found.append(totals.variance(*a, product=product) + sampled)
         return np.concatenate(found) * self._lonely_strata(layout, product)
 
-    def _explained_by_margins(self, on_y: Floats, on_x: Floats) -> Floats:
-        """Cells by figures: the fit of the ridge regression of each figure's influence."""
-        by_cell = on_y * self.totals[:, [RAKED]] + on_x * self.people[:, [RAKED]]
-        by_cell = self.parts.by_cell @ by_cell
-        fitted = np.zeros(by_cell.shape)
-        for here, smoother in self.weights.raked.smoothers:
-            fitted[here] = smoother(by_cell[here])
-        return fitted
+    def _explained_by_totals(self, on_y: Floats, on_x: Floats) -> tuple[Floats, Floats]:
+        """The regression of each figure's influence on what was calibrated to."""
+        raked = self.weights.raked
+        column = PUBLISHED if raked.as_published else RAKED
+        by_cell = np.zeros((len(raked.whole.grid), on_y.shape[1]))
+        by_part = on_y * self.totals[:, [column]] + on_x * self.people[:, [column]]
+        by_cell[raked.cells], by_covariate = self.parts.by_cell @ by_part, by_cell[:0]
+        if raked.covariates.size:
+            part = self.sample.parts[self.parts.split_by]
+            y, x = (
+                summing(part, len(self.parts), raked.weight * z) for z in (self.y, self.counted)
+            )
+            by_covariate = (y @ raked.covariates).T @ on_y + (x @ raked.covariates).T @ on_x
+        return raked.explained(by_cell, by_covariate)
 
     def _replicated(self, totals: PatternTotals, layout: FigureLayout, column: int) -> Floats:
         """The figures in the whole sample, and then in each replicate."""
