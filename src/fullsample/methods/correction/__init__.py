@@ -8,10 +8,12 @@ Prepare (`prepare`)
     settings, consistency   a [[correct]] section, and whether it makes sense
     cells                   the population, counted by demographics and outcomes
     invited, response, data the invited sample as arrays: participants and non-participants
+    margins, others         cells fitted to published tables; a register's or a benchmark's people
+    population_error        what estimating the population adds to a variance
     among, unanswered       who was asked, and groups in which nobody answered
     estimands, wanted       which means are wanted, and for whom
     domains, standard       those groups as sets of cells, and the standard population
-    raking, calibrated      the cross-check by weighting, and its weights for other programs
+    raking, rakers          the cross-check by weighting; `calibrated` hands its weights on
 Fit, once
     models                  the one model of a mean, with its priors
     impute                  an answer's distribution under it; `paper` has the published way
@@ -30,7 +32,7 @@ Where synthetic records are needed (`draws`)
     quantiles               those of the completed data
     completed, regression   the completed data sets, their export, and associations
 Write
-    results, description    the rows of the tables
+    results, description    the rows of the tables; `balance` has those about the weights
     tables, sums, notes     their columns and disclosure rules, and the caveats
     report                  the report
 """
