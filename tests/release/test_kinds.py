@@ -82,7 +82,19 @@ def test_limits_say_nothing_of_the_digits_that_rounding_hides():
         assert left["estimate"] == round(exact["estimate"], 2)
         for end in ("lower", "upper"):
             distance = exact[end] - exact["estimate"]
+            distance = np.sign(distance) * np.hypot(distance, 1.96 * 0.01 / 12**0.5)
             assert left[end] - left["estimate"] == pytest.approx(distance, abs=0.0005)
+
+
+def test_limits_of_a_large_survey_allow_for_the_rounding():
+    """17.47% is shown as 17%, which is further from it than its own limits are."""
+    stored = analysed(by_area({"a": (20_000, 3494), "b": (20_000, 3494)}))
+    [exact], [left] = (
+        view.rows("estimates", scenario="weighted", domain="all")
+        for view in (stored, cleared(stored, Policy()))
+    )
+    assert left["estimate"] == 0.17 < exact["lower"]
+    assert left["lower"] < exact["estimate"] < left["upper"] == pytest.approx(0.1768)
 
 
 def test_a_standard_error_that_one_answer_makes_stays_inside():

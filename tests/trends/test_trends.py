@@ -11,11 +11,13 @@ from fullsample import SettingsError, pipeline
 from fullsample.cli.release import release
 from fullsample.cli.trend import trend
 from fullsample.disclosure.basis import BASIS, basis
+from fullsample.publishing import publish
 from fullsample.simulation import made_up
 from fullsample.stats.streams import stream
 from fullsample.store import Store
 from fullsample.wave import load_wave
 from tests.ops.stores import add_version
+from tests.release.test_kinds import by_area
 
 UNIVERSE = made_up(100_000)
 UNITS = {
@@ -161,3 +163,36 @@ def test_a_wave_that_keeps_other_people_makes_a_break(tmp_path):
     tables = follow(root)
     assert set(tables["trend"].filter(wave="b")["break"]) == {"the people covered"}
     assert tables["changes"].is_empty()
+
+
+def test_rounding_does_not_pass_for_a_change(tmp_path):
+    """17.47% and 17.53% are released as 17% and 18%."""
+    for year, cases in (2020, 6988), (2021, 7012):
+        wave = load_wave(by_area({"a": (40_000, cases)}) | {"name": f"y{year}", "period": year})
+        rows = pipeline.prepare(wave, checks=False)
+        settings = wave.model_dump(mode="json", by_alias=True)
+        add_version(
+            tmp_path / "s", wave.name, pipeline.compute(rows) | basis(rows), settings=settings
+        )
+    fullsample.trend(store=tmp_path / "s", out=tmp_path / "out", accept_difference="Made up alike")
+    change = pl.read_csv(tmp_path / "out/changes.csv").filter(scenario="weighted", domain="all")
+    assert change["estimate"].item() == pytest.approx(0.01)
+    assert change["se"].item() == pytest.approx((2 * (0.0019**2 + 0.01**2 / 12)) ** 0.5, rel=0.02)
+
+
+def test_a_trend_takes_an_approved_releases_figures_without_another_audit(tmp_path, monkeypatch):
+    root = tmp_path / "results"
+    for name, period in ("a", 2003), ("b", 2008):
+        store_wave(root, name, period=period)
+    fresh = fullsample.trend(store=root, out=tmp_path / "fresh").release
+    for name in "ab":
+        draft = fullsample.release(name, tmp_path / name, store=root)
+        fullsample.release(
+            name, tmp_path / name, store=root, approved_by="X", content_hash=draft.content_hash
+        )
+    audited, clear = [], publish.clear
+    monkeypatch.setattr(publish, "clear", lambda *given: audited.append(1) or clear(*given))
+    again = fullsample.trend(store=root, out=tmp_path / "again").release
+    assert not audited and again.content_hash == fresh.content_hash
+    fullsample.trend(store=root, out=tmp_path / "other", policy="acro")
+    assert len(audited) == 2

@@ -13,3 +13,8 @@ def round_steps(power: int) -> Iterator[float]:
 def round_step(least: float) -> float:
     """The smallest round step that is at least this positive number."""
     return next(step for step in round_steps(math.floor(math.log10(least))) if step >= least)
+
+
+def rounding_error(step: float) -> float:
+    """The standard deviation of what rounding to this step adds."""
+    return step / math.sqrt(12)

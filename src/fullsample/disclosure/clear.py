@@ -30,6 +30,7 @@ from fullsample.stats.factors import MISSING
 
 Published = Mapping[str, Sequence[int]]
 """By table, the rows whose figures leave; and under `spread_key`, those without their spread."""
+_AS_BEFORE = "as in the approved release"
 
 
 def spread_key(table: str) -> str:
@@ -58,11 +59,20 @@ class Decided:
         decided = cls.offered(view, policy)
 
         def recall(name: str, candidate: Candidate) -> None:
-            left, withheld = set(published.get(name, ())), Verdict(Status.CONFIDENTIAL)
+            if decided.offer and name in decided.offer.tables:
+                decided.offer.apply_primary_rules(name)
+            left, withheld = set(published.get(name, ())), Verdict(Status.CONFIDENTIAL, _AS_BEFORE)
             candidate.verdicts = [
-                Verdict() if n in left else withheld for n in range(len(candidate.table))
+                own
+                if (own.status < Status.UNRELIABLE) == (n in left)
+                else Verdict()
+                if n in left
+                else withheld
+                for n, own in enumerate(candidate.verdicts)
             ]
-            candidate.without_spread = dict.fromkeys(published.get(spread_key(name), ()), "")
+            candidate.without_spread = dict.fromkeys(
+                published.get(spread_key(name), ()), _AS_BEFORE
+            )
 
         for name, candidate in decided.tables.items():
             recall(name, candidate)
@@ -117,6 +127,12 @@ def clear(view: View, policy: Policy, earlier: Sequence[Decided] = ()) -> Cleare
         groupings |= {tuple(cell_columns & {*each.variables}) for each in stored_margins(view)}
         small = cells_to_withhold(view, cells.published(), groupings, policy)
         cells.withhold((row, "the margins would give a small cell away") for row in small)
+    return as_decided(decided, policy)
+
+
+def as_decided(decided: Decided, policy: Policy) -> Cleared:
+    """The rows that were let through, rounded."""
+    view, found, offer = decided.view, decided.tables, decided.offer
     if notes := found.get("notes"):
         notes.table = without_withheld_domains(notes.table, view, _withheld_domains(found))
 

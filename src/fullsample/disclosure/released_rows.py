@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from fullsample.core.rounding import round_step
+from fullsample.core.rounding import round_step, rounding_error
 from fullsample.core.sums import Sum
 from fullsample.core.view import CAUTION, CONFIDENTIAL, MARKER, SPREAD_WITHHELD, TOO_FEW
 from fullsample.disclosure.candidates import Candidate
@@ -17,6 +17,7 @@ BOUND = "bound"
 P_BANDS = (0.001, 0.01, 0.05, 0.1, 1.0)
 _MARKERS = {Status.CAUTION: CAUTION, Status.UNRELIABLE: TOO_FEW, Status.CONFIDENTIAL: CONFIDENTIAL}
 _DIGITS, _ERROR_DIGITS, _SHARE_PLACES = 3, 2, 2
+_Z = 1.96
 _WIDEST_BOUND = 10
 """In per cent. A looser bound would be of little use, and say too much of a small group."""
 
@@ -94,14 +95,18 @@ def _rounded_figures(
         shown = rounded(centre, step) or 0.0
         if own and policy.shares_from_rounded_counts and candidate.rule.main:
             shown = _from_rounded_counts(centre, sums[0], own, step, policy)
-        values[place] = _at_its_distance(value, centre, shown, _ERROR_DIGITS + more, as_share)
+        values[place] = _limit(value, centre, shown, step, _ERROR_DIGITS + more, as_share)
     return pl.Series(column.name, values, pl.Float64)
 
 
-def _at_its_distance(value: float, centre: float, shown: float, digits: int, share: bool) -> float:
-    """A limit is set as far from the rounded estimate as it lay from the exact one. Rounded by
-    itself, it would be a second look at the estimate's hidden digits."""
-    moved = float(f"{shown + float(f'{value - centre:.{digits}g}'):.12g}")
+def _limit(
+    value: float, centre: float, shown: float, step: float, digits: int, share: bool
+) -> float:
+    """A limit is set as far from the rounded estimate as it lay from the exact one, and further to
+    allow for the rounding. Rounded by itself, it would be a second look at the hidden digits."""
+    if distance := value - centre:
+        distance = math.copysign(math.hypot(distance, _Z * rounding_error(step)), distance)
+    moved = float(f"{shown + float(f'{distance:.{digits}g}'):.12g}")
     if value >= 0:
         moved = max(moved, 0.0)
     return min(moved, 1.0) if share and value <= 1 else moved

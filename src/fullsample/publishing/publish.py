@@ -80,12 +80,23 @@ def only_release(store: Store) -> Iterator[None]:
 
 
 def cleared(
-    store: Store, versions: Sequence[Version], policy: Policy, sign_off: SignOff
+    store: Store,
+    versions: Sequence[Version],
+    policy: Policy,
+    sign_off: SignOff,
+    only: Sequence[str] = (),
 ) -> list[Cleared]:
-    """What may leave of each version, given the approved releases and the versions before it."""
+    """What may leave of each version, given the approved releases and the versions before it.
+
+    Where `only` some tables will leave, and an approved release has them, they are taken from it.
+    """
     public, done = approved(store), list[tuple[Version, Cleared]]()
     for version in versions:
         verify(store, str(version))
+        repeats = (each.repeated(version, policy, only) for each in reversed(public))
+        if again := next(filter(None, repeats), None):
+            done.append((version, again))
+            continue
         view = stored(version, policy)
         if policy.stop_on_warnings and _warned(view):
             raise CheckError(

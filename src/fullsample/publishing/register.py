@@ -1,7 +1,8 @@
 """The store's register of releases, and what they mean for the next one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from fullsample.core.standard_tables import POPULATION
 from fullsample.core.view import View
 from fullsample.disclosure.basis import BASIS
 from fullsample.disclosure.candidates import Candidate, candidate_tables, candidates
-from fullsample.disclosure.clear import Decided
+from fullsample.disclosure.clear import Cleared, Decided, as_decided
 from fullsample.disclosure.policy import Policy
 from fullsample.disclosure.same_people import differences, share_people
 from fullsample.store import Store, Version, journal
@@ -45,6 +46,20 @@ class Approved:
     def decided(self) -> Decided:
         policy = Policy.from_record(self._entry["policy"])
         return Decided.as_recorded(candidates(self.view, policy), policy, self._entry["published"])
+
+    def repeated(self, version: Version, policy: Policy, tables: Sequence[str]) -> Cleared | None:
+        """Its figures again, with no new audit, if these tables are just as they were released."""
+        from fullsample.publishing.outputs import csv_files
+
+        entry = self._entry
+        if entry["version_hash"] != version.content_hash or entry["policy"] != policy.record():
+            return None
+        names = [f"{name}.csv" for name in tables if name in version.table_names()]
+        if not names or names[0] not in entry["files"]:
+            return None
+        again = as_decided(Approved(self.version, entry).decided, policy)
+        made = {name: sha256(data).hexdigest() for name, data in csv_files(again).items()}
+        return again if all(made.get(n) == entry["files"].get(n) for n in names) else None
 
     def bears_on(self, view: View) -> bool:
         """Whether it is of the same wave, or of another that has some of the same people."""

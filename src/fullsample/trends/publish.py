@@ -14,7 +14,7 @@ from fullsample.publishing.checkers_sheet import NO_GUARANTEE
 from fullsample.publishing.outputs import csv_files, sheet_and_workbook
 from fullsample.store import Store
 from fullsample.trends.changes import TITLES, trend_tables
-from fullsample.trends.lines import FIGURES
+from fullsample.trends.lines import FIGURES, FOLLOWED
 from fullsample.trends.released_moves import moved_for_release
 from fullsample.trends.report import trend_page
 from fullsample.trends.series import Point
@@ -33,7 +33,7 @@ def release_trend(
     publish.check_folder(store, out)
     versions = [point.version for point in points]
     with publish.only_release(store):
-        cleared = publish.cleared(store, versions, policy, sign_off)
+        cleared = publish.cleared(store, versions, policy, sign_off, only=FOLLOWED)
         waves = [moved_for_release(*each) for each in zip(points, cleared, moves, strict=True)]
         tables, digits = trend_tables(points, waves), 3 + policy.extra_digits
         for name in ("changes", "gap_changes", "slopes"):

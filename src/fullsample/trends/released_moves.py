@@ -2,11 +2,15 @@
 
 The two figures differ by sum(d_k m_k), where d_k is the change in band k's share s_k and m_k is its
 mean. That is a sum which the release's audit has not seen. So the move is rounded to a step of at
-least r se, with r = max |d_k| / s_k and se the figure's cleared standard error. That step is at
-least about the move's own sampling error, to which each person adds only a part, and it is small
-beside se. Where a band has too few people for that to hold, the figure is withheld.
+least 2 r se, with r = max |d_k| / s_k and se the figure's cleared standard error. The move's own
+sampling error is at most about r se, and each person adds only a part of it; the factor of 2 is for
+the further looks that other scenarios, totals and gaps give. Where a band has too few people for
+that to hold, the figure is withheld.
+
+A standard error then takes in both roundings, or they would pass for change between waves.
 """
 
+import math
 from collections.abc import Mapping
 from functools import cache
 
@@ -14,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.domain import Domain
-from fullsample.core.rounding import round_step
+from fullsample.core.rounding import round_step, rounding_error
 from fullsample.core.sums import Sum
 from fullsample.core.tables import Tables
 from fullsample.core.view import CONFIDENTIAL, MARKER, Row
@@ -28,7 +32,7 @@ from fullsample.trends.standard import Key, Move, moved
 
 def moved_for_release(point: Point, cleared: Cleared, moves: Mapping[Key, Move]) -> Tables:
     """A wave's cleared tables under the common standard."""
-    tables = {name: table for name, table in cleared.view.tables.items() if name in FOLLOWED}
+    tables = {n: _with_rounding_error(cleared, n) for n in cleared.view.tables if n in FOLLOWED}
     if not moves:
         return tables
     people, glossary = RealPeople(cleared.decided.view), point.glossary
@@ -60,10 +64,21 @@ def moved_for_release(point: Point, cleared: Cleared, moves: Mapping[Key, Move])
             move = moves.get(key := tuple(keys_of(name, row).values()))
             withheld.append(bool(move and row["estimate"] is not None and too_fine(row)))
             if move and row["estimate"] is not None and not withheld[-1]:
-                step = round_step(change(row["variable"]) * row["se"])
-                rounded[key] = Move(round(move.by / step) * step, round(move.stretch, 1))
+                step = round_step(2 * change(row["variable"]) * row["se"])
+                stretch = math.hypot(round(move.stretch, 1), rounding_error(step) / row["se"])
+                rounded[key] = Move(round(move.by / step) * step, round(stretch, 2))
         gone = pl.Series(withheld, dtype=pl.Boolean)
         blank = (table[key].set(gone, None) for key in FIGURES)
         tables[name] = table.with_columns(*blank, table[MARKER].set(gone, CONFIDENTIAL))
     found = moved(tables, rounded)
     return {name: t.with_columns(pl.col(FIGURES).round_sig_figs(10)) for name, t in found.items()}
+
+
+def _with_rounding_error(cleared: Cleared, name: str) -> pl.DataFrame:
+    table, candidate = cleared.view.tables[name], cleared.decided.tables[name]
+    keys = (tuple(keys_of(name, row).values()) for row in candidate.rows)
+    steps = dict(zip(keys, candidate.steps, strict=True))
+    own = (steps[tuple(keys_of(name, row).values())] for row in table.iter_rows(named=True))
+    added = pl.Series([rounding_error(step or 0) for step in own])
+    se = (table["se"] ** 2 + added**2).sqrt().round_sig_figs(2 + cleared.policy.extra_digits)
+    return table.with_columns(se=se)

@@ -32,7 +32,7 @@ _NOTES = (
     "people who did not take part, and rests on an assumption about them: see the sheet "
     "Assumptions.",
     "Lower and upper limits are those of a 95% confidence interval. They show the play of chance, "
-    "and not doubt about the assumption.",
+    "and allow for rounding, but not doubt about the assumption.",
     "People who gave no answer are not in the bases. The unweighted base is the number of "
     "participants. Weighted bases show only the groups' relative sizes. Percentages are rounded, "
     "and may not add up to 100.",
