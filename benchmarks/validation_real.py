@@ -11,6 +11,8 @@ from benchmarks.validation_populations import flchain, rand, vietnam
 from benchmarks.validation_waves import (
     DEMOGRAPHICS,
     HARM,
+    MALE,
+    POOR,
     RESPONSE,
     YOUNG,
     RealStudy,
@@ -118,6 +120,7 @@ SHIFTED = RealStudy(
     rand, "mental_health", "continuous", RESPONSE - 1.4 * YOUNG, by=[["age"]], shift=-8,
     invited=4000, waves=150,
 )  # fmt: skip
+BEYOND_MARGINS = RESPONSE - 0.8 * POOR * YOUNG - HARM * POOR * (2 * MALE - 1)
 OVERSAMPLED = replace(SHIFTED, sampling=1.0 + (pl.col("age") <= "b"))
 
 REAL_STUDIES: Mapping[str, tuple[str, Sequence[RealStudy]]] = {
@@ -155,6 +158,18 @@ REAL_STUDIES: Mapping[str, tuple[str, Sequence[RealStudy]]] = {
     "H": (
         "Real clusters",
         [RealStudy(vietnam, "pharmacy", gap=True, cluster="commune", waves=1000)],
+    ),
+    "margins": (
+        "Four published tables, which have every term of the log odds of taking part",
+        [replace(each, by=(), margins=True) for each in BASELINE],
+    ),
+    "interactions": (
+        "Taking part has terms that those tables lack: from them, and then from the whole table",
+        [
+            replace(each, by=(), margins=margins, response=BEYOND_MARGINS)
+            for each in BASELINE
+            for margins in (True, False)
+        ],
     ),
     "thresholds": (
         "Shares above a value, of long-tailed, counted and bounded answers",

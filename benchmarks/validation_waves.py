@@ -61,6 +61,8 @@ class RealStudy:
     """Each participant's chance of not answering."""
     strata: str | None = None
     """With clusters: a column that is constant in each, by which they are drawn in proportion."""
+    margins: bool = False
+    """The population is known only as people and as patients, by sex and age and by `ses`."""
     imputations: int = 2
     """No figure that is scored depends on them."""
     waves: int = 300
@@ -157,10 +159,15 @@ class World:
                 "survey": {"file": invited.filter(took_part).select(*known, study.variable)},
                 "non_participants": {"file": invited.filter(~took_part).select(known)},
             }
-        return wave | {
-            "survey": self._survey(invited.filter(took_part)) | {"response_rate": took_part.mean()},
-            "population": {"file": self.counts, "count": "count"},
-        }
+        survey = self._survey(invited.filter(took_part)) | {"response_rate": took_part.mean()}
+        if not study.margins:
+            return wave | {"survey": survey, "population": {"file": self.counts, "count": "count"}}
+        margins = [
+            {"file": rows.group_by(columns).agg(pl.sum("count")), "count": "count", "where": where}
+            for rows, where in ((self.counts, {}), (self.counts.filter(harm=1), {"harm": 1}))
+            for columns in (["sex", "age"], ["ses"])
+        ]
+        return wave | {"survey": survey, "margin": margins}
 
     def _survey(self, participants: pl.DataFrame) -> dict[str, Any]:
         """The published weight is the design weight, calibrated to sex by age."""
