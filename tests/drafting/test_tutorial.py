@@ -37,7 +37,7 @@ def test_the_tutorial_ends_in_a_report(tmp_path):
     rows = pl.read_parquet(second / "tables/estimates.parquet").filter(domain="all", scenario="MAR")
     assert abs(rows["estimate"].item() - means["MAR"]) < 0.2 * (means["MAR"] - means["weighted"])
     assert pl.read_parquet(second / "tables/margins.parquet")["difference"].max() == pytest.approx(
-        0.006, abs=5e-4
+        0.005, abs=5e-4
     )
 
     answered = wave.read_text()

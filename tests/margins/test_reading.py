@@ -10,7 +10,7 @@ import pytest
 from fullsample.core.errors import InputError, SettingsError
 from fullsample.core.study import FILE_ROW, REPLICATE_ROW
 from fullsample.core.view import View
-from fullsample.pipeline import numbered_study
+from fullsample.pipeline import compute, numbered_study
 from fullsample.readers.margins.stored import stored_margins
 from fullsample.wave import load_wave
 from tests.margins.waves import (
@@ -169,7 +169,10 @@ def test_those_outside_where_need_no_value_and_no_band():
     old = counts("age", among=banded(people(), 0, 65, 72)).slice(1)
     given = [*usual(), margin(ill, **PATIENTS), margin(old, where={"age": "65+"})]
     found = study(given, rows, checks=True)
-    assert_counts_everybody_rightly(found.margins[4], everybody)
+    assert_counts_everybody_rightly(
+        found.margins[4], everybody.rename({"ward": found.margins[4].columns[0]})
+    )
+    assert compute(found)["estimates"].filter(scenario="MAR")["estimate"].is_finite().all()
     level = found.margins[5].level_of(found.survey)
     assert level.tolist() == (np.searchsorted([65, 72], rows["age"], side="right") - 1).tolist()
 

@@ -16,7 +16,7 @@ def without_fitted_shares(view: View) -> View:
     Any other is a weighted count of participants, which the audit has not been told of.
     """
     table, wave = view.tables.get("composition"), view.wave
-    if table is None or wave.population or not (margins := stored_margins(view)):
+    if table is None or not (margins := stored_margins(view)):
         return view
     cells = wave.cells.columns if wave.cells else ()
     asked = {column for each in wave.indicators() for column, _ in each.among if column in cells}

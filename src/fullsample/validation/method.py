@@ -55,8 +55,8 @@ SURVEY_GROUPS = NoteCode(
 )
 FITTED_CELLS = NoteCode(
     "fitted_cells",
-    "The simulated population has the cells that were fitted to the margins, and no variable "
-    "outside [cells]. So the scores leave out any bias from associations that no margin gives.",
+    "The simulated population has the cells that were fitted to the margins. So the "
+    "scores leave out any bias from associations that no margin gives.",
 )
 NO_COVARIATES = NoteCode("no_covariates", "The simulated waves leave out the covariates.")
 NO_CLUSTERS = NoteCode(
@@ -174,7 +174,7 @@ def _trial(study: Study, group: Sequence[Correct], prepared: Prepared) -> Trial:
         (SURVEY_GROUPS, any(len(a["by"]) < len(s.by) for a, s in zip(correct, group, strict=True))),
         (NO_COVARIATES, sample.covariates),
         (NO_LINKAGE_ERRORS, sample.links),
-        (FITTED_CELLS, wave.margin and not wave.population),
+        (FITTED_CELLS, wave.margin),
     ]
     alike = twin(sample, clustered)
     return Trial(
@@ -185,8 +185,8 @@ def _trial(study: Study, group: Sequence[Correct], prepared: Prepared) -> Trial:
         unscored,
         correct,
         register=bool(wave.non_participants),
-        population=bool(wave.population),
-        margins=[] if wave.population else simulated_margins(study.margins, alike.universe),
+        population=bool(wave.population) and not wave.margin,
+        margins=simulated_margins(study.margins, alike.universe),
         vouched=vouched,
         notes=[note(sample.name) for note, applies in left_out if applies],
         wave_type=type(wave),

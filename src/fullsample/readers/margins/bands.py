@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 Span = tuple[float, float]
-NO_BAND = "(in no band)"
+NO_BAND = "(none)"
+"""In a column made for one table, the label of those who are in none of its groups."""
 
 
 def within(inner: Span, outer: Span) -> bool:

@@ -1,5 +1,6 @@
 """Turn the margins as they were read into tables that agree, and that hold every participant."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from fullsample.core.margins import MarginCounts, MarginTable
 from fullsample.core.standard_tables import ASSOCIATIONS_KNOWN, MARGINS
 from fullsample.core.study import Study
 from fullsample.readers.kinds import with_non_consenters
+from fullsample.readers.margins.bands import NO_BAND
 from fullsample.readers.margins.known import associations
 from fullsample.readers.margins.levels import in_levels, refuse_uncounted
 from fullsample.readers.margins.reconcile import reconciled
@@ -38,11 +40,35 @@ def with_margins(study: Study) -> Study:
         )
     tolerances = [*[0.0] * bool(wave.population), *(each.tolerance for each in wave.margin)]
     tables = reconciled(given, tolerances)
+    for place, table in enumerate(tables):
+        study, tables[place] = _without_blanks(study, table, exempt)
     return replace(study, margins=tuple(tables)).with_tables(
         MARGINS.from_rows(map(_summary, given, tables)),
         ASSOCIATIONS_KNOWN.from_tuples(associations(study, tables)),
         as_tables(tables),
     )
+
+
+def _without_blanks(
+    study: Study, table: MarginTable, exempt: Sequence[str]
+) -> tuple[Study, MarginTable]:
+    """Those outside a table's `where` may have no value of its variables, as people who are not
+    patients have no ward. They need a cell all the same, so the table gets a filled copy."""
+    columns = list(table.columns)
+    for place, column in enumerate(table.columns):
+        frames = {
+            key: rows for key in ("survey", "non_consenters") if len(rows := getattr(study, key))
+        }
+        if (
+            table.where
+            and column not in exempt
+            and any(f[column].has_nulls() for f in frames.values())
+        ):
+            columns[place] = name = f"{column} (in {table.name})"
+            for key, rows in frames.items():
+                filled = rows.with_columns(rows[column].fill_null(NO_BAND).alias(name))
+                study = replace(study, **{key: filled})
+    return study, replace(table, columns=tuple(columns))
 
 
 def _population(study: Study) -> list[MarginCounts]:
