@@ -240,3 +240,18 @@ def test_comparisons_in_defaults_suit_every_section():
     wave["defaults"] = {"by": ["sex", "tenure"]}
     with pytest.raises(SettingsError, match=r"defaults\.by: give a list of lists"):
         fullsample.analyse(wave, checks=False)
+
+
+def test_a_question_of_the_same_group_makes_groups_though_it_states_no_kind():
+    cells = ["sex", "decade", "harm"]
+    wave = {
+        "survey": {"file": TOOK_PART[:2000], "response_rate": 0.55},
+        "population": {"file": PEOPLE.group_by(cells).len("count"), "count": "count"},
+        "cells": {"demographics": cells[:2], "outcomes": ["harm"]},
+        "defaults": {"group": "both", "imputations": 2, "by": [["smokes"]]},
+        "correct": [{"variable": ["smokes", "units"]}],
+    }
+    assert estimate(fullsample.analyse(wave, checks=False), variable="units", domain="smokes=1")
+    wave["defaults"]["by"] = [["units"]]
+    with pytest.raises(SettingsError, match="'units' is a number here"):
+        fullsample.analyse(wave, checks=False)

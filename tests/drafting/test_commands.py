@@ -152,10 +152,12 @@ survey = {{ file = "survey.csv", response_rate = 0.5 }}
 population = {{ file = "population.csv", count = "count" }}
 cells.demographics = ["sex"]
 derive.obese = "bmi >= 30"
+derive.means = "CASE WHEN x < 1 THEN 'Poor' WHEN x < 3 THEN 'Middle' WHEN x >= 3 THEN 'Rich' END"
 [defaults]
 by = [["obese"], ["smokes"]]
 inequality = [
   {{ over = "income", most_disadvantaged = "Lowest" }},
+  {{ over = "means", most_disadvantaged = "Poor" }},
   {{ over = "class", order = ["routine", "middle", "professional"] }},
 ]
 [[correct]]
@@ -166,4 +168,4 @@ among = {{ smokes = {smoker} }}
 """)
     dummy(tmp_path / "w.toml", out=tmp_path / "dummy")
     found = fullsample.analyse(tmp_path / "dummy/w.toml", checks=False)
-    assert found["inequality"]["variable", "over"].n_unique() == 6
+    assert found["inequality"]["variable", "over"].n_unique() == 9

@@ -125,3 +125,17 @@ def test_text_stays_text_and_names_that_excel_refuses_are_mended():
     assert sheet.cell(sheet.max_row, 2).number_format == '#,##0.0" [u]"'
     for each in (book["Cover"], book["Notes"], sheet):
         assert not [c for row in each.rows for c in row if c.data_type == "f" or c.hyperlink]
+
+
+def test_a_derived_yes_or_no_has_words_and_no_table_is_empty(tmp_path):
+    survey = people(1200).with_columns(odd=pl.int_range(1200) % 2)
+    half = "CASE WHEN sex = 'f' AND odd = 1 THEN 'some women' WHEN sex = 'm' THEN 'men' END"
+    section = UNITS | {"by": [["picked"], ["half"]], "standardise": "sex"}
+    keys = wave(survey, section) | {"derive": {"picked": "odd = 1", "half": half}}
+    version = store_version(store := Store(tmp_path / "results"), keys)
+    out = fullsample.release(version, tmp_path / "out", store=store).path
+    tables = tables_of(openpyxl.load_workbook(out / "tables.xlsx")["1_units"])
+    by = {title.partition(", by ")[2]: rows for title, rows in tables.items()}
+    assert list(by["picked"][0])[3:] == ["No", "Yes", "Total"]
+    assert {"half", "picked, standardised by sex"} <= by.keys()
+    assert "half, standardised by sex" not in by

@@ -38,6 +38,9 @@ def diff(
         for change in changes:
             print(f"  {change}")
     for name, table in tables.items():
-        print(f"\n{name}\n{aligned(table.columns, table.rows())}")
+        moved = table.filter(table["old"].ne_missing(table["new"]))
+        print(f"\n{name}: {len(moved):,} of {len(table):,} rows changed")
+        if len(moved):
+            print(aligned(moved.columns, moved.rows()))
     if "estimates" in tables:
         print("\nA difference under twice its mc_error (Monte Carlo error) may be mere noise.")

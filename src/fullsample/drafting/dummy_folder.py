@@ -8,12 +8,15 @@ from typing import Any
 import polars as pl
 
 from fullsample.core.errors import SettingsError
+from fullsample.core.labels import find
 from fullsample.core.settings import input_files
 from fullsample.core.sources import Layout
 from fullsample.core.toml_files import read_toml
 from fullsample.drafting import saving, toml
 from fullsample.drafting.dummy import dummies
 from fullsample.drafting.folder import creating
+from fullsample.drafting.levels import levels
+from fullsample.methods.correction.settings import Correct
 from fullsample.readers.derive import expressions
 from fullsample.store.fingerprint import swap_paths
 from fullsample.wave import Wave, load_wave
@@ -51,8 +54,9 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
     text = re.sub(r"""(\bfile\s*=\s*)(["'])(.+?)\2""", moved, wave_file.read_text("utf-8-sig"))
     promise = r"\b(?:\w+\.)*rows\s*=\s*[\d_]+"  # It speaks of the real files.
     text = re.sub(rf"(?m)^[ \t]*{promise}.*\n?|,\s*{promise}|(?<={{)\s*{promise}\s*,", "", text)
-    if wave.derive or "extends" in read_toml(wave_file):
-        text = _written_out(wave, names)
+    ordered = wave.model_copy(update={"correct": tuple(_ordered(wave, s) for s in wave.correct)})
+    if wave.derive or "extends" in read_toml(wave_file) or ordered.correct != wave.correct:
+        text = _written_out(ordered, names)
     copy = out / wave_file.name
     with creating([copy, *(out / name for name in names.values())]):
         for file, (source, frame) in tables.items():
@@ -63,6 +67,19 @@ def write_dummies(wave_file: Path, out: Path) -> Path:
             f"# This copy reads made-up files. Its results mean nothing.\n{text}", "utf-8"
         )
     return copy
+
+
+def _ordered(wave: Wave, section: Correct) -> Correct:
+    """A dummy file has no codes behind its labels, so a gradient over words must list them."""
+    found = []
+    for each in section.inequalities:
+        labels = [] if each.order else levels(wave, each.over)[0]
+        worst = find(each.most_disadvantaged or "", labels)
+        if worst and len(labels) > 2 and not all(re.search(r"\d", label) for label in labels):
+            each = each.model_copy(update={"order": (worst, *(x for x in labels if x != worst))})
+        found.append(each)
+    same = tuple(found) == section.inequalities
+    return section if same else section.model_copy(update={"inequality": tuple(found)})
 
 
 def _stated(item: Any) -> Any:

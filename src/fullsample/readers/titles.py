@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from fullsample.core.glossary import Entry, order_entry, title_entry
-from fullsample.core.labels import in_order, span
+from fullsample.core.labels import in_order, span, truth
 from fullsample.readers.meaning import Recode
 from fullsample.readers.table import Table
 
@@ -21,6 +21,10 @@ def title_entries(table: Table, codes: pl.DataFrame, labels: pl.DataFrame) -> It
         if title := " ".join(table.titles.get(table.place(column), "").split()):
             yield title_entry(column, "", title)
         meaning = Recode(table, column)
+        if codes[column].dtype == pl.String and table[column].dtype == pl.Boolean:
+            for label in sorted(labels[column].drop_nulls().unique()):
+                if side := truth(label) if meaning.is_plain else None:
+                    yield title_entry(column, label, "Yes" if side == "1" else "No")
         if codes[column].dtype != pl.String or not (listed := _listed(meaning)):
             continue
         if len(firsts := codes[column].arg_unique()) > _MOST_LEVELS:

@@ -153,7 +153,8 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
         raise ValueError(f"'{name}' is imputed here, so its groups cannot be compared.")
     for name in section.grouping_columns:
         number = name in (*section.covariates, section.calls)
-        number |= name in imputed and name != section.variable and not imputed[name].discrete
+        if name in imputed and name != section.variable:  # Its answers may yet settle its kind.
+            number |= imputed[name].kind in ("amount", "continuous")
         _refuse(
             number, f"'{name}' is a number here, so it makes no groups. Band it under [derive]."
         )

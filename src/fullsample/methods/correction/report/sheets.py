@@ -5,6 +5,7 @@ Groups run across the columns. Each sex has a block of rows, and the bases are a
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.sheets import Cell, Publication, Sheet, SheetRow, SheetTable
@@ -95,6 +96,8 @@ def _indicator(view: View, names: Names, number: int, own: Sequence[ScenarioResu
             by = [words.lower(names.column(c)) for c in (crossing.column, *crossing.within) if c]
             heading = f"{title}{', by ' * bool(by)}{listed(by)}{how}"
             layout = _Layout(names, chosen, crossing)
+            if standardised and crossing.column and layout.has_no_figure:
+                continue  # Other bands of age, each of which lacks some of the standard's.
             apart = len(layout.statistics) > _MOST_WITH_LIMITS
             tables.append(layout.table(heading, figures=True, limits=not apart))
             if apart:
@@ -133,6 +136,16 @@ class _Layout:
             self._blocks = self._blocks[:1] if same[0] == same[1] else self._blocks
         if EVERYONE not in self._blocks and len(self._blocks) > 1:
             self._blocks.append(EVERYONE)
+
+    @property
+    def has_no_figure(self) -> bool:
+        """Whether none applies in any group, though everyone may have one."""
+        return all(
+            cell(row, "estimate", found) == NOT_APPLICABLE
+            for statistic, block, group in product(self.statistics, self._blocks, self._groups)
+            if group.levels and (found := self._at(statistic, block & group))
+            for row in (found.usual, found.corrected)
+        )
 
     def table(self, title: str, *, figures: bool, limits: bool) -> SheetTable:
         names, within, rows = self._names, self._crossing.within, list[SheetRow]()
