@@ -39,8 +39,12 @@ def folder(tmp_path_factory):
     survey = pl.DataFrame({"area": area}).with_columns(hours=row % 2, weight=1 + 9 * (row % 2))
     survey.with_columns(pl.col("hours") * 30 + 0.5).write_csv(folder / "survey.csv")
     (folder / "toys.toml").write_text(WAVE)
+    (folder / "fine.toml").write_text("extra_digits = 5")
     (folder / "misspelt.toml").write_text(WAVE.replace("most", "mots"))
-    for line in (["run", "toys.toml"], ["release", "toys", "--out", "out"]):
+    for line in (
+        ["run", "toys.toml"],
+        ["release", "toys", "--out", "out", "--policy", "fine.toml"],
+    ):
         done = with_toys(folder, *line)
         assert done.returncode == 0, done.stderr
     return folder
@@ -73,7 +77,6 @@ def test_its_release_follows_the_roles_of_its_columns(folder):
     assert "largest" not in means.columns
     assert dict(means.select("domain", "people").rows()) == {
         "all": "305",
-        "area=islet": "[c]",
         "area=north": "200",
         "area=south": "[c]",  # Or the islet would be everyone less the north and the south.
     }

@@ -1,12 +1,16 @@
 """What the package asks of other packages."""
 
 import ast
+import importlib
+import pkgutil
 import re
 import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
+
+from tests import support
 
 ROOT = Path(__file__).parents[2]
 PREFECT_INTERNALS = ("prefect._", "prefect.server", "prefect.events.worker", "prefect.utilities")
@@ -52,3 +56,10 @@ def test_a_plain_import_gives_the_store_and_loads_no_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "polars", "pydantic", "prefect", "filelock", "cyclopts"} & set(loaded)
+
+
+def test_what_only_the_benchmarks_use_still_imports():
+    modules = [each.name for each in pkgutil.iter_modules(support.__path__)]
+    assert "validation_scores" in modules
+    for name in set(modules) - {"cegpy_graph"}:  # That one needs a peer.
+        importlib.import_module(f"tests.support.{name}")

@@ -50,7 +50,7 @@ def test_it_makes_no_break_in_a_trend_and_is_not_in_its_summary(tmp_path):
     for period, survey in enumerate([with_a_name(STRAY, "area"), people(600, seed=1, skew=1)]):
         store_version(store, wave(survey, smokes, name=f"wave{period}", period=period))
     points = find_series(store, None)
-    tables = trend_tables(points, [point.version.table("estimates") for point in points])
+    tables = trend_tables(points, [point.view.tables for point in points])
     assert tables["trend"]["break"].is_null().all()
     said = trend_summary(points, tables)
     assert "Daily" in said and NAME not in said

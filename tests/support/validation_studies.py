@@ -10,8 +10,9 @@ from scipy.special import expit, logit
 
 from fullsample.simulation import Universe, made_up
 from fullsample.simulation.made_up import with_rates
+from fullsample.stats.intervals import interval
 from fullsample.stats.types import Flags, Floats
-from fullsample.trends.changes import change
+from fullsample.trends.changes import KEYS, MARKER, combined
 from fullsample.validation.scoring import TRUTH, domains, true_means
 from tests.support.cohorts import cohort
 
@@ -214,5 +215,9 @@ def figures(tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
 def changes(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     """What a trend would say of the means of two waves. Their true change is zero."""
     means = (each.filter(statistic="mean").to_dicts() for each in (before, after))
-    rows = [b | change(a, b) | {"statistic": "change"} for a, b in zip(*means, strict=True)]
+    unnamed, rows = dict.fromkeys((*KEYS, "wave", MARKER)), []
+    for pair in zip(*means, strict=True):
+        found = combined([unnamed | each for each in pair], np.array([-1.0, 1.0]))
+        lower, upper = map(float, interval(found["estimate"], found["se"], found["df"]))
+        rows.append(found | {"statistic": "change", "lower": lower, "upper": upper})
     return pl.DataFrame(rows, before.schema)

@@ -52,9 +52,9 @@ def trend_tables(points: Sequence[Point], waves: Sequence[WaveTables]) -> Tables
                 runs[-1].append(row)
         for run in runs:
             pairs = [*pairwise(run), *([(run[0], run[-1])] if len(run) > 2 else [])]
-            changes += [_combined(pair, np.array([-1.0, 1.0])) for pair in pairs]
+            changes += [combined(pair, np.array([-1.0, 1.0])) for pair in pairs]
             if len(run := [row for row in run if known(row["se"]) and row["se"] > 0]) > 2:
-                slopes.append(_combined(run, slope_weights(*_columns(run, "period", "se"))))
+                slopes.append(combined(run, slope_weights(*_columns(run, "period", "se"))))
         by_wave += rows
     levels, steps = _frame(by_wave, _BY_WAVE), _tested(changes)
     plain = pl.col("measure") == ESTIMATE
@@ -73,7 +73,7 @@ def slope_weights(period: Floats, se: Floats) -> Floats:
     return np.asarray(centred / se**2 / (centred**2 / se**2).sum())
 
 
-def _combined(rows: Sequence[Row], weights: Floats) -> Row:
+def combined(rows: Sequence[Row], weights: Floats) -> Row:
     """A weighted sum of the estimates of independent samples.
 
     With v = (weight * se)^2, its se^2 = sum(v), and df = se^4 / sum(v^2 / df) (Satterthwaite).

@@ -52,7 +52,7 @@ def is_a_table_of_cells(rows: pl.DataFrame, columns: Sequence[str]) -> bool:
     if any(each.dtype != pl.String and (each != each.round()).any() for each in held):
         return False
     levels = [each.n_unique() for each in held]
-    if len(rows) < 4 or max(levels) > _MOST_TABULATED or len(rows) < prod(levels) / 2:
+    if len(rows) < 4 or max(levels) > _MOST_TABULATED or len(rows) <= prod(levels) / 2:
         return False
     return not pl.DataFrame({str(i): each for i, each in enumerate(held)}).is_duplicated().any()
 
