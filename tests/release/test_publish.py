@@ -3,6 +3,7 @@ import hashlib
 import json
 import re
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from fullsample.cli.release import release as command
 from fullsample.core.errors import CheckError, SettingsError, VerificationError
 from fullsample.disclosure.policy import Policy
+from fullsample.disclosure.same_people import same_people
 from fullsample.publishing.publish import SignOff, release
 from fullsample.publishing.register import register
 from fullsample.store import Store, journal
@@ -272,3 +274,11 @@ def test_an_event_graphs_own_file_that_loses_one_person_stops_the_next_release(s
     release(store, first, out, Policy(), SignOff("Ann", draft["content_hash"]))
     with pytest.raises(CheckError, match="fewer than 10 people in the table 'event_graphs'"):
         release(store, version(invited[1:]), tmp_path / "next", Policy(), SignOff())
+
+
+@pytest.mark.parametrize(("equal", "shared"), [(1, 0), (4, 0), (5, 5), (300, 300)])
+def test_a_few_equal_rows_do_not_make_two_samples_the_same_people(equal, shared):
+    rng = np.random.default_rng(0)
+    old, new = (pl.DataFrame(rng.integers(0, 40, (1000, 8))) for _ in range(2))
+    new = pl.concat([old[:equal], new[equal:]])
+    assert (same_people(old, new, one_wave=False) >= 0).sum() == shared

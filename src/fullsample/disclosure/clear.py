@@ -29,12 +29,17 @@ from fullsample.readers.margins.stored import stored_margins
 from fullsample.stats.factors import MISSING
 
 Published = Mapping[str, Sequence[int]]
-"""By table, the rows whose figures leave; and under `spread_key`, those without their spread."""
+"""By table, the rows whose figures leave; under `spread_key`, those without their spread; and under
+`unreliable_key`, those that are withheld only for being so."""
 _AS_BEFORE = "as in the approved release"
 
 
 def spread_key(table: str) -> str:
     return f"{table}, without spread"
+
+
+def unreliable_key(table: str) -> str:
+    return f"{table}, unreliable"
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,17 +64,15 @@ class Decided:
         decided = cls.offered(view, policy)
 
         def recall(name: str, candidate: Candidate) -> None:
-            if decided.offer and name in decided.offer.tables:
-                decided.offer.apply_primary_rules(name)
             left, withheld = set(published.get(name, ())), Verdict(Status.CONFIDENTIAL, _AS_BEFORE)
-            candidate.verdicts = [
-                own
-                if (own.status < Status.UNRELIABLE) == (n in left)
-                else Verdict()
-                if n in left
-                else withheld
-                for n, own in enumerate(candidate.verdicts)
-            ]
+            unreliable = set(published.get(unreliable_key(name), ()))
+            for n, own in enumerate(candidate.verdicts):
+                if n in left and own.status >= Status.UNRELIABLE:
+                    candidate.verdicts[n] = Verdict()
+                elif n in unreliable:
+                    candidate.verdicts[n] = Verdict(Status.UNRELIABLE, _AS_BEFORE)
+                elif n not in left:
+                    candidate.verdicts[n] = withheld
             candidate.without_spread = dict.fromkeys(
                 published.get(spread_key(name), ()), _AS_BEFORE
             )
@@ -94,7 +97,13 @@ class Decided:
     def published(self) -> Published:
         rows = {name: each.published() for name, each in self.tables.items()}
         spread = {spread_key(n): sorted(c.without_spread) for n, c in self.tables.items()}
-        return rows | {key: withheld for key, withheld in spread.items() if withheld}
+        unreliable = {
+            unreliable_key(name): [
+                n for n, v in enumerate(c.verdicts) if v.status == Status.UNRELIABLE
+            ]
+            for name, c in self.tables.items()
+        }
+        return rows | {key: own for key, own in (spread | unreliable).items() if own}
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,6 +12,9 @@ from fullsample.stats.factors import MISSING
 from fullsample.stats.types import Ints
 
 _AGREEING = 0.9
+_COINCIDENCES = 4
+"""So many rows of two separate samples may be equal by chance. Were they the same people, two
+groups that are large enough to publish would still differ by as many as either holds."""
 
 
 def same_people(old: pl.DataFrame, new: pl.DataFrame, *, one_wave: bool) -> Ints:
@@ -43,7 +46,9 @@ def same_people(old: pl.DataFrame, new: pl.DataFrame, *, one_wave: bool) -> Ints
         return nobody
     place = _paired(old, new, lasting, _paired(old, new, shared, nobody))
     distinctive = new[lasting].n_unique() > _AGREEING * len(new)
-    unpaired = max(len(old), len(new)) - (place != MISSING).sum()
+    paired = (place != MISSING).sum()
+    distinctive &= bool(paired > min(_COINCIDENCES, len(old) / 100, len(new) / 100))
+    unpaired = max(len(old), len(new)) - paired
     return place if one_wave or distinctive or unpaired < 0.01 * len(new) else nobody
 
 
