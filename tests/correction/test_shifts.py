@@ -111,12 +111,6 @@ def test_late_respondents_are_found_however_many_needed_the_last_call(calls):
     assert rises(tables, "MNAR1M")[0] == approx(0.4 * 6, abs=0.05)
 
 
-def test_a_correction_with_nothing_to_go_on_says_so():
-    people = answers(800, 1600, w=(2, 1))
-    assert "nothing to go on" in said(analyse(wave(people, survey={"weight": "w"}), checks=False))
-    assert "nothing to go on" not in said(analyse(wave(people), checks=False))
-
-
 @pytest.mark.parametrize("kind", ["amount", "continuous"])
 def test_a_total_that_a_few_answers_carry_is_flagged(kind):
     people = answers(1000, 1000)

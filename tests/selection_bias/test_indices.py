@@ -12,7 +12,7 @@ from scipy import optimize, stats
 
 from fullsample.methods.selection_bias.cross_validation import random_folds
 from fullsample.methods.selection_bias.elastic_net import elastic_net
-from fullsample.methods.selection_bias.proportions import biserial
+from fullsample.stats.pattern_mixture import biserial
 from tests.selection_bias.waves import BINARY, KINDS, PEOPLE, SAMPLE, Z, analyse, indices, points
 from tests.support.selection_bias_studies import against_gibbs, covered
 from tests.support.volunteers import normal_population, volunteers

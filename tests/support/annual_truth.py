@@ -52,6 +52,44 @@ def from_margins(survey, counts, sections=SECTIONS, by=BY, *, areas=False, **des
     return keys | {"margin": margins}
 
 
+def without_outcome(survey, counts, sections=SECTIONS, by=BY):
+    """The same with no linked outcome, which leaves the cells that the weights already meet."""
+    keys = wave(survey, counts, sections, by)
+    keys["population"]["sum_over"], keys["cells"]["outcomes"] = ["harm"], []
+    return keys
+
+
+def range_scores(waves, seed, invited=9000, sections=SECTIONS):
+    """By variable, with no linked outcome: how often the weighted interval, each method's range and
+    the whole sensitivity range hold the truth, and their mean widths."""
+    people = annual.make_population(seed)
+    counts, found = annual.count_tables(people), []
+    plain = [
+        {k: v for k, v in s.items() if k not in ("inequality", "standardise")} for s in sections
+    ]
+    columns = "variable", "statistic", "domain", "method", "lower", "upper"
+    for number in range(waves):
+        survey = annual.draw_survey(people, invited, stream(seed, "annual", number))
+        tables = fullsample.analyse(without_outcome(survey, counts, plain, []), checks=False)
+        usual = tables["estimates"].filter(scenario="weighted").rename({"scenario": "method"})
+        ranges = tables["answers"].filter(pl.col("method") != "bounds")
+        whole = ranges.group_by(columns[:3]).agg(
+            pl.min("lower"), pl.max("upper"), method=pl.lit("all")
+        )
+        found += [each.select(columns) for each in (usual, ranges, whole)]
+    return (
+        pl.concat(found)
+        .join(true_figures(people).filter(index=""), KEYS[:3])
+        .group_by("variable", "method")
+        .agg(
+            given=pl.len() / waves,
+            held=pl.col("truth").is_between("lower", "upper").mean(),
+            width=(pl.col("upper") - pl.col("lower")).mean(),
+        )
+        .sort("variable", "method")
+    )
+
+
 def true_figures(population):
     true, rows = annual.truth(population), []
     for table, variables in ((name, true[name]) for name in ("estimates", "inequality")):

@@ -20,6 +20,7 @@ from fullsample.stats.types import Floats, Ints
 _SLOPE = 1.0  # from one end of the scale to the other
 _LABEL = 0.3  # of one label about that slope
 _STEEPENING = 0.25  # of the slope within one label of another column
+_VOLUNTEERS = 10  # times the first two: they may have any shares, so only gradients tell
 _MOST_LABELS, _MOST_CELLS = 100, 20_000
 _UNMATCHED = 0.1
 _DECISIVE = 12
@@ -64,7 +65,7 @@ def reversal_gain(sources: Sources, reference: Comparator, column: int) -> float
     size = min(reference.sampled, max(people.sum(), 1000))  # counts may be given as shares
     shares = _smoothed(people / people.sum(), size, 2 if np.isinf(reference.sampled) else 200)
     mirror = _mirror(sources.factors[column].levels)
-    x, penalty = _response_terms(shape, mirror)
+    x, penalty = _response_terms(shape, mirror, _VOLUNTEERS if sources.volunteers else 1)
 
     def fitted(shares: Floats) -> tuple[float, Floats]:
         expected = sources.size * shares.ravel()
@@ -113,13 +114,13 @@ def _mirror(labels: tuple[str, ...]) -> Ints:
     return mirror
 
 
-def _response_terms(shape: tuple[int, ...], mirror: Ints) -> tuple[Floats, Floats]:
+def _response_terms(shape: tuple[int, ...], mirror: Ints, looser: float) -> tuple[Floats, Floats]:
     """The terms of the response pattern over the table's cells, and each one's penalty."""
     code = np.indices(shape).reshape(len(shape), -1)
     steps = np.arange(shape[0]) - mirror
     position = (steps / np.ptp(steps))[code[0], None]
     own, *others = (np.eye(size)[at] for size, at in zip(shape, code, strict=True))
-    terms = [(np.ones_like(position), 100.0), (position, _SLOPE), (own, _LABEL)]
+    terms = [(np.ones_like(position), 100.0), (position, looser * _SLOPE), (own, looser * _LABEL)]
     for other in others:
         terms += [(other, 100.0), (other * position, _STEEPENING)]
     spread = np.concatenate([np.full(term.shape[1], sd) for term, sd in terms])

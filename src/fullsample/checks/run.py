@@ -77,7 +77,10 @@ def verdicts(
                 None,
                 f"{detail} Its override was in the last version, so it needs a new reason.",
             )
-        status = "overridden" if reason else "failed" if expected.stops else "warning"
+        # The ill may be as rare as they like among volunteers.
+        allowed = name == "outcomes_alike" and study.wave.survey and study.wave.survey.volunteers
+        stops = expected.stops and not allowed
+        status = "overridden" if reason else "failed" if stops else "warning"
         return {
             **row,
             "status": status,

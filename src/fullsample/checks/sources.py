@@ -42,6 +42,7 @@ class Sources:
     clusters: AnyDesign | None
     references: list[Comparator]
     rows: pl.DataFrame
+    volunteers: bool = False
 
     @classmethod
     def of(cls, study: Study) -> Sources | None:
@@ -81,7 +82,8 @@ class Sources:
 
         weight = survey.weight * survey.weight.sum() / (survey.weight @ survey.weight)
         demographics = len(wave.cells.demographics)
-        return cls(factors, demographics, weight, _clusters(survey), references, survey.rows)
+        clusters, volunteers = _clusters(survey), wave.survey.volunteers
+        return cls(factors, demographics, weight, clusters, references, survey.rows, volunteers)
 
     @property
     def outcomes(self) -> range:

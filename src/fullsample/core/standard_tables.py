@@ -71,6 +71,8 @@ MARGIN_LABELS = TableSpec(
     released=False,
 )
 
+BENCHMARK_WEIGHT = "[weight]"
+"""A column of `population` where that is a benchmark survey, whose `count` is of its own people."""
 POPULATION = TableSpec(
     "population",
     "People in the population, by cell",

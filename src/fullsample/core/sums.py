@@ -46,6 +46,15 @@ class Weighting:
     own_share: float = 1
     """How much of the last margin's adjustment rests on a group's own participants. A model
     borrows the rest from other groups."""
+    means: tuple[tuple[str, float], ...] = ()
+    """Numeric columns that are calibrated to as well, with the population's mean of each."""
+    spare: bool = False
+    """A model's figure that is given only beside another model's."""
+
+    @property
+    def cross_check(self) -> bool:
+        """Whether its figures are wanted only once the corrected ones are cleared."""
+        return bool(self.adjusted_to) and (self.spare or not self.model)
 
 
 PUBLISHED = Weighting()

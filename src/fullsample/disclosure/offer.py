@@ -199,7 +199,7 @@ class OfferedRows:
         from plain raking is only a cross-check, and comes after those from a model."""
         groups = len(total.domain.levels) + bool(total.selection)
         adjusted = bool(total.weighting.adjusted_to)
-        cross_check = adjusted and not total.weighting.model
+        cross_check = total.weighting.cross_check
         national = self.tables[name].rule.main and not (
             groups or total.standardised_over or cross_check
         )

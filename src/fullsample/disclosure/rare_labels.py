@@ -6,6 +6,7 @@ from fullsample.core.labels import fold
 from fullsample.core.view import Row, View
 from fullsample.disclosure.basis import BASIS, PERSON
 from fullsample.disclosure.candidates import Candidate
+from fullsample.readers.margins.stored import stored_margins
 
 
 class RareLabels:
@@ -31,6 +32,10 @@ class RareLabels:
                         self._seen.add(fold(label))
                     if count >= threshold:
                         self._common.add((column.name, fold(label)))
+        for margin in stored_margins(view):  # A published table may have bands of its own.
+            for domain, count in zip(margin.domains, margin.people, strict=True):
+                if count >= threshold:
+                    self._common.update((name, fold(label)) for name, label in domain.levels)
         self._yes_or_no = {
             (each.column, side) for each in view.wave.indicators() if each.yes for side in "01"
         }

@@ -30,7 +30,7 @@ class SecondRound:
                 if total.hidden_digits and not is_national_index(candidate.rows[row], total):
                     finer.append((name, row))
                 if total.domain.levels and total.weighting.adjusted_to:
-                    if not total.weighting.model:
+                    if total.weighting.cross_check:
                         raked[name, row] = total.variable
                     elif candidate.rule.main:
                         self._modelled[total.variable].append((name, row))

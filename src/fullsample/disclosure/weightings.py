@@ -10,9 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from fullsample.core.margins import MarginTable
+from fullsample.core.standard_tables import BENCHMARK_WEIGHT
 from fullsample.core.sums import Weighting
+from fullsample.stats.calibration_weights import Adjustment, calibrate
 from fullsample.stats.factors import combinations, dense_ranks
 from fullsample.stats.streams import stream
 from fullsample.stats.types import Flags, Floats, Ints
@@ -38,19 +41,21 @@ def adjusted_weights(
     A wave that has `published` margins is raked to those, whatever the estimator's own are.
     """
     if weighting.own_share < 1:
-        whole, before = (
-            adjusted_weights(each, weight, people, answered, population)
-            for each in (
-                replace(weighting, own_share=1),
-                Weighting(weighting.start, weighting.adjusted_to, weighting.margins[:-1]),
-            )
-        )
+        *others, last = weighting.margins
+        outcomes = set(last).difference(*others)
+        full = replace(weighting, own_share=1)
+        whole = adjusted_weights(full, weight, people, answered, population, published)
+        plain = [table for table in published if outcomes.isdisjoint(table.columns)]
+        first = replace(full, margins=tuple(others), model=None)
+        first_margins = plain if any(table.whole for table in plain) else []
+        before = adjusted_weights(first, weight, people, answered, population, first_margins)
         before = before * whole.sum() / (before.sum() or 1)
         return np.asarray(before + weighting.own_share * (whole - before))
     columns = list(dict.fromkeys(c for margin in weighting.margins for c in margin if c in people))
     if weighting.adjusted_to == "population" and population is not None:
         both = pl.concat([frame[columns].cast(pl.String) for frame in (people, population)])
-        wanted = np.r_[np.zeros(len(people)), population["count"].to_numpy()]
+        counts = population.get_column(BENCHMARK_WEIGHT, default=population["count"])
+        wanted = np.r_[np.zeros(len(people)), counts.to_numpy()]
     else:  # With no population table, all that is left is the variation from cell to cell.
         both, wanted = people[columns], weight
     codes = {column: _codes(both[column]) for column in columns}
@@ -69,9 +74,12 @@ def adjusted_weights(
     margins = [groups(margin) for margin in weighting.margins]
     if weighting.adjusted_to == "population" and published:
         margins = [*(margins if population is not None else ()), *_levels(published, people)]
+    gaps = np.array([people[c].cast(pl.Float64).to_numpy() - x for c, x in weighting.means]).T
     for _ in range(_SWEEPS):
         for group, target in margins:
             weight = weight * shortfall(group, target)[group]
+        if gaps.size:
+            weight = weight * _tilt(gaps, weight * answered)
     if weighting.adjusted_to == "population" and published and population is None:
         wanted = weight  # The cells' counts are no more than the raked weights' sums.
     if weighting.model:
@@ -81,6 +89,15 @@ def adjusted_weights(
         factor = shortfall(cell, target) ** (size / (size + _HALF_WAY_AT)) * (1 + variation)
         weight = weight * factor[cell]
     return weight
+
+
+def _tilt(gaps: Floats, weight: Floats) -> Floats:
+    """exp(x b), at which the weighted mean of each column of gaps from a target is zero."""
+    gaps = np.nan_to_num(gaps)
+    spread = gaps.std(axis=0)
+    x = sparse.csr_array(np.column_stack([np.ones(len(gaps)), gaps / np.where(spread, spread, 1)]))
+    totals = np.r_[weight.sum(), 0 * spread]
+    return np.asarray(calibrate(weight[None], x, totals, Adjustment())[0])
 
 
 def _levels(tables: Sequence[MarginTable], people: pl.DataFrame) -> Iterator[tuple[Ints, Floats]]:

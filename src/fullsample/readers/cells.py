@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.database import Database
-from fullsample.core.study import Study
+from fullsample.core.standard_tables import BENCHMARK_WEIGHT
+from fullsample.core.study import Study, weights
 from fullsample.readers.margins.step import with_margins
 from fullsample.stats.factors import Factor
 
@@ -47,6 +48,14 @@ def count_cells(study: Study) -> Study:
     people = cells["people"]
     count = people.cast(pl.Int64) if (people == people.round()).all() else people
     table = cells.select(list(keys)).rename(keys).with_columns(count.alias("count"))
+    if wave.population and wave.population.weight:
+        rows = study.population
+        weight = weights(rows, wave.population.weight) * weights(rows, study.population_count)
+        rows = rows.select(*keys.values(), pl.Series(BENCHMARK_WEIGHT, weight))
+        sums = rows.group_by(*keys.values()).agg(pl.col(BENCHMARK_WEIGHT).sort())
+        sums = sums.with_columns(pl.col(BENCHMARK_WEIGHT).list.sum())
+        table = table.join(sums, list(keys.values()), "left", maintain_order="left")
+        table = table.with_columns(pl.col(BENCHMARK_WEIGHT).fill_null(0))
     return study.with_tables({"population": table})
 
 

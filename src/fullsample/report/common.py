@@ -96,6 +96,8 @@ def _design(view: View) -> str:
     said = f"The survey has {parts[0]}, {parts[1]} and {parts[2]}."
     if stated := survey.replicates:
         said = f"The survey has {parts[0]}, and replicate weights ({stated.method})."
+    if survey.volunteers:
+        said += " Its participants are volunteers, so it has no response rate."
     if survey.fpc:
         said += f" Variances have a finite-population correction, from '{survey.fpc}'."
     for each in dict.fromkeys(each for each in view.wave.indicators() if each.weight):

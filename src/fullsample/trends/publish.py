@@ -62,7 +62,8 @@ def release_trend(
         files = csv_files(trend)
         manifest = publish.describe(store, files, sources, sign_off)
         about = [*manifest["covers"], *policy.in_words(), NO_GUARANTEE]
-        files["trend.html"] = trend_page(points, tables, sign_off.status, about).encode()
+        views = [each.view for each in cleared]
+        files["trend.html"] = trend_page(points, views, tables, sign_off.status, about).encode()
         name, inside = points[0].wave.series or "Trend", ["every table of each wave"]
         files |= sheet_and_workbook(name, trend, sign_off.status, manifest, inside)
         return publish.write(store, sources, out, files, manifest)

@@ -13,6 +13,8 @@ from fullsample.core.labels import fold
 from fullsample.core.rare_labels import FEW
 from fullsample.core.tables import Tables
 from fullsample.core.view import MARKERS, Row, Section, View
+from fullsample.methods.correction.report.results import results
+from fullsample.methods.correction.report.words import uncorrected
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.charts import Series, lines
 from fullsample.report.formats import Format, interval, number, percent, shown
@@ -32,7 +34,11 @@ _METHOD = (
     "assumption about its non-participants does. A slope is that of a straight line through the "
     "waves, in which each counts for its precision; its interval allows for sampling error alone."
 )
-
+_NOT_CORRECTED = (
+    "Nothing could be corrected in these waves, so the trend is of the usual weighted figures. It "
+    "holds only if their bias stayed the same. The sensitivity range shows how far off each could "
+    "be, and is not a confidence interval."
+)
 
 _MEASURES = {
     "difference": "difference from {}",
@@ -58,6 +64,12 @@ class _Figure:
     """With their titles, in the order of the table."""
     level: str | None
     """For the share of a category."""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """That of `_ranges`. A gap or an index has none."""
+        first = self.trend.row(0, named=True)
+        return (first["variable"], fold(first["statistic"])) if first["measure"] == ESTIMATE else ()
 
     def rows(self, domain: Domain) -> list[Row]:
         """Each wave's row, with the change that leads to it."""
@@ -105,13 +117,31 @@ class _Figure:
         ]
 
 
+def _uncorrected(points: Sequence[Point]) -> set[str]:
+    """The variables that some wave could not correct. They have no corrected trend."""
+    return {variable for point in points for variable in uncorrected(point.view)}
+
+
+def _ranges(points: Sequence[Point], views: Sequence[View]) -> dict[tuple[str, ...], list[Row]]:
+    """By variable and folded statistic: the sensitivity range of each wave that has one."""
+    found: dict[tuple[str, ...], list[Row]] = {}
+    for point, view in zip(points, views, strict=True):
+        for each in results(view) if "answers" in view.tables else ():
+            if each.ranges:
+                key = each.section.variable, fold(each.statistic.name)
+                found.setdefault(key, []).append({"wave": point.version.wave, "range": each.span})
+    return found
+
+
 def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
     """Each statistic, followed by its gaps and indices."""
     latest = {s.variable: (s, p.view) for p in points for s in p.view.wave.all(Correct)}
     # A figure keeps the spelling of its first wave, so that wave's glossary knows its names.
     glossaries = {point.version.wave: point.glossary for point in points}
+    uncorrected = _uncorrected(points)
+    headlines = {v: "weighted" if v in uncorrected else s.headline for v, (s, _) in latest.items()}
     shown = pl.DataFrame(
-        [(v, name) for v, (s, _) in latest.items() for name in {"weighted", s.headline}],
+        [(v, name) for v, headline in headlines.items() for name in {"weighted", headline}],
         ["variable", "scenario"],
         orient="row",
     )
@@ -161,7 +191,7 @@ def summary(points: Sequence[Point], tables: Tables) -> str:
         for level, people in holders.items()
         if people >= FEW
     }
-    parts = []
+    parts, ranges = [], _ranges(points, [point.view for point in points])
     for figure in (each for each in _figures(points, tables) if EVERYONE in each.domains):
         if (
             figure.level is not None
@@ -176,12 +206,18 @@ def summary(points: Sequence[Point], tables: Tables) -> str:
             for row in figure.slopes.filter(domain=EVERYONE.name).to_dicts()
         )
         body = aligned([c.heading for c in columns], cells)
+        if own := ranges.get(figure.key):
+            spans = "; ".join(f"{row['wave']} {row['range']}" for row in own)
+            body = f"Nothing could be corrected. Sensitivity range: {spans}\n{body}"
         parts.append(f"{figure.title}\n{body}{''.join(slopes)}")
     return "\n\n".join(parts)
 
 
-def trend_page(points: Sequence[Point], tables: Tables, banner: str, rules: list[str]) -> str:
-    sections = []
+def trend_page(
+    points: Sequence[Point], views: Sequence[View], tables: Tables, banner: str, rules: list[str]
+) -> str:
+    """`views` are the waves' own, as they were cleared."""
+    sections, ranges = [], _ranges(points, views)
     across = "Period" if points[0].wave.period is not None else "Wave, in order of name"
     periods = [point.period for point in points]
     for figure in _figures(points, tables):
@@ -197,6 +233,9 @@ def trend_page(points: Sequence[Point], tables: Tables, banner: str, rules: list
         if len(groups) > MOST_GROUPS:
             folded.append(paragraph("The CSV files have the other groups."))
         blocks = _blocks(figure, EVERYONE, across, periods) if EVERYONE in figure.domains else []
+        if own := ranges.get(figure.key):
+            columns = [Column("Wave", "wave"), Column("Sensitivity range", "range", str)]
+            blocks = [paragraph(_NOT_CORRECTED), table("Everyone", own, columns), *blocks]
         blocks += [details("By group", *folded)] if folded else []
         sections.append(Section(figure.title, blocks))
     versions = ", ".join(str(point.version) for point in points)

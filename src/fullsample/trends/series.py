@@ -13,6 +13,7 @@ from fullsample.core.glossary import Glossary
 from fullsample.core.labels import in_order
 from fullsample.core.margins import MarginTable
 from fullsample.core.settings import nearest
+from fullsample.core.standard_tables import BENCHMARK_WEIGHT
 from fullsample.core.view import View
 from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.settings import Correct
@@ -46,7 +47,11 @@ class Point:
 
     @property
     def population(self) -> pl.DataFrame | None:
-        return self.view.tables.get("population")
+        """A benchmark survey's cells are counted by their weights."""
+        table = self.view.tables.get("population")
+        if table is None or BENCHMARK_WEIGHT not in table.columns:
+            return table
+        return table.drop("count").rename({BENCHMARK_WEIGHT: "count"})
 
     @cached_property
     def margins(self) -> list[MarginTable]:

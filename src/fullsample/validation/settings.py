@@ -31,3 +31,13 @@ class Validation(MethodSettings):
     def check_against(self, wave: BaseWave) -> None:
         if not wave.all(Correct):
             raise ValueError("there is no correction to validate. Add a [[correct]] section.")
+        if wave.survey and wave.survey.volunteers:
+            raise ValueError(
+                "volunteers cannot be validated: simulated waves are random samples with a "
+                "response rate, and nothing shows how volunteers chose themselves."
+            )
+        if wave.population and wave.population.weight:
+            raise ValueError(
+                "a wave with a benchmark survey cannot be validated: simulated waves have an exact "
+                "population, so the scores would leave out the benchmark's own error."
+            )

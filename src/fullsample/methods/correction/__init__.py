@@ -27,6 +27,7 @@ Estimate, once for each scenario (`figures`, from what `analysis` keeps)
     survey_groups           the same for groups that are not made of cells
     comparisons             contrasts, tests and indices of inequality
     tipping                 tipping points, and deltas fitted to an outside figure
+    sensitivity             ranges in place of a correction, where the cells add nothing
 Where synthetic records are needed (`draws`)
     totals, estimate        the same figures in each imputation, for Rubin's rules
     quantiles               those of the completed data
@@ -34,5 +35,6 @@ Where synthetic records are needed (`draws`)
 Write
     results, description    the rows of the tables; `balance` has those about the weights
     tables, sums, notes     their columns and disclosure rules, and the caveats
+    benchmark_people        the real people behind a benchmark's cells, for those rules
     report                  the report
 """

@@ -88,8 +88,11 @@ def repair_table(sample: InvitedSample, draws: CellCounts) -> Tables:
     return REPAIR.from_columns(columns)
 
 
-def scenarios_table(section: Correct) -> Tables:
-    rows = ({"scenario": n, "assumption": assumption(section, n)} for n in section.scenario_names)
+def scenarios_table(sample: InvitedSample, section: Correct) -> Tables:
+    rows = (
+        {"scenario": n, "assumption": assumption(sample, section, n)}
+        for n in section.scenario_names
+    )
     return SCENARIOS.from_rows(rows, variable=section.variable)
 
 

@@ -34,6 +34,7 @@ from fullsample.methods.correction.report.sheets import sheets
 from fullsample.methods.correction.report.summary import summary
 from fullsample.methods.correction.results import domain_sizes, estimates_table
 from fullsample.methods.correction.scenarios import Scenario, check_labels, scenarios_of
+from fullsample.methods.correction.sensitivity import sensitivity_tables
 from fullsample.methods.correction.settings import BASELINES, DOUBLY_ROBUST, imputed_together
 from fullsample.methods.correction.synthetic import CellCounts
 from fullsample.methods.correction.tables import TABLES, for_release, from_released
@@ -188,7 +189,7 @@ def describe(imputed: ImputedSample) -> Tables:
     parts = [description.composition_table(sample, counts)]
     if (common := imputed.prepared.common).first == sample.name and common.raked.enough:
         parts.append(weights_tables(sample, common.raked))
-    if sample.non_participants.inferred:
+    if sample.non_participants.inferred and not sample.volunteers:
         parts.append(description.repair_table(sample, counts))
     for name, wanted in imputed.prepared.wanted.items():
         variable = wanted.variable
@@ -198,10 +199,12 @@ def describe(imputed: ImputedSample) -> Tables:
         if not sample.response_shown and any(s.shifted for s in imputed.scenarios[name].values()):
             said.append(notes.NO_SHIFTED_GROUPS(name))
         parts += [
-            description.scenarios_table(variable.settings),
+            description.scenarios_table(sample, variable.settings),
             description.shifts_table(sample, variable, imputed.scenarios[name]),
             description.distributions_table(fitted, variable, counts, draws),
         ]
+        usual, *adjusted = map(imputed.under, (*BASELINES, "MAR"))
+        parts.append(sensitivity_tables(usual, adjusted, wanted))
         if variable.settings.tipping:
             parts.append(tipping_tables(analysis, variable))
     return merge([*parts, notes_table("correct", dict.fromkeys(said))])

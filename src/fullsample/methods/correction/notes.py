@@ -15,8 +15,6 @@ FEW_PARTICIPANTS = 30
 """Below this a figure rests mostly on the model."""
 MOST_NAMED = 20
 """Domains in one note."""
-MATCHED = 0.01
-"""Weights match a margin when under this share of them would have to move."""
 TOP_SHARE = 0.2
 """The share of a total beyond which the largest hundredth of the answers are said to carry it."""
 
@@ -33,9 +31,9 @@ NO_SHIFTED_GROUPS = NoteCode(
 )
 NOTHING_TO_GO_ON = NoteCode(
     "nothing_to_go_on",
-    "The weights already match the population on every cell variable, and there is no linked "
-    "outcome, so the correction has nothing to go on. That MAR agrees with the weighted figure "
-    "is no evidence that there is no bias. Add an outcome under [cells].",
+    "There is no linked outcome, and the cells add nothing to the weights, so the correction has "
+    "nothing to go on. That MAR agrees with the weighted figure is no evidence that there is no "
+    "bias. Quote the sensitivity range, or add an outcome under [cells].",
     "warning",
 )
 LONG_TAIL = NoteCode(
@@ -125,12 +123,12 @@ SCENARIO_WITHHELD = NoteCode(
 def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
     """`inferred` is imputations by cells: the non-participants before the repair."""
     grid, name = sample.grid, sample.name
-    if _nothing_to_go_on(sample):
-        yield NOTHING_TO_GO_ON(name)
     if not sample.non_participants.inferred:
         return
     if grid.population[sample.by_cell(sample.linked) == 0].sum() / grid.population.sum() > 0.1:
         yield EMPTY_CELLS(name)
+    if sample.volunteers:  # They are not a sample of those invited, so nobody is inferred.
+        return
     counts = inferred.mean(axis=0)
     if np.maximum(-counts, 0).sum() > 0.1 * counts.sum():
         yield MANY_MOVED(name)
@@ -140,15 +138,6 @@ def about_the_cells(sample: InvitedSample, inferred: Floats) -> Iterator[Note]:
             yield TOO_MANY_EVENTS(name, stratum=grid.strata.domains[stratum], outcome=outcome)
     if sample.settings.method == "paper":
         yield PAPER_METHOD(name)
-
-
-def _nothing_to_go_on(sample: InvitedSample) -> bool:
-    grid = sample.grid
-    if sample.covariates or any(len(grid[outcome].levels) > 1 for outcome in grid.outcomes):
-        return False
-    weighted = sample.by_cell(sample.published * sample.listed)
-    gap = weighted / weighted.sum() - grid.population / grid.population.sum()
-    return all(np.abs(factor.totals(gap)).sum() / 2 < MATCHED for factor in grid.factors.values())
 
 
 def about_the_model(sample: InvitedSample, name: str, model: AnswerModel) -> Iterator[Note]:

@@ -10,6 +10,7 @@ from scipy import special
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import SettingsError
+from fullsample.core.text import listed
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.deltas import EstimatedDelta
 from fullsample.methods.correction.settings import DOUBLY_ROBUST, MNAR, Correct, Custom, Shift
@@ -152,14 +153,21 @@ def check_labels(sample: InvitedSample, variable: CorrectedVariable) -> None:
             raise SettingsError(f"'{variable.name}': nobody is in {Domain.of(where).name}.")
 
 
-def assumption(settings: Correct, name: str) -> str:
-    """The scenario in plain words, from the settings alone."""
-    like = "Non-participants answer like participants with the same demographics and outcomes"
+def assumption(sample: InvitedSample, settings: Correct, name: str) -> str:
+    """The scenario in plain words. Nothing in it comes from the data."""
+    known = ["demographics", *["outcomes"] * bool(sample.grid.outcomes)]
+    raked = listed([*known, *["covariates"] * bool(sample.volunteers and settings.covariates)])
+    same = listed([*known, *["covariates"] * bool(settings.covariates)])
+    like = f"Non-participants answer like participants with the same {same}"
+    if sample.volunteers:
+        like = f"Other people answer like volunteers with the same {same}"
     custom = next((custom for custom in settings.custom if custom.name == name), None)
+    if name == "weighted" and sample.volunteers:
+        return "The volunteers, with any weights of their own, are like everybody else."
     if name == "weighted":
         return "The survey's own weights already stand in for non-participants."
     if name == "raked":
-        return "The weights are raked to the population's demographics and outcomes."
+        return f"The weights are raked to the population's {raked}."
     if name == "MAR":
         return f"{like}."
     if name == DOUBLY_ROBUST:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fullsample.core.domain import Domain
+from fullsample.core.domain import EVERYONE, Domain
 from fullsample.core.indicator import Indicator
 from fullsample.core.sums import PUBLISHED, Counted, Sum, Weighting
 from fullsample.core.view import Row, View
@@ -19,12 +19,14 @@ from fullsample.disclosure.declaring import plain_means, regression_sums
 from fullsample.disclosure.participants import RealPeople
 from fullsample.methods.correction.among import split_conditions
 from fullsample.methods.correction.response import late_respondents
-from fullsample.methods.correction.settings import MNAR, Correct
+from fullsample.methods.correction.settings import DOUBLY_ROBUST, MNAR, Correct
 from fullsample.readers.asked import asked
 from fullsample.stats.types import Flags
 
 PEOPLE = "people"
 """The `measure` of the rows of `composition` that give a domain's share of everybody."""
+PATTERN_MIXTURE, STATED_SHIFT, BOUNDS = "pattern_mixture", "stated_shift", "bounds"
+"""The `method`s of `answers`."""
 OWN_SHARE = 0.6
 """The model shrinks a group's own effect of an outcome by t^2 x / (1 + t^2 x), where t is the prior
 for pairs and x is about the group's count of people with both the outcome and the answer. That is
@@ -74,15 +76,25 @@ class Sums:
         self.groups = cache(self._groups)
         self._cells = view.wave.cells.columns if view.wave.cells else ()
         self.behind_deltas = cache(self._behind_deltas)
+        rows = view.rows("balance", domain=EVERYONE.name)
+        self._means = {row["margin"]: row["population"] for row in rows}
 
     def mean(self, variable: str, scenario: str) -> Sum:
-        """Every imputed scenario weights the participants as MAR does, and then adds its deltas."""
-        cells, within = self.view.wave.cells, self.sections[variable].within
+        """Every imputed scenario weights the participants as MAR does, and then adds its deltas.
+        `doubly_robust` has weights of its own. Of those two, all but the headline is spare."""
+        section = self.sections[variable]
+        cells, within = self.view.wave.cells, section.within
         if scenario == "weighted" or cells is None:
             return self._plain[variable]
         margins = (*((*within, each) for each in cells.demographics), (*within, *cells.outcomes))
-        model = None if scenario == "raked" else "MAR"
-        weighting = Weighting(adjusted_to="population", margins=margins, model=model)
+        model = {"raked": None, DOUBLY_ROBUST: DOUBLY_ROBUST}.get(scenario, "MAR")
+        weighting = Weighting(
+            adjusted_to="population",
+            margins=margins,
+            model=model,
+            means=tuple((c, self._means[c]) for c in section.covariates if c in self._means),
+            spare=bool(model) and (model == DOUBLY_ROBUST) != (section.headline == DOUBLY_ROBUST),
+        )
         return replace(self._plain[variable], weighting=weighting)
 
     def _of_statistic(self, variable: str, name: str, scenario: str, domain: Domain) -> Sum:
@@ -183,6 +195,22 @@ def of_estimates(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     return [sums.of_row(row, sums.domain(row["domain"])) for row in rows]
 
 
+def of_answers(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """Each is the usual figure, moved. The worst case moves it by a known multiple of itself, and
+    a proxy's gap is that between the design's weights and the raked ones."""
+    sums, found = Sums(view), []
+    for row in rows:
+        of = row["variable"], row["statistic"]
+        usual, adjusted = (sums.of_statistic(*of, each, EVERYONE) for each in ("weighted", "MAR"))
+        own = {
+            PATTERN_MIXTURE: [usual, adjusted, replace(usual, weighting=Weighting("design"))],
+            STATED_SHIFT: [usual],
+            BOUNDS: [replace(usual, hidden_digits=2)],
+        }
+        found.append(own[row["method"]])
+    return found
+
+
 def of_tipping(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
     """A tipping point is the estimate's distance from a known threshold, to three digits."""
     return [[replace(total, hidden_digits=2) for total in own] for own in of_estimates(view, rows)]
@@ -243,6 +271,35 @@ def of_composition(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
         return Sum(outcome, domain, Counted((level,)), selection=selection, consenters_only=True)
 
     return [[] if row["measure"] == PEOPLE else [having(row)] for row in rows]
+
+
+def of_balance(view: View, rows: Sequence[Row]) -> list[list[Sum]]:
+    """The size of a group is taken as known, unless an outcome or an answer defines it. A
+    covariate's mean is a sum. Once raked, each is the population's own figure."""
+    sums, wave = Sums(view), view.wave
+    private = {*(wave.cells.outcomes if wave.cells else ()), *(q.column for q in wave.indicators())}
+
+    def of_row(row: Row) -> list[Sum]:
+        section = next(
+            s for s in sums.sections.values() if row["analysis"] == (s.group or s.variable)
+        )
+        usual, levels = sums.mean(section.variable, "weighted"), sums.domain(row["domain"]).levels
+        if not levels and row["margin"] in section.covariates:
+            found = [replace(usual, variable=row["margin"])]
+        else:
+            found = [
+                replace(
+                    usual,
+                    variable=column,
+                    domain=Domain(tuple(each for each in levels if each[0] != column)),
+                    counted=Counted((level,)),
+                )
+                for column, level in levels
+                if column in private
+            ]
+        return found
+
+    return list(map(of_row, rows))
 
 
 def of_distributions(view: View, rows: Sequence[Row]) -> list[list[Sum]]:

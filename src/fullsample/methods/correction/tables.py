@@ -12,7 +12,7 @@ from fullsample.core.view import View
 from fullsample.disclosure.basis import BASIS
 from fullsample.disclosure.population import population_shares
 from fullsample.disclosure.quantiles import rounded_quantiles
-from fullsample.methods.correction import sums
+from fullsample.methods.correction import benchmark_people, sums
 from fullsample.methods.correction.notes import SCENARIO_WITHHELD
 from fullsample.methods.correction.settings import BASELINES, Correct
 from fullsample.methods.correction.sums import PEOPLE
@@ -36,6 +36,23 @@ def _prepare_composition(table: pl.DataFrame, view: View) -> pl.DataFrame:
         participants=pl.when(whole).then("events").otherwise("participants"),
         events=pl.when(~whole).then("events"),
     )
+
+
+def _prepare_balance(table: pl.DataFrame, view: View) -> pl.DataFrame:
+    """A sub-sample's stays inside: less everybody's, it would describe those who are not in it."""
+    sections = view.wave.all(Correct)
+    return table.filter(
+        pl.col("analysis").is_in([s.group or s.variable for s in sections if not s.weight])
+    )
+
+
+def _prepare_estimates(table: pl.DataFrame, view: View) -> pl.DataFrame:
+    return _with_rough_df(table, view).with_columns(benchmark_people.behind(table, view))
+
+
+def _prepare_repair(table: pl.DataFrame, view: View) -> pl.DataFrame:
+    """Beside a benchmark, the people inferred are the weight of its real people."""
+    return table.clear() if view.wave.population and view.wave.population.weight else table
 
 
 def _with_answered(table: pl.DataFrame, view: View) -> pl.DataFrame:
@@ -80,13 +97,26 @@ ESTIMATES = TableSpec(
         "weighted_base": roles.weighted_base(),
         **_SUPPORT,
         "[beyond]": roles.floor(stored=False),
+        benchmark_people.COLUMN: roles.floor(stored=False),
     },
     sums=sums.of_estimates,
     main=True,
-    prepare=_with_rough_df,
+    prepare=_prepare_estimates,
 )
 SCENARIOS = TableSpec(
     "scenarios", "What each scenario assumes", labels("variable", "scenario", "assumption")
+)
+ANSWERS = TableSpec(
+    "answers",
+    "Sensitivity ranges, where nothing could be corrected",
+    {
+        **labels("variable", "statistic", "domain", "method", "assumption"),
+        "estimate": roles.estimate(),
+        **_LIMITS,
+        "correlation": roles.share(),
+        "participants": roles.denominator(),
+    },
+    sums=sums.of_answers,
 )
 CONTRASTS = TableSpec(
     "contrasts",
@@ -221,6 +251,7 @@ REPAIR = TableSpec(
         "participants": roles.denominator(released=False),
     },
     reliability=False,
+    prepare=_prepare_repair,
 )
 WEIGHTS = TableSpec(
     "weights",
@@ -244,11 +275,18 @@ BALANCE = TableSpec(
     "The participants against each margin, before and after raking",
     {
         **labels("analysis", "margin", "domain"),
-        **figures("population", "before", "after"),
+        **dict.fromkeys(("population", "before", "after"), roles.estimate()),
         "participants": roles.denominator(),
+        "others": roles.floor(dtype=float),
+        "dominance": roles.dominance(),
     },
-    released=False,
+    together=("analysis", "margin"),
+    sums=sums.of_balance,
+    reliability=False,
+    prepare=_prepare_balance,
 )
+"""A margin's levels add up to a known total, so they leave together. `others` are the real people
+behind the population's figure, and `dominance` is theirs."""
 COMPLETED = TableSpec("completed", "The completed data sets", {}, restricted=True)
 """Its columns are the wave's own. See `completed.completed_table`."""
 COMPLETED_FACTORS = TableSpec(
@@ -261,7 +299,7 @@ RAKED_WEIGHTS = TableSpec(
     restricted=True,
 )
 TABLES = (
-    *(ESTIMATES, SCENARIOS, CONTRASTS, GROUP_TESTS, INEQUALITY, ASSOCIATIONS, TIPPING),
+    *(ESTIMATES, SCENARIOS, ANSWERS, CONTRASTS, GROUP_TESTS, INEQUALITY, ASSOCIATIONS, TIPPING),
     *(TIPPING_CURVE, SHIFTS, COMPOSITION, DISTRIBUTIONS, REPAIR, WEIGHTS, BALANCE),
     *(COMPLETED, COMPLETED_FACTORS, RAKED_WEIGHTS),
 )

@@ -25,10 +25,11 @@ from fullsample.methods.selection_bias.moments import (
 from fullsample.methods.selection_bias.planning import SPARE, BiasAnalysis
 from fullsample.methods.selection_bias.population import KnownPopulation
 from fullsample.methods.selection_bias.posterior import IndexModel
-from fullsample.methods.selection_bias.proportions import ProportionModel, biserial
+from fullsample.methods.selection_bias.proportions import ProportionModel
 from fullsample.methods.selection_bias.proxy import LinearProxy, ProbitProxy, standardised
 from fullsample.methods.selection_bias.settings import ElasticNet
 from fullsample.stats.fits import independent
+from fullsample.stats.pattern_mixture import biserial
 from fullsample.stats.streams import stream
 from fullsample.stats.terms import Regressor
 from fullsample.stats.types import Floats, Ints

@@ -23,7 +23,6 @@ from fullsample.methods.selection_bias.mixture import (
     Phi,
     Sampler,
     inverse_wishart,
-    multiplier,
     redraw,
 )
 from fullsample.methods.selection_bias.moments import MixturePatterns, WeightedMoments
@@ -33,6 +32,7 @@ from fullsample.methods.selection_bias.proxy import (
     ProxyParameters,
     normal,
 )
+from fullsample.stats.pattern_mixture import multiplier
 from fullsample.stats.types import Flags, Floats, Ints
 
 

@@ -17,11 +17,11 @@ from fullsample.methods.selection_bias.mixture import (
     Phi,
     Sampler,
     inverse_wishart,
-    multiplier,
     redraw,
 )
 from fullsample.methods.selection_bias.moments import MixturePatterns
 from fullsample.methods.selection_bias.proxy import LinearProxy
+from fullsample.stats.pattern_mixture import multiplier
 from fullsample.stats.types import Flags, Floats, Ints
 
 

@@ -49,15 +49,6 @@ Sampler = Callable[[Phi, Generator], IndexDraws]
 """Holds the draws that do not depend on phi, and draws the rest."""
 
 
-def multiplier(phi: Floats, correlation: Floats | float) -> Floats:
-    """g = (phi + (1 - phi) r) / (phi r + 1 - phi), for the correlation r (Little, 1994).
-
-    It is how many standard deviations the outcome moves when the proxy moves by one: r at
-    phi = 0, 1 at 0.5 and 1 / r at 1.
-    """
-    return (phi + (1 - phi) * correlation) / (phi * correlation + 1 - phi)
-
-
 def inverse_wishart(
     rng: Generator, df: float, xx: Floats, xy: Floats, yy: Floats
 ) -> tuple[Floats, Floats, Floats]:

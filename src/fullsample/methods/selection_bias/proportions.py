@@ -10,7 +10,6 @@ at the biserial correlation, and the proxy's mean m and variance v in the sample
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -21,42 +20,14 @@ from fullsample.methods.selection_bias.mixture import (
     IndexEstimate,
     Phi,
     Sampler,
-    multiplier,
     redraw,
 )
 from fullsample.methods.selection_bias.moments import MixturePatterns
 from fullsample.methods.selection_bias.proxy import ProbitProxy
-from fullsample.stats import fits
+from fullsample.stats.pattern_mixture import multiplier, share_of_the_rest
 from fullsample.stats.types import Flags, Floats, Ints
 
-LARGEST_BISERIAL = 0.99
 _TINY = float(np.finfo(float).eps)
-
-
-def biserial(x: Floats, y: Floats, weight: Floats) -> float:
-    """The two-step biserial correlation (Olsson, Drasgow and Dorans, 1982).
-
-    The threshold c = Phi^-1(share of y) comes first. Then, for standardised x, r maximises the
-    likelihood of P(y = 1) = Phi((c + r x) / sqrt(1 - r^2)). With t = r / sqrt(1 - r^2) that
-    predictor is c sqrt(1 + t^2) + t x, and r is found as the zero of the score for t.
-    """
-    from scipy.optimize import brentq
-
-    share = weight / weight.sum()
-    x = x - share @ x
-    x = x / np.sqrt(share @ x**2)
-    threshold = ndtri(share @ y)
-
-    @cache
-    def score(r: float) -> float:
-        t = r / np.sqrt(1 - r**2)
-        _, residual, _ = fits.probit(threshold * np.hypot(1, t) + t * x, y)
-        return float(share @ (residual * (threshold * r + x)))
-
-    limit = LARGEST_BISERIAL if score(0.0) > 0 else -LARGEST_BISERIAL
-    if not score(0.0) * score(limit) <= 0:
-        return limit
-    return float(brentq(score, 0.0, limit, xtol=1e-10))
 
 
 @dataclass(frozen=True)
@@ -76,7 +47,7 @@ class ProportionModel:
         shift = (mean - self.proxy_mean) / np.sqrt(self.proxy_variance)
         g = multiplier(phi, self.correlation)
         variance = 1 + g**2 * (non_selected.variance(fit.slopes) / self.proxy_variance - 1)
-        rest = ndtr((ndtri(self.observed) + g * shift) / np.sqrt(np.maximum(variance, _TINY)))
+        rest = share_of_the_rest(self.observed, g, shift, np.maximum(variance, _TINY))
         mubp = (1 - self.patterns.share) * (self.observed - rest)
         degenerate = (variance <= 0) | (np.minimum(rest, 1 - rest) < 1e-6)
         return IndexEstimate({"MUBP": mubp}, self.observed - mubp, degenerate)

@@ -14,9 +14,10 @@ from fullsample.methods.selection_bias.coefficients import CoefficientModel
 from fullsample.methods.selection_bias.planning import BiasAnalysis
 from fullsample.methods.selection_bias.population import ENDLESS
 from fullsample.methods.selection_bias.posterior import IndexModel, IndexPosterior, prior_of_phi
-from fullsample.methods.selection_bias.proportions import LARGEST_BISERIAL, ProportionModel
+from fullsample.methods.selection_bias.proportions import ProportionModel
 from fullsample.methods.selection_bias.proxy import LinearProxy
 from fullsample.methods.selection_bias.tables import ADEQUATE, NONE, VERY_WEAK, WEAK
+from fullsample.stats.pattern_mixture import LARGEST_BISERIAL
 from fullsample.stats.weights import dominance
 
 RowsByTable = defaultdict[str, list[Row]]

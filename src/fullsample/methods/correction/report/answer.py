@@ -9,7 +9,7 @@ from fullsample.core.domain import EVERYONE
 from fullsample.core.view import Section, View
 from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.results import ScenarioResults, by_variable, side_by_side
-from fullsample.methods.correction.settings import BASELINES
+from fullsample.methods.correction.settings import BASELINES, DOUBLY_ROBUST
 from fullsample.report.charts import Estimate, forest
 from fullsample.report.formats import Percent, interval, known, number, shown
 from fullsample.report.names import Names
@@ -31,19 +31,20 @@ def answer(view: View, results: Sequence[ScenarioResults]) -> Section:
         further = "If it is wrong, the truth could lie well outside that interval."
     figures = [
         (name, shown(row, "estimate", style), f"95% interval: {interval(row, style)}")
-        for name, row in [("Usual weighted figure", first.usual), ("Corrected", first.corrected)]
+        for name, row in [(words.usual(view.wave), first.usual), ("Corrected", first.corrected)]
     ]
     assumed = _assumptions(view, first).get(first.headline, "")
+    named = first.headline.replace(DOUBLY_ROBUST, "doubly robust")
     blocks = [
         heading(first.title),
         tiles([*figures, ("Range across scenarios", first.span, doubt)]),
         paragraph(
-            f"{_change(first)}The corrected figure rests on an assumption ({first.headline}): "
+            f"{_change(first)}The corrected figure rests on an assumption ({named}): "
             f"{assumed[:1].lower()}{assumed[1:]} Its confidence interval shows the play of chance "
             "if that is right. " + further
         ),
     ]
-    blocks += words.long_tails(view)
+    blocks += [*map(paragraph, words.assumed_associations(view)), *words.long_tails(view)]
     return Section("The answer", [*blocks, *(everyone(results) if len(overall) > 1 else ())])
 
 
@@ -91,7 +92,9 @@ def scenarios(view: View, results: Sequence[ScenarioResults]) -> Section:
     methods = words.methods(view.wave, closed_form=closed_form)
     blocks = by_variable(parts)
     if len(explored) < len(overall):
-        assumed = next(_assumptions(view, e).get("MAR", "") for e in overall if e not in explored)
+        assumed = next(
+            _assumptions(view, e).get(e.headline, "") for e in overall if e not in explored
+        )
         which = "the other indicators" if explored else "each indicator"
         blocks.append(
             paragraph(f"Only one assumption (MAR) was tried for {which}: {words.lower(assumed)}")
@@ -109,7 +112,7 @@ def _forest(view: View, result: ScenarioResults) -> Markup:
     alike = assumptions.get("MAR", "").rstrip(".") + ","
     lines = [
         Estimate(
-            words.scenario(name) + " (the corrected figure)" * (name == result.headline),
+            words.scenario(name, view.wave) + " (the corrected figure)" * (name == result.headline),
             row,
             assumptions.get(name, "").replace(alike, "As MAR,"),
             hollow=name in BASELINES,

@@ -24,6 +24,6 @@ def cell(row: Row, key: str, result: ScenarioResults | None = None) -> Cell:
 
 
 def beside(result: ScenarioResults) -> list[Cell]:
-    """The usual figure and the corrected one, each with its limits."""
-    rows = result.usual, result.corrected
+    """The usual figure and any corrected one, each with its limits."""
+    rows = [result.usual] if result.uncorrected else [result.usual, result.corrected]
     return [cell(row, key, result) for row in rows for key in ("estimate", "lower", "upper")]

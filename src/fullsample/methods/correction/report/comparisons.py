@@ -71,7 +71,7 @@ def _compared(
     for row in rows:
         domains = alike.setdefault((row["statistic"], row[by]), {})
         domains.setdefault(row["domain"], {})[row["scenario"]] = row
-    found = []
+    found, uncorrected = [], section.variable in words.uncorrected(view)
     for (name, kind), domains in alike.items():
         statistic = view.glossary.statistic(section.variable, name)
         style = words.style(section, statistic) if kind in _ON_OWN_SCALE else number
@@ -88,7 +88,7 @@ def _compared(
             form = style, decimals
             if view.cleared and kind == "ratio":  # Each is rounded by its own standard error.
                 form = released_style(style, own.values())
-            result = ScenarioResults(section, statistic, domain, own, *form)
+            result = ScenarioResults(section, statistic, domain, own, *form, uncorrected)
             found.append(Compared(names.domain(domain), measure, said, result))
     return found
 
@@ -118,14 +118,16 @@ _BANDS = {
 def comparison_tables(view: View, names: Names, section: Correct) -> Iterator[SheetTable]:
     """For an indicator's sheet."""
     p, p_head = p_text(view), ("Usual: p-value", "Corrected: p-value")
+    sides = 1 if section.variable in words.uncorrected(view) else 2
 
     def table(title: str, what: str, found: Sequence[Compared], figures: bool) -> SheetTable:
         rows = []
         for before, each in zip([None, *found], found, strict=False):
             cells = [each.group, each.measure, each.kind, *(beside(each.result) if figures else ())]
-            cells += [p(each.result.usual), p(each.result.corrected)]
+            cells += [p(each.result.usual), p(each.result.corrected)][:sides]
             rows.append(SheetRow(cells, starts_block=before is None or before.kind != each.kind))
-        return SheetTable(title, ["Group", "Measure", what, *BESIDE * figures, *p_head], rows, 3)
+        head = ["Group", "Measure", what, *BESIDE[: 3 * sides] * figures, *p_head[:sides]]
+        return SheetTable(title, head, rows, 3)
 
     for title, found in inequality(view, names, section).items():
         yield table(title, "Index", found, True)

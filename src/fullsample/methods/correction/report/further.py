@@ -94,6 +94,10 @@ def _compared(
     for each in found:
         usual, corrected, style = each.result.usual, each.result.corrected, each.result.style
         row = {"Group": each.group, "Measure": each.measure, "Of": each.kind}
+        if each.result.uncorrected:
+            own = {"Usual": shown(usual, "estimate", style), "95% interval": interval(usual, style)}
+            rows.append(row | (own if figures else {}) | {"Usual p-value": p(usual)})
+            continue
         if figures:
             row |= {
                 "Usual": shown(usual, "estimate", style),
@@ -118,18 +122,22 @@ def associations(view: View) -> Section:
         for model in dict.fromkeys(row["model"] for row in rows):
             named = [(row["term"], row) for row in rows if row["model"] == model]
             caption = "Log odds ratios" if section.discrete else "Linear regression coefficients"
-            blocks = [_beside(section, caption, "Term", named, number)]
+            blocks = [_beside(view, section, caption, "Term", named, number)]
             parts.append((f"{words.name(section)}: {model}", blocks))
     return Section("Associations", first_open(parts))
 
 
 def _beside(
-    section: Correct, caption: str, what: str, named: Sequence[tuple[str, Row]], style: Format
+    view: View,
+    section: Correct,
+    caption: str,
+    what: str,
+    named: Sequence[tuple[str, Row]],
+    style: Format,
 ) -> Markup:
     """The usual figure beside the corrected one, as the other tables have them."""
-    results: dict[str, ScenarioResults] = {}
+    results, uncorrected = dict[str, ScenarioResults](), section.variable in words.uncorrected(view)
     for name, row in named:
-        results.setdefault(name, ScenarioResults(section, MEAN, EVERYONE, {}, style)).rows[
-            row["scenario"]
-        ] = row
+        empty = ScenarioResults(section, MEAN, EVERYONE, {}, style, uncorrected=uncorrected)
+        results.setdefault(name, empty).rows[row["scenario"]] = row
     return side_by_side(caption, what, list(results.items()))

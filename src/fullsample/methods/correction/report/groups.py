@@ -41,13 +41,18 @@ def groups(view: View, results: Sequence[ScenarioResults]) -> Section:
 
 
 def _national(names: Names, own: Sequence[ScenarioResults]) -> str:
-    return " ".join(
+    return "Nothing could be corrected. " * own[0].uncorrected + " ".join(
         f"{words.measure(names, each.section, each.statistic).removesuffix(' (%)')}: usual "
-        f"{shown(each.usual, 'estimate', each.style)}, corrected "
-        f"{shown(each.corrected, 'estimate', each.style)}."
+        f"{shown(each.usual, 'estimate', each.style)}, {_in_its_place(each)}."
         for each in own
         if each.domain == EVERYONE and not each.derived
     )
+
+
+def _in_its_place(result: ScenarioResults) -> str:
+    if result.uncorrected:
+        return f"sensitivity range {result.span}"
+    return f"corrected {shown(result.corrected, 'estimate', result.style)}"
 
 
 def _tables(
@@ -62,11 +67,14 @@ def _tables(
 def _table(view: View, names: Names, own: Sequence[ScenarioResults]) -> Markup:
     """Where groups are crossed with the same few blocks, such as the sexes, those go across."""
     first, found = own[0], crossings(view, (each.domain for each in own))
-    caption = f"{first.title}. Corrected under {first.headline}"
+    how = "Not corrected" if first.uncorrected else f"Corrected under {first.headline}"
+    caption = f"{first.title}. {how}"
     crossed = [each for each in found if each.within]
     if len({e.within for e in crossed}) == 1 and len(crossed[0].blocks) <= _MOST_BLOCKS:
         blocks = list(dict.fromkeys([EVERYONE, *(b for e in crossed for b in e.blocks)]))
-        if len(first.assumed) == 1 and len({each.column for each in found}) == len(found):
+        if (first.uncorrected or len(first.assumed) == 1) and len(
+            {each.column for each in found}
+        ) == len(found):
             return _two_way(names, f"{caption}, with 95% intervals", own, found, blocks)
     rows = [(names.domain(each.domain), each) for each in own]
     return side_by_side(caption, "Group", rows, more=True)
@@ -81,10 +89,13 @@ def _two_way(
 ) -> Markup:
     at = {frozenset(each.domain.levels): each for each in own}
 
+    kept = (0, 2, 3) if own[0].uncorrected else range(4)
+
     def line(label: str, group: Domain) -> list[str]:
         cells = [label]
         for block in blocks:
-            cells += _cells(at.get(frozenset(block.levels + group.levels)))
+            figures = _cells(at.get(frozenset(block.levels + group.levels)))
+            cells += [figures[place] for place in kept]
         return cells
 
     parts = {"": [line("Everyone", EVERYONE)]}
@@ -92,7 +103,8 @@ def _two_way(
         rows = [line(names.level(*group.levels[0]), group) for group in each.groups[:-1]]
         parts[names.column(str(each.column))] = rows
     across = [", ".join(names.level(*pair) for pair in b.levels) or "All" for b in blocks]
-    return two_way_table(caption, across, ["Usual", "Corrected", "Interval", "Base"], parts)
+    headings = [("Usual", "Corrected", "Interval", "Base")[place] for place in kept]
+    return two_way_table(caption, across, headings, parts)
 
 
 def _cells(result: ScenarioResults | None) -> list[str]:

@@ -24,8 +24,13 @@ MOST_STRATA = 4
 def who(view: View) -> Section:
     absent = "Non-participants" if view.wave.non_participants else "Non-participants (inferred)"
     sources = {"Participants": "participants_share", absent: "non_participants_share"}
-    if view.wave.population:
-        sources["Population"] = "population"
+    if words.volunteers(view.wave):
+        sources = {"Volunteers": "participants_share"}
+    if view.wave.population or view.wave.margin:
+        fitted = " (fitted)" * bool(view.wave.margin and not view.cleared)
+        sources["Benchmark" if words.benchmark(view.wave) else f"Population{fitted}"] = "population"
+    if view.cleared and words.benchmark(view.wave):
+        sources = dict([next(iter(sources.items()))])
     analyses = _analyses(view)
     shown_here = analyses[:1] if words.many(view.wave) else analyses
     parts = [(name, _analysis(view, name, sources)) for name in shown_here]
@@ -35,6 +40,15 @@ def who(view: View) -> Section:
         "Where participants fall short of the population, the people who did not take part make "
         "up the difference. The more the two differ, the more the correction matters."
     )
+    if words.volunteers(view.wave):
+        said = (
+            "Nobody was invited, so there is no response rate. The more the volunteers differ from "
+            "the population, the more the correction matters."
+        )
+    if len(words.uncorrected(view)) == len(words.sections(view.wave)):
+        said = "This compares those who took part with the population. It corrects no figure."
+    if view.cleared and words.benchmark(view.wave):
+        said += " The benchmark's shares are under “Can the weights be trusted?”."
     others = (details(f"The same for {name}", *blocks) for name, blocks in parts[1:])
     if len(analyses) > len(parts):
         said += (
@@ -53,7 +67,7 @@ def _analyses(view: View) -> list[str]:
 
 def in_brief(view: View) -> list[Markup]:
     """Why the figures move: the share with each linked outcome, among participants and overall."""
-    whole = "population" if view.wave.population else "total_share"
+    whole = "population" if view.wave.population or view.wave.margin else "total_share"
     rows = [
         row | {"label": _measure(view, row["measure"])}
         for name in _analyses(view)[:1]
@@ -92,8 +106,9 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
     columns = [
         group_column,
         *(Column(source, key, share) for source, key in sources.items()),
-        Column("Both together", "total_share", share),
     ]
+    if not words.volunteers(view.wave) and "total_share" in rows[0]:
+        columns.append(Column("Both together", "total_share", share))
     blocks = [_flow(view, name), bars(caption, labelled, "label", sources, share)]
     for measure in dict.fromkeys(row["measure"] for row in rows):
         title = (
@@ -103,6 +118,8 @@ def _analysis(view: View, name: str, sources: dict[str, str]) -> list[Markup]:
         )
         own = [row for row in rows if row["measure"] == measure]
         blocks.append(details(title, table("By group", own, columns)))
+    if words.volunteers(view.wave):
+        return blocks
     repair = [
         group_column,
         Column("Non-participants", "non_participants", count),
@@ -121,9 +138,11 @@ def _flow(view: View, name: str) -> Markup:
     if survey and survey.consent_rate:
         steps.append(("Consented to linkage", percent(survey.consent_rate), "of respondents"))
     for row in view.rows("composition", analysis=name, domain="all", measure=PEOPLE):
-        steps.append(("Participants", shown(row, "participants", count), "with known outcomes"))
+        linked = "with known outcomes" if view.wave.cells and view.wave.cells.outcomes else ""
+        who = "Volunteers" if words.volunteers(view.wave) else "Participants"
+        steps.append((who, shown(row, "participants", count), linked))
     absent = [row["non_participants"] for row in view.rows("repair", analysis=name)]
-    if absent and all(map(known, absent)):
+    if absent and all(map(known, absent)) and not words.volunteers(view.wave):
         steps.append(("Non-participants", count(sum(absent)), "inferred, and given answers"))
     return tiles(steps)
 
@@ -142,8 +161,11 @@ def _label(view: View, row: Row) -> str:
 
 def distributions(view: View) -> Section:
     series = {"Participants, observed": "observed", "Non-participants, imputed (MAR)": "imputed"}
+    if words.volunteers(view.wave):
+        series = {"Volunteers, observed": "observed", "The population, imputed (MAR)": "imputed"}
     parts = []
-    sections = words.sections(view.wave)
+    uncorrected = words.uncorrected(view)
+    sections = [each for each in words.sections(view.wave) if each.variable not in uncorrected]
     drawn = sections
     if words.many(view.wave):  # The shape of an amount says more than a pair of shares.
         drawn = sorted(sections, key=lambda each: each.discrete)[: words.FEW_INDICATORS]

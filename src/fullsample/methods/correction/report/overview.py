@@ -10,6 +10,7 @@ from fullsample.core.text import listed
 from fullsample.core.view import Section, View
 from fullsample.methods.correction.report import comparisons, missing, words
 from fullsample.methods.correction.report.results import ScenarioResults, by_indicator
+from fullsample.methods.correction.settings import DOUBLY_ROBUST
 from fullsample.report.charts import Change, changes
 from fullsample.report.formats import interval, known, shown
 from fullsample.report.names import Names
@@ -44,6 +45,8 @@ def overview(view: View, results: Sequence[ScenarioResults]) -> Section:
     moves.sort(key=_size, reverse=True)
     moved = [each for each in moves if each.size > 1]
     blocks = [paragraph(_finding(len(moved), len(moves), len(every)))]
+    if others := len(words.uncorrected(view)):
+        blocks.append(paragraph(f"For {others} more, nothing could be corrected: see below."))
     if moved:
         blocks.append(bullets(map(_in_words, moved[:_MOST_NAMED])))
     lines = [
@@ -110,6 +113,7 @@ def _gaps(view: View, names: Names) -> list[Markup]:
         for title, found in comparisons.inequality(view, names, section).items()
         for each in found
         if each.result.domain == EVERYONE and each.result.usual.get("index") == "SII"
+        if not each.result.uncorrected
     ]
     figures = {"Usual": "usual", "Corrected": "corrected", "95% interval": "interval"}
     columns = [Column("Indicator", "what"), *(Column(*each, str) for each in figures.items())]
@@ -126,7 +130,9 @@ def _gaps(view: View, names: Names) -> list[Markup]:
 
 def _caveats(view: View, every: Sequence[Sequence[ScenarioResults]]) -> list[Markup]:
     firsts = [own[0] for own in every]
-    others = [words.name(each.section) for each in firsts if each.headline != "MAR"]
+    others = [
+        words.name(each.section) for each in firsts if each.headline not in ("MAR", DOUBLY_ROBUST)
+    ]
     explored = sum(len(each.assumed) > 1 for each in firsts)
     said = [
         "The corrected figures assume that those who did not take part would have answered like "
@@ -137,6 +143,7 @@ def _caveats(view: View, every: Sequence[Sequence[ScenarioResults]]) -> list[Mar
         if explored
         else "No other assumption was tried. If they differ in ways that the records do not show, "
         "the true figures may be further from the usual ones.",
+        *words.assumed_associations(view),
         "The correction does nothing about answers that were given wrongly.",
     ]
     return [heading("How far to trust it"), bullets(said), *words.long_tails(view)]

@@ -1,7 +1,7 @@
 """The estimates, arranged for reading."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,7 +12,8 @@ from fullsample.core.domain import Domain
 from fullsample.core.statistic import Statistic
 from fullsample.core.view import MARKER, SPREAD_WITHHELD, Row, View
 from fullsample.methods.correction.report import words
-from fullsample.methods.correction.settings import BASELINES, Correct
+from fullsample.methods.correction.settings import BASELINES, DOUBLY_ROBUST, Correct
+from fullsample.methods.correction.sums import BOUNDS
 from fullsample.report.formats import (
     Format,
     Percent,
@@ -42,6 +43,10 @@ class ScenarioResults:
     style: Format
     decimals: int = 0
     """In a release, those that its figures have. A share's are of a per cent."""
+    uncorrected: bool = False
+    """Nothing could be corrected, so no figure may be given as corrected."""
+    ranges: Mapping[str, Row] = field(default_factory=dict)
+    """By method, its rows of `answers`."""
 
     @property
     def is_share(self) -> bool:
@@ -62,6 +67,8 @@ class ScenarioResults:
     @property
     def headline(self) -> str:
         """A release may have withheld the chosen scenario."""
+        if self.uncorrected:
+            return "weighted"
         return self.section.headline if self.section.headline in self.rows else "MAR"
 
     @property
@@ -70,8 +77,28 @@ class ScenarioResults:
 
     @property
     def assumed(self) -> list[Row]:
-        """The scenarios that state an assumption about non-participants."""
-        return [row for name, row in self.rows.items() if name not in BASELINES]
+        """The scenarios that state an assumption about non-participants. MAR and doubly_robust
+        are two estimators under one."""
+        spare = "MAR" if self.headline == DOUBLY_ROBUST else DOUBLY_ROBUST
+        return [row for name, row in self.rows.items() if name not in (*BASELINES, spare)]
+
+    @property
+    def sensitivity(self) -> dict[str, Row]:
+        """What the sensitivity range is made of: the `ranges`, and the scenarios with a shift."""
+        left_out = (*BASELINES, "MAR", DOUBLY_ROBUST, BOUNDS)
+        return {k: row for k, row in {**self.ranges, **self.rows}.items() if k not in left_out}
+
+    @property
+    def sensitivity_range(self) -> Row:
+        """From the lowest of their limits to the highest. It is withheld if one of the `ranges`
+        is, lest a release give a narrower one."""
+        if not self.ranges:
+            return {}
+        rows = self.sensitivity
+        if gone := [rows[k] for k in rows if k in self.ranges and not known(rows[k]["lower"])]:
+            return gone[0]
+        ends = [row[key] for row in rows.values() for key in ("lower", "upper") if known(row[key])]
+        return {"lower": min(ends), "upper": max(ends)} if ends else {}
 
     @property
     def lowest(self) -> Row:
@@ -84,7 +111,9 @@ class ScenarioResults:
 
     @property
     def span(self) -> str:
-        """The range across scenarios."""
+        """The range across scenarios, or where nothing was corrected the sensitivity range."""
+        if self.uncorrected:
+            return interval(self.sensitivity_range, self.style)
         if len(self.assumed) == 1 or len(self._given) == 1:
             return "Not explored"
         if not self._given:
@@ -111,6 +140,10 @@ def results(view: View) -> list[ScenarioResults]:
     for row in table.select(name for name in _READ if name in table.columns).iter_rows(named=True):
         own = rows.setdefault(row["variable"], {}).setdefault(row["statistic"], {})
         own.setdefault(row["domain"], {})[row["scenario"]] = row
+    uncorrected, ranges = words.uncorrected(view), dict[tuple[str, ...], dict[str, Row]]()
+    for row in view.rows("answers"):
+        key = row["variable"], row["statistic"], row["domain"]
+        ranges.setdefault(key, {})[row["method"]] = row
     for section in words.sections(view.wave):
         named = rows.get(section.variable, {})
         statistics = {view.glossary.statistic(section.variable, name): name for name in named}
@@ -124,7 +157,11 @@ def results(view: View) -> list[ScenarioResults]:
                 varies = form[1] and (isinstance(style, Percent) or statistic.kind == "quantile")
                 shown_as = released_style(style, each.values()) if varies else form
                 domain = view.glossary.domain(name)
-                found.append(ScenarioResults(section, statistic, domain, each, *shown_as))
+                doubt = ranges.get((section.variable, statistics[statistic], name), {})
+                plain = section.variable in uncorrected
+                found.append(
+                    ScenarioResults(section, statistic, domain, each, *shown_as, plain, doubt)
+                )
     return found
 
 
@@ -148,15 +185,25 @@ def side_by_side(
             "Corrected": shown(each.corrected, "estimate", each.style),
             "95% interval": interval(each.corrected, each.style),
             "Range across scenarios": each.span,
+            "Sensitivity range": each.span,
             "Monte Carlo error": shown(each.corrected, "mc_error", each.style),
             "Participants": shown(each.usual, "participants", count),
         }
         for name, each in named
     ]
-    figures = list(rows[0])[1 : None if more else -2]
-    if all(len(each.assumed) == 1 for _, each in named):
+    figures = list(rows[0])[1 : None if more else -3]
+    figures = [key for key in figures if key != "Sensitivity range"]
+    if named[0][1].uncorrected:
+        ranged = any(each.ranges for _, each in named) and not more
+        figures = [
+            *["Sensitivity range"] * ranged,
+            "Usual",
+            "95% interval",
+            *["Participants"] * more,
+        ]
+    elif all(len(each.assumed) == 1 for _, each in named):
         figures.remove("Range across scenarios")
-    if more and not any(each.corrected.get("mc_error") for _, each in named):
+    if "Monte Carlo error" in figures and not any(e.corrected.get("mc_error") for _, e in named):
         figures.remove("Monte Carlo error")
     if any(each.usual.get("rounded_to") for _, each in named):
         caption += ". Medians and percentiles are rounded, so as not to be one person's answer"

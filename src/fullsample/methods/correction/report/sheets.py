@@ -16,7 +16,10 @@ from fullsample.methods.correction.report import words
 from fullsample.methods.correction.report.cells import BESIDE, beside, cell
 from fullsample.methods.correction.report.comparisons import INDICES, comparison_tables
 from fullsample.methods.correction.report.crossings import Crossing, crossings
+from fullsample.methods.correction.report.ranges import MEANING, WHY
 from fullsample.methods.correction.report.results import ScenarioResults, by_indicator, results
+from fullsample.methods.correction.settings import DOUBLY_ROBUST
+from fullsample.methods.correction.sums import BOUNDS
 from fullsample.report.names import Names
 
 MOST_COLUMNS = 16
@@ -25,7 +28,7 @@ _MOST_WITH_LIMITS = 2
 """With more statistics than this, the limits have tables of their own."""
 _IN_PLACE_OF = (
     *("estimates", "scenarios", "contrasts", "inequality", "group_tests", "remainders"),
-    *("composition", "distributions", "repair", "population", "checks"),
+    *("answers", "composition", "distributions", "repair", "population", "checks"),
 )
 """Those that the sheets show, and those that are for the report and for machines."""
 _NOTES = (
@@ -41,6 +44,11 @@ _NOTES = (
     "between the two would describe a few of its participants.",
     "A share such as 'under 3%' is withheld for confidentiality, and lies within that bound.",
 )
+_ENDS = {"lower": "Sensitivity range: from", "upper": "Sensitivity range: to"}
+_VOLUNTEERS = (
+    "The participants are volunteers, and not a random sample. Their usual figure describes them "
+    "as they are, with any weights that they came with."
+)
 _UNLISTED = "A group is not listed under an index of inequality if all its figures are withheld."
 
 
@@ -49,29 +57,57 @@ def sheets(view: View) -> Publication:
     if not found:
         return Publication()
     own = [_indicator(view, names, n, each) for n, each in enumerate(found, 1)]
-    notes = [*_NOTES, *[INDICES, _UNLISTED] * ("inequality" in view.tables)]
+    uncorrected = [each[0].uncorrected for each in found]
+    notes = [note for note in _NOTES if not (all(uncorrected) and "corrected figure" in note)]
+    if words.volunteers(view.wave):
+        notes.insert(0, _VOLUNTEERS)
+    if words.benchmark(view.wave) or view.wave.margin:
+        notes.append(f"The participants were compared with {words.reference(view.wave)}.")
+    notes += words.assumed_associations(view)
+    if any(uncorrected):
+        notes.insert(
+            0, f"Where a sensitivity range is given, nothing could be corrected. {WHY} {MEANING}"
+        )
+    notes = [*notes, *[INDICES, _UNLISTED] * ("inequality" in view.tables)]
     return Publication([_summary(names, found), *own, _assumptions(view)], notes, _IN_PLACE_OF)
 
 
 def _summary(names: Names, found: Sequence[Sequence[ScenarioResults]]) -> Sheet:
-    rows = []
+    rows = {False: list[SheetRow](), True: []}
     for number, own in enumerate(found, 1):
         for place, each in enumerate(each for each in own if each.domain == EVERYONE):
             said = [str(number), names.column(each.section.variable), _measure(names, each, True)]
-            figures = [*beside(each), cell(each.usual, "participants")]
-            rows.append(SheetRow([*said, *figures], starts_block=not place))
-    table = SheetTable("", ["Sheet", "Indicator", "Measure", *BESIDE, "Unweighted base"], rows, 3)
-    return Sheet("Summary", "Every indicator, for the whole population", [table])
+            ends = [cell(each.sensitivity_range, key, each) for key in _ENDS if each.uncorrected]
+            figures = [*ends, *beside(each), cell(each.usual, "participants")]
+            rows[each.uncorrected].append(SheetRow([*said, *figures], starts_block=not place))
+    kinds = {
+        False: ("", BESIDE),
+        True: ("Nothing could be corrected", (*_ENDS.values(), *BESIDE[:3])),
+    }
+    tables = [
+        SheetTable(title, ["Sheet", "Indicator", "Measure", *head, "Unweighted base"], rows[key], 3)
+        for key, (title, head) in kinds.items()
+        if rows[key]
+    ]
+    return Sheet("Summary", "Every indicator, for the whole population", tables)
 
 
 def _assumptions(view: View) -> Sheet:
     alike: dict[tuple[str, str], list[str]] = {}
     sections, names = words.sections(view.wave), Names(view)
+    uncorrected = words.uncorrected(view)
     for section in sections:
-        for row in view.rows("scenarios", variable=section.variable):
-            used = " (the corrected figure)" * (row["scenario"] == section.headline)
-            if row["scenario"] != "raked" or used:
-                key = words.scenario(row["scenario"]) + used, row["assumption"]
+        said = {
+            row[column]: row["assumption"]
+            for table, column in (("scenarios", "scenario"), ("answers", "method"))
+            for row in view.rows(table, variable=section.variable)
+        }
+        plain = section.variable in uncorrected
+        unused = ("raked", "MAR", DOUBLY_ROBUST, BOUNDS) if plain else ("raked",)
+        for name, assumption in said.items():
+            used = " (the corrected figure)" * (name == section.headline and not plain)
+            if name not in unused or used:
+                key = words.scenario(name, view.wave) + used, assumption
                 alike.setdefault(key, []).append(names.column(section.variable))
     rows = [
         SheetRow([*key, "All" if len(own) == len(sections) else listed(own)])
@@ -106,6 +142,10 @@ def _indicator(view: View, names: Names, number: int, own: Sequence[ScenarioResu
     numbered = [replace(t, title=f"Table {number}.{n}: {t.title}") for n, t in enumerate(tables, 1)]
     unit = "per cent" if section.discrete else section.unit
     lines = [f"Base: {names.base(section.variable)}.", *([f"Unit: {unit}."] if unit else [])]
+    if own[0].uncorrected:
+        lines.append(
+            "Nothing could be corrected. The sensitivity range is for the whole population."
+        )
     return Sheet(f"{number} {section.variable}", f"{number}. {title}", numbered, lines)
 
 
@@ -174,13 +214,16 @@ class _Layout:
         def line(name: str, which: str, key: str) -> list[Cell]:
             return [name, *(cell(getattr(e, which), key, e) if e else NOT_APPLICABLE for e in own)]
 
-        for which in ("usual", "corrected"):
+        uncorrected = self.statistics[statistic].uncorrected
+        for key, name in _ENDS.items() if figures and any(e and e.ranges for e in own) else ():
+            yield SheetRow(line(name, "sensitivity_range", key), "strong")
+        for which in ("usual",) if uncorrected else ("usual", "corrected"):
             if figures:
                 cells = line(which.capitalize(), which, "estimate")
                 yield SheetRow(cells, "strong" if which == "corrected" else "plain")
             for key in ("lower", "upper") if limits else ():
                 yield SheetRow(line(f"{which.capitalize()}: {key} limit", which, key), "faint")
-        if figures and len(self.statistics[statistic].assumed) > 1:
+        if figures and not uncorrected and len(self.statistics[statistic].assumed) > 1:
             for which in ("lowest", "highest"):
                 yield SheetRow(line(f"Scenarios: {which}", which, "estimate"))
 

@@ -7,6 +7,7 @@ from fullsample.core.rare_labels import FEW
 from fullsample.core.statistic import Statistic
 from fullsample.core.view import View
 from fullsample.methods.correction.report.results import ScenarioResults, results
+from fullsample.report.formats import interval, places
 
 WIDEST = 3
 """Domains side by side. With more strata than this, only the whole population is shown."""
@@ -41,7 +42,10 @@ def _table(view: View, found: Sequence[ScenarioResults]) -> str:
     digits = 3 if max(sizes) < 2 else 1
     lines = [["", *(cell for each in shown for cell in ("", each.domain.name, "", ""))]]
     lines.append(["scenario", *(["shifts", "estimate", "95% interval", "change"] * len(shown))])
-    for scenario in found[0].rows:
+    first = found[0]
+    for scenario in first.rows:
+        if first.uncorrected and scenario not in ("weighted", *first.sensitivity):
+            continue
         shifts = view.rows("shifts", variable=variable, scenario=scenario, level=None)
         deltas = [(view.glossary.domain(row["domain"]), row["delta"]) for row in shifts]
         cells = (cell for each in shown for cell in _cells(each, scenario, deltas, digits))
@@ -55,7 +59,17 @@ def _table(view: View, found: Sequence[ScenarioResults]) -> str:
         ).rstrip()
         for line in zip(*columns, strict=True)
     ]
-    return "\n".join([f"{variable}: {found[0].statistic.name.replace('_', ' ', 1)}", *text])
+    title = f"{variable}: {first.statistic.name.replace('_', ' ', 1)}"
+    return "\n".join([title, *_ranges(first, digits), *text])
+
+
+def _ranges(result: ScenarioResults, digits: int) -> list[str]:
+    if not result.uncorrected:
+        return []
+    style = places(digits)
+    parts = (f"{name} {interval(row, style)}" for name, row in result.ranges.items())
+    whole = interval(result.sensitivity_range, style)
+    return [f"Nothing could be corrected. Sensitivity range: {whole}", f"({'; '.join(parts)})"]
 
 
 def _cells(

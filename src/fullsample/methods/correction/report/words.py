@@ -2,18 +2,25 @@
 
 from markupsafe import Markup
 
+from fullsample.core.standard_tables import ASSOCIATIONS_KNOWN
 from fullsample.core.statistic import Statistic
 from fullsample.core.text import first_few, listed
 from fullsample.core.view import View
 from fullsample.core.wave import BaseWave
-from fullsample.methods.correction.notes import LONG_TAIL
+from fullsample.methods.correction.notes import LONG_TAIL, NOTHING_TO_GO_ON
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.formats import Format, count, number, percent
 from fullsample.report.names import Names, as_words
 from fullsample.report.parts import warning
 
 FEW_INDICATORS = 4
-_SCENARIOS = {"weighted": "Usual weighted figure", "raked": "Raked weights"}
+_SCENARIOS = {
+    "raked": "Raked weights",
+    "doubly_robust": "Doubly robust",
+    "pattern_mixture": "Pattern mixture",
+    "stated_shift": "Stated shift",
+    "bounds": "Worst case",
+}
 
 
 def sections(wave: BaseWave) -> list[Correct]:
@@ -29,6 +36,39 @@ def name(section: Correct) -> str:
 def many(wave: BaseWave) -> bool:
     """Whether the report is of too many indicators to give each in full."""
     return len(wave.all(Correct)) > FEW_INDICATORS
+
+
+def uncorrected(view: View) -> set[str]:
+    """The variables for which nothing could be corrected."""
+    return {row["subject"] for row in view.rows("notes", note=NOTHING_TO_GO_ON.template)}
+
+
+def volunteers(wave: BaseWave) -> bool:
+    return bool(wave.survey and wave.survey.volunteers)
+
+
+def benchmark(wave: BaseWave) -> bool:
+    return bool(wave.population and wave.population.weight)
+
+
+def reference(wave: BaseWave) -> str:
+    """What the participants are compared with."""
+    if wave.margin:
+        return "the published tables of the population"
+    if benchmark(wave):
+        return "a benchmark survey's estimate of the population"
+    return "the whole population" if wave.population else "everybody who was invited"
+
+
+def assumed_associations(view: View) -> list[str]:
+    """A sentence, if the published tables leave any association to the participants."""
+    rows = [row for row in view.rows(ASSOCIATIONS_KNOWN.name) if row["known"] != "yes"]
+    which = first_few([row["variables"] for row in rows], 3, separator="; ")
+    said = (
+        "The population is known only from separate tables. Associations that none gives in full "
+        f"are taken from the participants: {which}."
+    )
+    return [said] if rows else []
 
 
 def lower(label: str) -> str:
@@ -61,8 +101,12 @@ def measure(
     return f"{what} ({unit})" if unit else what
 
 
-def scenario(key: str) -> str:
-    return _SCENARIOS.get(key, key)
+def usual(wave: BaseWave) -> str:
+    return "The volunteers as they are" if volunteers(wave) else "Usual weighted figure"
+
+
+def scenario(key: str, wave: BaseWave) -> str:
+    return usual(wave) if key == "weighted" else _SCENARIOS.get(key, key)
 
 
 def title(section: Correct, statistic: Statistic) -> str:
@@ -101,12 +145,26 @@ def methods(wave: BaseWave, *, closed_form: bool) -> str:
     cells = listed(wave.cells.columns)
     if wave.non_participants:
         source = f"Non-participants' own records gave their {cells}."
+    elif volunteers(wave):
+        source = (
+            f"The volunteers were compared with {reference(wave)} by {cells}. They were calibrated "
+            "to it (raked); their answers were predicted for it (MAR, or mass imputation); and the "
+            "same model was fitted with the calibrated weights (doubly robust)."
+        )
     else:
         source = (
-            f"Participants were compared with the whole population by {cells}. The shortfall in "
+            f"Participants were compared with {reference(wave)} by {cells}. The shortfall in "
             "each combination gave the number of non-participants in it, and a synthetic record "
             "was made for each."
         )
+    if wave.margin:
+        source += (
+            " The number of people in each combination was fitted to those tables, with the "
+            "participants' own associations where no table gives one. The intervals allow for "
+            "chance in those associations, but not for bias."
+        )
+    if benchmark(wave):
+        source += " The intervals include the benchmark's own sampling error."
     alike: dict[str, list[str]] = {}
     for section in sections(wave):
         alike.setdefault(_treatment(section), []).append(name(section))
