@@ -13,7 +13,7 @@ from fullsample import pipeline
 from fullsample.core.view import MARKER
 from fullsample.disclosure.basis import basis
 from fullsample.simulation import annual
-from fullsample.trends.changes import _combined, _tested, slope_weights
+from fullsample.trends.changes import _tested, combined, slope_weights
 from fullsample.trends.lines import KEYS
 from fullsample.wave import load_wave
 from tests.ops.stores import add_version
@@ -110,7 +110,7 @@ def test_a_slopes_interval_covers_the_truth():
             dict.fromkeys([*KEYS, "wave", MARKER]) | {"estimate": y, "se": s, "df": 40}
             for y, s in drawn
         ]
-        rows.append(_combined(run, slope_weights(period, np.array([row["se"] for row in run]))))
+        rows.append(combined(run, slope_weights(period, np.array([row["se"] for row in run]))))
     slopes = _tested(rows)
     assert 0.93 < ((slopes["lower"] < 0.5) & (slopes["upper"] > 0.5)).mean() < 0.965
 
