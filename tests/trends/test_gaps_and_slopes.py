@@ -123,6 +123,7 @@ def test_no_line_crosses_a_missing_year(found):
 
 
 def test_a_release_moves_a_figure_only_by_a_coarse_step(root, found):
+    assert "no audit has seen it" in (found.release.path / "output_check.html").read_text()
     fullsample.release(found.versions[-1], out=(alone := root.parent / "alone"))
     keys = ["statistic", "scenario", "domain"]
     ours, theirs = (

@@ -177,6 +177,8 @@ def test_rounding_does_not_pass_for_a_change(tmp_path):
     fullsample.trend(store=tmp_path / "s", out=tmp_path / "out", accept_difference="Made up alike")
     change = pl.read_csv(tmp_path / "out/changes.csv").filter(scenario="weighted", domain="all")
     assert change["estimate"].item() == pytest.approx(0.01)
+    page = (tmp_path / "out/trend.html").read_text()
+    assert "+1 (+0.0 to +2.0)" in page and "17.0%</td>" not in page and "17%</td>" in page
     assert change["se"].item() == pytest.approx((2 * (0.0019**2 + 0.01**2 / 12)) ** 0.5, rel=0.02)
 
 

@@ -43,6 +43,7 @@ def checkers_sheet(
     identity: Sequence[tuple[str, str]],
     covers: Sequence[str],
     kept_inside: Sequence[str],
+    questions: Sequence[str] = (),
 ) -> str:
     rows = [
         {
@@ -75,7 +76,7 @@ def checkers_sheet(
         Section("Whom it covers", [bullets(covers)]),
         Section("The rules applied", [bullets(cleared.policy.in_words()), facts(MARKERS.items())]),
         Section("The files", tables),
-        Section("What only you can judge", [bullets(_BY_HAND)]),
+        Section("What only you can judge", [bullets([*questions, *_BY_HAND])]),
     ]
     return page(f"{name}: output check", "For the output checker.", sections, status)
 

@@ -67,6 +67,7 @@ def sheet_and_workbook(
     manifest: Mapping[str, Any],
     kept_inside: Sequence[str],
     laid_out: Sequence[Publication] = (),
+    questions: Sequence[str] = (),
 ) -> dict[str, bytes]:
     done = {table for each in laid_out for table in each.in_place_of}
     plain = [_sheet(cleared, table) for table in cleared.rules if table not in done]
@@ -87,7 +88,9 @@ def sheet_and_workbook(
         *(f"{key}: {value}" for key, value in identity),
     ]
     sheets = [*(sheet for each in laid_out for sheet in each.sheets), *plain]
-    checklist = checkers_sheet(name, cleared, status, identity, manifest["covers"], kept_inside)
+    checklist = checkers_sheet(
+        name, cleared, status, identity, manifest["covers"], kept_inside, questions
+    )
     book = workbook(f"{name}: results", intro, manifest["covers"], notes, sheets)
     return {"output_check.html": checklist.encode(), "tables.xlsx": book}
 

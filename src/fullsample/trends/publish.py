@@ -15,7 +15,7 @@ from fullsample.publishing.outputs import csv_files, sheet_and_workbook
 from fullsample.store import Store
 from fullsample.trends.changes import TITLES, trend_tables
 from fullsample.trends.lines import FIGURES, FOLLOWED
-from fullsample.trends.released_moves import moved_for_release
+from fullsample.trends.released_moves import NOT_AUDITED, moved_for_release
 from fullsample.trends.report import trend_page
 from fullsample.trends.series import Point
 from fullsample.trends.standard import Key, Move
@@ -65,5 +65,6 @@ def release_trend(
         views = [each.view for each in cleared]
         files["trend.html"] = trend_page(points, views, tables, sign_off.status, about).encode()
         name, inside = points[0].wave.series or "Trend", ["every table of each wave"]
-        files |= sheet_and_workbook(name, trend, sign_off.status, manifest, inside)
+        asked = [NOT_AUDITED] * any(moves)
+        files |= sheet_and_workbook(name, trend, sign_off.status, manifest, inside, questions=asked)
         return publish.write(store, sources, out, files, manifest)

@@ -29,6 +29,12 @@ from fullsample.trends.lines import FIGURES, FOLLOWED, keys_of
 from fullsample.trends.series import Point
 from fullsample.trends.standard import Key, Move, moved
 
+NOT_AUDITED = (
+    "Standardised figures were moved to one standard. Each move is rounded coarsely, and withheld "
+    "where a band is thin, but no audit has seen it. Could it, beside a wave's own release, say "
+    "too much of one band? With a fixed `standard` in every wave there is no move."
+)
+
 
 def moved_for_release(point: Point, cleared: Cleared, moves: Mapping[Key, Move]) -> Tables:
     """A wave's cleared tables under the common standard."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +18,7 @@ from fullsample.methods.correction.report.results import results
 from fullsample.methods.correction.report.words import uncorrected
 from fullsample.methods.correction.settings import Correct
 from fullsample.report.charts import Series, lines
-from fullsample.report.formats import Format, interval, number, percent, shown
+from fullsample.report.formats import Format, Percent, decimals_of, interval, number, percent, shown
 from fullsample.report.page import page
 from fullsample.report.parts import Column, details, facts, heading, paragraph, table
 from fullsample.report.text import aligned
@@ -78,13 +79,19 @@ class _Figure:
         rows = self.trend.filter(domain=domain.name).to_dicts()
         return [row | {"step": step.get((row["scenario"], row["wave"]))} for row in rows]
 
-    def signed(self, change: float) -> str:
+    @cached_property
+    def _decimals(self) -> int:
+        """Of a share in per cent: none where a release has rounded them all to a whole one."""
+        return min(decimals_of(self.trend["estimate"], 100), 1)
+
+    def signed(self, change: float, decimals: int = 1) -> str:
         if self.style is percent:
-            return f"{100 * change:+.1f}"
+            return f"{100 * change:+.{decimals}f}"
         return f"{'+' * (change > 0)}{self.style(change)}"
 
     def change(self, row: Row) -> str:
-        return f"{shown(row, 'estimate', self.signed)} ({interval(row, self.signed)})"
+        estimate = shown(row, "estimate", partial(self.signed, decimals=self._decimals))
+        return f"{estimate} ({interval(row, self.signed)})"
 
     def slope(self, row: Row) -> str:
         """A slope is smaller than a change, and takes one more digit."""
@@ -108,10 +115,11 @@ class _Figure:
                 return f"Break: {row['break']} changed"
             return self.change(row["step"]) if row["step"] else ""
 
+        style = Percent(self._decimals) if self.style is percent else self.style
         return [
             Column("Wave", "wave"),
             Column("Scenario", "scenario"),
-            Column("Estimate", "estimate", self.style),
+            Column("Estimate", "estimate", style),
             Column("95% interval", lambda row: interval(row, self.style), self.style),
             Column(self.change_heading, step, self.style),
         ]
