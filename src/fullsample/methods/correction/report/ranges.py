@@ -45,7 +45,8 @@ def nothing_corrected(view: View, results: Sequence[ScenarioResults], *, alone: 
     if len(overall) > 1 or not alone:
         blocks += _tables(overall)
     blocks += words.long_tails(view) if alone else []
-    blocks += by_variable((e.section, e.title, _parts(view, e)) for e in overall if e.ranges)
+    parts = by_variable((e.section, e.title, _parts(view, e)) for e in overall if e.ranges)
+    blocks += [details("What each range is made of", *parts)] if words.many(view.wave) else parts
     blocks += [heading("What would narrow the range"), bullets(_remedies(view, overall))]
     return Section(title, blocks, f"{WHY} {MEANING}")
 
