@@ -17,7 +17,7 @@ _UNITS = "ABDEFGHJLNPQRSTUWXYZ"
 
 
 @dataclass(frozen=True)
-class Names:
+class InventedNames:
     """Each name with its relative frequency."""
 
     female: Mapping[str, float]
@@ -25,7 +25,7 @@ class Names:
     family: Mapping[str, float]
 
 
-def invented_names(rng: np.random.Generator) -> Names:
+def invented_names(rng: np.random.Generator) -> InventedNames:
     """Built from syllables; a few are common and most are rare."""
 
     def built(*parts: str) -> dict[str, float]:
@@ -33,7 +33,7 @@ def invented_names(rng: np.random.Generator) -> Names:
         return dict(zip(names, 1 / (8 + rng.permutation(len(names))), strict=True))
 
     starts = "Al Bren Cal Dor Ed Fin Gil Har Is Jor Ken Lor Mar Nor Os Per Ros Sel Tor Ver Wil Yv"
-    return Names(
+    return InventedNames(
         built(starts, "a e i o ar el", "na la tha ssa nne ra"),
         built(starts, "a e i o ar el", "n c mund s rt ld"),
         built(
@@ -50,7 +50,9 @@ def draw_names(rng: np.random.Generator, names: Mapping[str, float], size: int) 
     return pl.Series(list(names)).gather(rng.choice(len(names), size, p=weights / weights.sum()))
 
 
-def identities(rng: np.random.Generator, female: Flags, age: Ints, names: Names) -> pl.DataFrame:
+def identities(
+    rng: np.random.Generator, female: Flags, age: Ints, names: InventedNames
+) -> pl.DataFrame:
     """One row per person, housemates together. Twins and namesakes take their relative's age or
     sex in place of the one given."""
     n = len(female)
