@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import Case, Peer, Size
-from fullsample.simulation.demo.people import Names
+from fullsample.simulation.demo.people import InventedNames
 from tests.support import pandas_cells
 from tests.support.registers import write_linkage, write_records
 
@@ -37,7 +37,7 @@ def cases(size: Size, seed: int, folder: Path) -> list[Case]:
     ]
 
 
-def real_names() -> Names:
+def real_names() -> InventedNames:
     """Faker's lists, blended. Those without frequencies supply the long tail."""
 
     def blend(kind: str) -> dict[str, float]:
@@ -49,4 +49,6 @@ def real_names() -> Names:
             pool.update({name: share * weight / total for name, weight in weights.items()})
         return dict(sorted(pool.items()))
 
-    return Names(blend("first_names_female"), blend("first_names_male"), blend("last_names"))
+    return InventedNames(
+        blend("first_names_female"), blend("first_names_male"), blend("last_names")
+    )

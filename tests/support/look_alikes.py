@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fullsample.simulation.demo.people import Names, draw_names
+from fullsample.simulation.demo.people import InventedNames, draw_names
 from fullsample.simulation.demo.slips import as_given, as_registered
 from fullsample.stats.streams import stream
 from tests.support.registers import adults
@@ -32,7 +32,7 @@ def look_alike_files(
     seed: int,
     respondents: int,
     people: int,
-    names: Names | None = None,
+    names: InventedNames | None = None,
     absent: float = 0.2,
     layout: str = "unrelated to birth",
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:

@@ -8,7 +8,7 @@ import polars as pl
 
 import fullsample
 from fullsample.simulation.demo.events import CONDITIONS, made_up_events
-from fullsample.simulation.demo.people import Names, identities, invented_names
+from fullsample.simulation.demo.people import InventedNames, identities, invented_names
 from fullsample.simulation.demo.slips import as_given, as_registered
 from fullsample.stats.streams import stream
 
@@ -53,7 +53,7 @@ codes = {list(CONDITIONS)}
 """
 
 
-def adults(rng: np.random.Generator, size: int, names: Names | None = None) -> pl.DataFrame:
+def adults(rng: np.random.Generator, size: int, names: InventedNames | None = None) -> pl.DataFrame:
     """In random order, with ids from 1."""
     age = (16 + 79 * rng.beta(1.15, 1.8, size)).astype(np.intp)
     people = identities(rng, rng.random(size) < 0.51, age, names or invented_names(rng))
@@ -63,7 +63,11 @@ def adults(rng: np.random.Generator, size: int, names: Names | None = None) -> p
 
 
 def linkage_files(
-    seed: int, respondents: int, people: int, names: Names | None = None, absent: float = 0.08
+    seed: int,
+    respondents: int,
+    people: int,
+    names: InventedNames | None = None,
+    absent: float = 0.08,
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Identifiers, register and true links. Some respondents are absent, but not their kin."""
     rng, outside = stream(seed, "linkage"), round(absent * respondents)
@@ -77,7 +81,7 @@ def linkage_files(
 
 
 def write_linkage(
-    folder: Path, seed: int, respondents: int, people: int, names: Names
+    folder: Path, seed: int, respondents: int, people: int, names: InventedNames
 ) -> pl.DataFrame:
     """Returns the true links."""
     identifiers, register, truth = linkage_files(seed, respondents, people, names)
