@@ -7,7 +7,15 @@ from pytest import approx
 from scipy.special import expit
 
 import fullsample
-from fullsample.methods.correction import closed_form, domains, expected, models, rakers, raking
+from fullsample.methods.correction import (
+    closed_form,
+    domains,
+    expected,
+    linearisation,
+    models,
+    rakers,
+    raking,
+)
 from fullsample.stats import linearised
 from tests.correction.support import correct, estimate, row
 
@@ -137,7 +145,7 @@ def test_clusters_widen_the_smooth_variance_too(monkeypatch):
         return coverage(by_area(tables), 0)
 
     assert 0.93 < covered() < 0.98
-    monkeypatch.setattr(closed_form, "design_effect", lambda each, *_: np.ones(len(each)))
+    monkeypatch.setattr(linearisation, "design_effect", lambda each, *_: np.ones(len(each)))
     assert covered() < 0.9
 
 

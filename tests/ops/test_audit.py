@@ -158,4 +158,4 @@ def test_recomputing_the_first_release_names_what_has_moved_and_the_remedy(numbe
     with pytest.raises(fullsample.VerificationError, match=r"install fullsample 0\.1\.0") as caught:
         fullsample.verify(f"first@{number}", root, recompute=True, inputs=inputs)
     moved = set(re.findall(r"table (\w+) does not", str(caught.value)))
-    assert "estimates" in moved and not moved & {"population", "composition", "repair"}
+    assert "estimates" in moved and not moved & {"population", "scenarios", "shifts"}

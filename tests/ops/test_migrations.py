@@ -24,7 +24,7 @@ def test_every_name_gets_back_its_parts():
     made = with_glossary(settings, tables)[GLOSSARY]
 
     names = written.filter(pl.col("kind").is_in(["domain", "statistic"]), pl.col("name") != "all")
-    assert len(names) == 27 and set(names.rows()) <= set(made.rows())
+    assert len(names) == 28 and set(names.rows()) <= set(made.rows())
     notes = made.filter(kind="note")
     assert (
         notes["name"].str.contains("isle").any() and not notes["parts"].str.contains("isle").any()

@@ -22,7 +22,8 @@ Fit, once
 Estimate, once for each scenario (`figures`, from what `analysis` keeps)
     weighting               figures from the participants alone
     expected                each cell's totals, as endless imputations would give them
-    closed_form             the figures made from those, with their variances
+    closed_form             each participant's influence on them
+    linearisation           the figures made from those, with their variances
     missing_information     what Rubin's rules would make of them
     survey_groups           the same for groups that are not made of cells
     comparisons             contrasts, tests and indices of inequality

@@ -6,13 +6,14 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from fullsample.methods.correction.closed_form import ClosedForm, Linearisation
+from fullsample.methods.correction.closed_form import ClosedForm
 from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.draws import FittedSample
 from fullsample.methods.correction.estimands import Estimand
 from fullsample.methods.correction.estimate import Estimator
 from fullsample.methods.correction.expected import ExpectedTotals
+from fullsample.methods.correction.linearisation import Linearisation
 from fullsample.methods.correction.weighting import ObservedAnswers, RealSupport, SurveyWeights
 from fullsample.stats.types import Floats
 

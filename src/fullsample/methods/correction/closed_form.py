@@ -5,29 +5,22 @@ a w e over the participants, where a = C + H b: their own answer, and their pull
 docs/correction.md has every formula.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from fullsample.methods.correction.data import InvitedSample
-from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.expected import NODE_SHARES, ExpectedTotals, ScenarioTotals
 from fullsample.methods.correction.models import FittedMean
 from fullsample.methods.correction.population_error import MarginError
 from fullsample.methods.correction.scenarios import Scenario
 from fullsample.stats.design import summing
 from fullsample.stats.linearised import (
-    PRIOR_DF,
     PatternTotals,
     Product,
     apart,
-    jointly,
-    shrunk_variance,
-    variance_df,
 )
-from fullsample.stats.types import Floats, Ints
+from fullsample.stats.types import Floats
 
 VARIANCE_POWER = 1.5
 """An amount's variance is taken to grow as this power of its mean."""
@@ -36,17 +29,7 @@ DOUBT = 0.5
 to keep bias low, so all of it would make intervals too long."""
 
 
-class ClosedFigures(NamedTuple):
-    """Each array is by figure."""
-
-    estimate: Floats
-    variance: Floats
-    df: Floats
-    of_deltas: Floats
-    """The part of the variance that is doubt about the scenario's deltas."""
-
-
-class _Influence(NamedTuple):
+class Influence(NamedTuple):
     """Some of the figures, one in each column."""
 
     figures: slice
@@ -58,13 +41,13 @@ class _Influence(NamedTuple):
     """By pattern."""
     doubt: Floats
     """The variance that the priors leave."""
-    of_condition: "_Influence | None"
+    of_condition: "Influence | None"
     """The same, for the count of those who have the estimand's condition."""
     whole: bool
     """Whether those without the condition are in the denominator."""
 
 
-class _Sums(NamedTuple):
+class VarianceSums(NamedTuple):
     """By figure, the sums from which its variance under MAR is made."""
 
     design: Floats
@@ -167,7 +150,7 @@ class ClosedForm:
 
     def influence(
         self, figures: slice, coefficient: Floats, centre: Floats, *, whole_denominator: bool
-    ) -> _Influence:
+    ) -> Influence:
         """For these coefficients on the totals."""
         expected, of_condition = self.expected, None
         direct = coefficient[expected.fit.predictors.cell]
@@ -178,7 +161,7 @@ class ClosedForm:
             of_condition = self.condition.influence(
                 figures, counted, centre, whole_denominator=True
             )
-        return _Influence(
+        return Influence(
             figures,
             coefficient,
             centre,
@@ -188,14 +171,14 @@ class ClosedForm:
             whole_denominator,
         )
 
-    def sums(self, part: _Influence) -> _Sums:
+    def sums(self, part: Influence) -> VarianceSums:
         spread, squared = self.residuals, part.a**2
         other = part.doubt + spread.links @ squared
         if self.condition and part.of_condition:
             found = self.condition.sums(part.of_condition)
             other = other + found.design + found.other
         totals = spread.totals
-        return _Sums(
+        return VarianceSums(
             totals.variance(part.a),
             totals.unclustered(part.a),
             spread.q @ squared,
@@ -203,7 +186,7 @@ class ClosedForm:
             other,
         )
 
-    def per_person(self, part: _Influence, effect: Floats | float) -> Floats:
+    def per_person(self, part: Influence, effect: Floats | float) -> Floats:
         """Patterns by figures: how far one more person would move each, C (m + s - the figure)."""
         expected = self.expected
         cell, shift = expected.fit.predictors.cell, effect + 0 * expected.mean
@@ -214,7 +197,7 @@ class ClosedForm:
         counted = 1.0 if part.whole or not expected.condition else expected.condition.mean[:, None]
         return np.asarray(own - (part.centre[cell] + coefficient * moved) * counted)
 
-    def invited(self, part: _Influence, effect: Floats | float, product: Product) -> Floats | float:
+    def invited(self, part: Influence, effect: Floats | float, product: Product) -> Floats | float:
         """What doubt about the population's make-up adds. With a register, the cells' sizes are a
         sample's. That adds sum w^2 (m - mean)^2 C^2 over everybody invited, and what clusters add
         to it among the participants, over L^2."""
@@ -284,7 +267,7 @@ class ShiftedForm(NamedTuple):
             people = people + expected.by_cell(more)
         return totals, people
 
-    def of_counts(self, part: _Influence, product: Product) -> Floats | float:
+    def of_counts(self, part: Influence, product: Product) -> Floats | float:
         """Whoever takes part is one fewer to shift, so the shifted total has the variance of the
         participants' sum of w C s, for a shift s. Their number is binomial."""
         sample = self.form.expected.sample
@@ -301,7 +284,7 @@ class ShiftedForm(NamedTuple):
         counts = self.taking_part.variance(taken, product=product) + binomial
         return np.asarray(counts + self.form.invited(part, self.totals.effect, product))
 
-    def of_deltas(self, part: _Influence, product: Product) -> Floats:
+    def of_deltas(self, part: Influence, product: Product) -> Floats:
         """The variance over a delta's prior; or an estimated delta's, and twice its covariance
         with the sum of a w e."""
         totals, shares = self.totals, self.node_shares
@@ -316,87 +299,3 @@ class ShiftedForm(NamedTuple):
         if self.condition and part.of_condition:
             found += self.condition.of_deltas(part.of_condition, product)
         return found
-
-
-class Linearisation:
-    """Some figures of one estimand: all that no scenario changes.
-
-    `design_df` is by figure. With `whole_denominator`, a mean is over everybody in its cells,
-    whether they have the estimand's condition or not.
-    """
-
-    def __init__(
-        self, form: ClosedForm, layout: FigureLayout, design_df: Floats, *, whole_denominator: bool
-    ) -> None:
-        self.form, self._layout, self._whole = form, layout, whole_denominator
-        sample, self._slices = (
-            form.expected.sample,
-            list(layout.slices(form.residuals.totals.height)),
-        )
-        self._kept = [self._part(self._slices[0])] if len(self._slices) == 1 else None
-        found = [
-            np.broadcast_arrays(*form.sums(part), form.invited(part, 0.0, apart))
-            for part in self.parts()
-        ]
-        *sums, self._sampled = np.hstack(found)
-        self._sums = _Sums(*sums)
-        own, q = self._sums.design, self._sums.q
-        nu = np.minimum(variance_df(q, self._sums.q_squared, form.residuals.kurtosis), design_df)
-        if form.residuals.totals.clustered:
-            own = own * own_mean_inflation(sample, design_df)
-        self.design_effect = design_effect(layout.breakdown, own, self._sums.unclustered, q)
-        self._shrunk = shrunk_variance(own, nu, self.design_effect * form.residuals.scale * q)
-        self._df = np.minimum(nu + PRIOR_DF, sample.design_df) * (design_df >= 1)
-
-    def under(self, shifted: ShiftedForm | None) -> ClosedFigures:
-        """The figures under MAR, or under one scenario."""
-        totals, people = shifted.by_cell() if shifted else (self.form.totals, self.form.people)
-        estimate = self._layout.means(totals, self.form.everybody if self._whole else people)
-        ratio, counts, deltas = np.ones(1), self._sampled, np.zeros(len(estimate))
-        if shifted:
-            found = (np.broadcast_arrays(*self._moved(p, shifted, apart)) for p in self.parts())
-            design, counts, deltas = np.hstack(list(found))
-            before = self._sums.design
-            ratio = np.divide(design, before, out=np.ones(len(design)), where=before > 0)
-        variance = np.maximum(ratio * (self._shrunk + self._sums.other) + counts + deltas, 0)
-        return ClosedFigures(estimate, variance + 0 * estimate, self._df, deltas)
-
-    def covariance(self, shifted: ShiftedForm | None) -> tuple[Floats, Floats]:
-        """Between the figures, by the design alone, from which their correlations can be had; and
-        the part of it that is doubt about the deltas."""
-        [part] = self._kept or [self._part(slice(None))]
-        if shifted:
-            design, counts, deltas = self._moved(part, shifted, jointly)
-            return design + counts + deltas, deltas
-        design = self.form.residuals.totals.variance(part.a, product=jointly)
-        return design + self.form.invited(part, 0.0, jointly), 0 * design
-
-    def parts(self) -> Iterator[_Influence]:
-        return iter(self._kept or map(self._part, self._slices))
-
-    def _part(self, figures: slice) -> _Influence:
-        layout, form = self._layout, self.form
-        per_person = layout.per_person(form.everybody if self._whole else form.people)
-        scaled, mean = layout.entries.share * per_person, per_person * (layout.member @ form.totals)
-        both = (layout.coefficients(each, figures) for each in (scaled, mean * scaled))
-        return form.influence(figures, *both, whole_denominator=self._whole)
-
-    @staticmethod
-    def _moved(
-        part: _Influence, shifted: ShiftedForm, product: Product
-    ) -> tuple[Floats, Floats | float, Floats]:
-        """v under the scenario, and what its counts and its deltas add."""
-        design = shifted.residuals.variance(part.a, product=product)
-        return design, shifted.of_counts(part, product), shifted.of_deltas(part, product)
-
-
-def own_mean_inflation(sample: InvitedSample, design_df: Floats) -> Floats:
-    """1 + 1 / df for a domain that lacks some clusters, since its mean uses up one of its own."""
-    return np.where(design_df < sample.design_df, 1 + 1 / np.maximum(design_df, 1), 1)
-
-
-def design_effect(breakdown: Ints, design: Floats, unclustered: Floats, q: Floats) -> Floats:
-    """D: what the clusters do to the variance, pooled over each breakdown, and at least 1."""
-    per_q = 1 / np.where(q > 0, q, np.inf)
-    top, bottom = (np.bincount(breakdown, per_q * np.nan_to_num(v)) for v in (design, unclustered))
-    return np.asarray(np.maximum(top / np.where(bottom > 0, bottom, 1), 1.0)[breakdown])

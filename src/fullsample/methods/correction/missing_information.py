@@ -12,7 +12,8 @@ The g' of `between` is for the cells' inferred counts, so a register of non-part
 
 import numpy as np
 
-from fullsample.methods.correction.closed_form import Linearisation, ShiftedForm
+from fullsample.methods.correction.closed_form import ShiftedForm
+from fullsample.methods.correction.linearisation import Linearisation
 from fullsample.stats.types import Floats
 
 

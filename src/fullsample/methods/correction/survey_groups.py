@@ -20,15 +20,14 @@ from functools import cached_property
 import numpy as np
 
 from fullsample.methods.correction.analysis import FittedAnalysis
-from fullsample.methods.correction.closed_form import (
-    VARIANCE_POWER,
+from fullsample.methods.correction.closed_form import VARIANCE_POWER, ShiftedForm
+from fullsample.methods.correction.domains import FigureLayout
+from fullsample.methods.correction.estimands import Estimand
+from fullsample.methods.correction.linearisation import (
     ClosedFigures,
-    ShiftedForm,
     design_effect,
     own_mean_inflation,
 )
-from fullsample.methods.correction.domains import FigureLayout
-from fullsample.methods.correction.estimands import Estimand
 from fullsample.methods.correction.weighting import (
     RAKED,
     RAKED_FOURTH,
