@@ -145,6 +145,23 @@ def test_a_trend_follows_the_usual_figure_beside_the_ranges(tmp_path, capsys):
         assert "weighted" in text and "MAR" not in text
 
 
+def test_a_wave_with_an_outcome_keeps_its_corrected_figure_in_a_trend(tmp_path):
+    linked = {
+        "population": {"file": AGES.join(pl.DataFrame({"ill": [0, 1]}), how="cross")}
+        | {"count": "count"},
+        "cells": {"demographics": ["age"], "outcomes": ["ill"]},
+    }
+    for year in (1, 2, 3):
+        more = linked if year > 1 else {}
+        settings = load_wave(wave(Y, rows=people(year), name=f"w{year}", period=year, **more))
+        given = settings.model_dump(mode="json", by_alias=True)
+        add_version(tmp_path / "results", f"w{year}", run_tables(settings), settings=given)
+    printed = fullsample.trend(store=tmp_path / "results", out=tmp_path / "out").summary
+    assert re.findall(r"(?m)^(w\d) +MAR", printed) == ["w2", "w3"]
+    assert re.findall(r"(?m)^(w\d) +weighted", printed) == ["w1", "w2", "w3"]
+    assert "MAR" in (tmp_path / "out/trend.html").read_text()
+
+
 def test_the_rows_order_changes_nothing():
     one, other = (
         fullsample.analyse(wave(rows=rows), checks=False)["answers"]

@@ -36,9 +36,9 @@ _METHOD = (
     "waves, in which each counts for its precision; its interval allows for sampling error alone."
 )
 _NOT_CORRECTED = (
-    "Nothing could be corrected in these waves, so the trend is of the usual weighted figures. It "
-    "holds only if their bias stayed the same. The sensitivity range shows how far off each could "
-    "be, and is not a confidence interval."
+    "Nothing could be corrected in these waves, so they have only the usual weighted figures. "
+    "Their trend holds only if their bias stayed the same. The sensitivity range shows how far off "
+    "each could be, and is not a confidence interval."
 )
 
 _MEASURES = {
@@ -125,9 +125,16 @@ class _Figure:
         ]
 
 
-def _uncorrected(points: Sequence[Point]) -> set[str]:
-    """The variables that some wave could not correct. They have no corrected trend."""
-    return {variable for point in points for variable in uncorrected(point.view)}
+def _of_corrected_waves(table: pl.DataFrame, points: Sequence[Point]) -> pl.DataFrame:
+    """A wave that could not correct a variable has only its usual figures."""
+    waves = [column for column in ("wave", "from", "to") if column in table.columns]
+    for point in points:
+        table = table.remove(
+            pl.col("scenario") != "weighted",
+            pl.col("variable").is_in(list(uncorrected(point.view))),
+            pl.any_horizontal(pl.col(waves) == point.version.wave),
+        )
+    return table
 
 
 def _ranges(points: Sequence[Point], views: Sequence[View]) -> dict[tuple[str, ...], list[Row]]:
@@ -146,10 +153,8 @@ def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
     latest = {s.variable: (s, p.view) for p in points for s in p.view.wave.all(Correct)}
     # A figure keeps the spelling of its first wave, so that wave's glossary knows its names.
     glossaries = {point.version.wave: point.glossary for point in points}
-    uncorrected = _uncorrected(points)
-    headlines = {v: "weighted" if v in uncorrected else s.headline for v, (s, _) in latest.items()}
     shown = pl.DataFrame(
-        [(v, name) for v, headline in headlines.items() for name in {"weighted", headline}],
+        [(v, name) for v, (s, _) in latest.items() for name in {"weighted", s.headline}],
         ["variable", "scenario"],
         orient="row",
     )
@@ -157,6 +162,7 @@ def _figures(points: Sequence[Point], tables: Tables) -> list[_Figure]:
     def parts(*names: str) -> dict[tuple[Any, ...], pl.DataFrame]:
         whole = pl.concat([tables[name] for name in names], how="diagonal")
         whole = whole.join(shown, shown.columns, "semi", maintain_order="left")
+        whole = _of_corrected_waves(whole, points)
         whole = whole.with_columns(pl.col("measure").fill_null(ESTIMATE))
         return whole.partition_by("variable", "statistic", "measure", "against", as_dict=True)
 
