@@ -130,3 +130,13 @@ def test_volunteers_have_no_response_rate_and_a_robust_headline():
     wave["survey"]["response_rate"] = 0.1
     with pytest.raises(fullsample.SettingsError, match="not sampled"):
         load_wave(wave)
+
+
+def test_a_total_is_refused_where_the_benchmarks_weights_average_one():
+    wave = studies.wave(people(), np.random.default_rng(0))
+    rows, weight = wave["population"]["file"], col(wave["population"]["weight"])
+    wave["population"]["file"] = rows.with_columns(weight / weight.mean())
+    assert "estimates" in fullsample.analyse(wave, checks=False)
+    wave["defaults"]["totals"] = True
+    with pytest.raises(fullsample.InputError, match="a total needs the population's size"):
+        fullsample.analyse(wave, checks=False)

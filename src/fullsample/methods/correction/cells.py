@@ -25,6 +25,8 @@ from fullsample.stats.terms import Reference, model_matrix
 from fullsample.stats.types import Flags, Floats, Ints
 
 MOST_CELLS = 50_000
+MOST_FITTED_CELLS = 100_000
+"""Every further margin splits the cells, until nearly each participant has their own."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,12 @@ def build_grid(study: Study, section: Correct, whole: tuple[Grid, Flags] | None 
         people = cells["people"].to_numpy()
     else:
         labels, people = _invited(study, columns)
-    if not 0 < len(people) <= MOST_CELLS:
+    if study.margins and len(people) > MOST_FITTED_CELLS:
+        raise InputError(
+            f"The participants have over {MOST_FITTED_CELLS:,} combinations of the margins' "
+            "variables. Merge bands, name a column under `sum_over`, or leave a [[margin]] out."
+        )
+    if not 0 < len(people) <= (MOST_FITTED_CELLS if study.margins else MOST_CELLS):
         raise InputError(f"The population must fill between 1 and {MOST_CELLS:,} cells.")
     factors = {column: Factor.of(labels[column].alias(column)) for column in columns}
     within = tuple(dict.fromkeys(section.within))
@@ -187,6 +194,21 @@ def require_events(grid: Grid, section: Correct) -> None:
         grid.require_event(grid.outcomes[0], "MNAR3 to MNAR5")
     if section.variable in grid.outcomes and section.kind == "binary" and not section.yes:
         grid.require_event(section.variable, "A binary outcome's [[correct]] section")
+
+
+def require_grossed_benchmark(study: Study, section: Correct) -> None:
+    """Published weights often have a mean of 1. A total would then be the benchmark's own."""
+    source = study.wave.population
+    if not (source and source.weight):
+        return
+    if section.totals or any(each.calibrate and each.calibrate.total for each in section.custom):
+        weight = weights(study.population, source.weight)
+        if weight[weight > 0].mean() < 2:
+            raise InputError(
+                f"'{section.variable}': a total needs the population's size, but the benchmark's "
+                f"weights in '{source.weight}' average under 2. Under [population], name a weight "
+                "that adds up to the population, or ask for no total."
+            )
 
 
 def _refuse_bad_cells(cells: pl.DataFrame, columns: Sequence[str], *, summed: bool) -> None:

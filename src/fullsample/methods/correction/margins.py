@@ -100,11 +100,26 @@ def fitted_cells(study: Study) -> tuple[dict[str, pl.Series], Floats]:
     known = published_totals(study.margins, labels)
     everybody = next(table.people.sum() for table in study.margins if table.whole)
     held = held * everybody / (held.sum() or 1)
-    people = held * calibrate(held[None], known.x, known.people, Adjustment())[0]
-    for name, unmet in known.shares(np.abs(known.x.T @ people - known.people) / 2).items():
-        if unmet > MOST_UNMET:
-            raise InputError(
-                f"The participants cannot be raked to {name} beside the other margins: too many of "
-                "its levels hold none of them. Merge bands, or name a column under `sum_over`."
-            )
+    people = _fitted(held, known)
+    unmet = known.shares(np.abs(known.x.T @ people - known.people) / 2)
+    if unmet[name := max(unmet, key=lambda each: unmet[each])] > MOST_UNMET:
+        raise InputError(
+            f"The participants cannot be raked to {name} beside the other margins: too many of "
+            "its levels hold none of them. Merge bands, or name a column under `sum_over`."
+        )
     return labels.to_dict(), np.maximum(people, TRACE)
+
+
+def _fitted(held: Floats, known: KnownTotals) -> Floats:
+    """The cells' weights, raked. A table keeps its total though some of its levels hold no
+    participant, and gives way to the tables that have none such."""
+    empty = known.x.T @ held == 0
+    lost = known.shares(known.people * empty)
+    kept = 1 - np.array([lost[name] for name in known.margin])
+    totals = known.people * ~empty / np.where(kept > 0, kept, 1)
+    people = held * calibrate(held[None], known.x, totals, Adjustment())[0]
+    if 0 < len(full := np.flatnonzero(kept == 1)) < len(kept):
+        # The last column holds everybody, whom the full tables may not count.
+        x = sparse.hstack([known.x[:, full], np.ones((len(held), 1))], format="csr")
+        people *= calibrate(people[None], x, np.r_[totals[full], held.sum()], Adjustment())[0]
+    return np.asarray(people)

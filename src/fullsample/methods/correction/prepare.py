@@ -16,7 +16,7 @@ from fullsample.methods.correction.among import (
     split_conditions,
     with_filters,
 )
-from fullsample.methods.correction.cells import require_events
+from fullsample.methods.correction.cells import require_events, require_grossed_benchmark
 from fullsample.methods.correction.data import CorrectedVariable, InvitedSample
 from fullsample.methods.correction.domains import DomainMaker
 from fullsample.methods.correction.invited import Invited, invited_to
@@ -77,6 +77,7 @@ class Preparer:
         study, filters = with_filters(study, group, screen)
         for section in group:
             require_events(invited.sample.grid, section)
+            require_grossed_benchmark(self._study, section)
             screen.refuse_groups_without_answers(study, section)
         domains = self._once(("domains", id(invited)), lambda: DomainMaker(invited))
         sample = _with_answers(invited, study, group, filters, domains)
@@ -209,6 +210,11 @@ def _cell_variable(
     section: Correct, sample: InvitedSample, late: Floats | None
 ) -> CorrectedVariable:
     name, grid = section.variable, sample.grid
+    if not section.discrete:
+        raise SettingsError(
+            f"'{name}': a [[margin]] counts people by it, so give kind = \"binary\" or "
+            '"category", or name it under that margin\'s `sum_over`.'
+        )
     labels = grid[name].levels
     if name in grid.outcomes and section.kind == "binary" and not section.yes:
         any_event = (np.arange(len(labels)) != grid.no_event(name)) * 1.0

@@ -88,7 +88,10 @@ class ExactRaker:
     def __init__(self, sample: InvitedSample) -> None:
         known, profiles = sample.grid.known_totals, sample.non_participants
         self.sample, self.unit, self.x = sample, sample.cell, known.x
-        self.totals = known.people * sample.invited / sample.grid.population.sum()
+        # A published table with empty levels has already given way, in the fitted cells.
+        people = known.x.T @ sample.grid.population if sample.grid.margins else known.people
+        self.gave_way = not np.allclose(people, known.people, rtol=1e-6, atol=0.5)
+        self.totals = people * sample.invited / sample.grid.population.sum()
         self.covariates, self.of_profiles = np.empty((len(self.unit), 0)), np.empty((0, 0))
         if sample.volunteers and sample.covariates and profiles.count is not None:
             theirs, ours = (

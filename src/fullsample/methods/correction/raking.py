@@ -152,7 +152,7 @@ def raked_weights(sample: InvitedSample) -> RakedWeights:
             "range of the covariates. Leave one out, or `keep` those whom they can speak for."
         )
     if isinstance(raker, ExactRaker):
-        published = bool(sample.grid.margins)
+        published, met = bool(sample.grid.margins), met and not raker.gave_way
         regression = WeightedRegression(raker.x, raker.held if published else raked)
         explained = partial(_by_regression, regression, sample.grid.known_totals.x)
         found = replace(found, explained=explained, as_published=published)
