@@ -1,5 +1,6 @@
 """Tables with levels that hold no participant, and participants who fill many cells."""
 
+import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
@@ -49,3 +50,16 @@ def test_an_amount_that_a_margin_counts_is_refused_by_name():
     keys = wave([*usual(), margin(counts("units", among=everybody))], rows)
     with pytest.raises(fullsample.SettingsError, match="counts people by it"):
         fullsample.analyse(keys, checks=False)
+
+
+def test_cells_of_one_person_do_not_pull_the_median_towards_the_mean():
+    rng = np.random.default_rng(0)
+    more = {f"x{k}": rng.integers(0, 4, len(people())) for k in range(3)}
+    everybody = people().with_columns(**more, units=rng.exponential(10, len(people())))
+    given = [*usual(), *(margin(counts(name, among=everybody)) for name in (*more, "region"))]
+    section = {"variable": "units", "kind": "amount", "quantiles": [0.5], "imputations": 10}
+    keys = wave(given, everybody.head(8000).drop("took_part"), correct=[section])
+    keys["survey"]["response_rate"] = 0.3
+    rows = fullsample.analyse(keys, checks=False)["estimates"].filter(statistic="quantile_0.5")
+    mar = rows.filter(scenario="MAR").row(0, named=True)
+    assert mar["estimate"] == approx(everybody.head(8000)["units"].median(), abs=mar["se"])

@@ -48,6 +48,8 @@ class Grid:
     """The labels that mean that something happened, for each outcome of which that is known."""
     margins: KnownTotals | None = None
     """The published margins, where `population` was fitted to them."""
+    fitted: bool = False
+    """Whether it was, even if these are only some of the wave's cells."""
 
     def __len__(self) -> int:
         return len(self.population)
@@ -184,6 +186,7 @@ def build_grid(study: Study, section: Correct, whole: tuple[Grid, Flags] | None 
     events = {name: event_labels(wave, name, factors[name].levels) for name in outcomes}
     known = {name: labels for name, labels in events.items() if labels is not None}
     grid = Grid(within, others, outcomes, factors, people[order], not counted, known)
+    grid = replace(grid, fitted=bool(study.margins))
     if study.margins and (not whole or whole[1].all()):
         return replace(grid, margins=published_totals(study.margins, grid.labels))
     return grid

@@ -13,6 +13,10 @@ from fullsample.stats.intervals import interval
 from fullsample.stats.pooling import Pooled
 from fullsample.stats.types import Floats, Ints
 
+MOST_DRAWN_CELLS = 500
+"""Where margins make more, the model follows each cell's few answers. Its draws then keep their
+mean, but lie too close to it."""
+
 
 class AnswerDistribution:
     """Weighted answers in each domain, sorted once, since every quantile reads them three times."""
@@ -36,8 +40,11 @@ class AnswerDistribution:
 
 
 def quantile_source(scenario: ScenarioFigures, layout: FigureLayout) -> ScenarioFigures:
-    """Synthetic records lack the survey's own columns, so its groups take the raked weights."""
-    if scenario.scenarios and (layout.enclosing or not scenario.analysis.completed):
+    """Synthetic records lack the survey's own columns, so its groups take the raked weights.
+    So does everybody, where margins make many cells."""
+    grid = scenario.sample.grid
+    thin = grid.fitted and len(grid) > MOST_DRAWN_CELLS and scenario.analysis.weights.raked.enough
+    if scenario.scenarios and (thin or layout.enclosing or not scenario.analysis.completed):
         return ScenarioFigures(scenario.analysis, "raked")
     return scenario
 
