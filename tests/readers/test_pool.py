@@ -140,6 +140,12 @@ def test_a_renamed_answer_is_refused():
         estimates({"pool": [year(1), other], "correct": [section]})
 
 
+def test_a_breakdown_in_codes_beside_one_in_words_is_refused():
+    other = year(2, lambda rows: rows.with_columns(pl.col("tenure").rank("dense")))
+    with pytest.raises(InputError, match="a label of 'tenure' that nobody"):
+        estimates({"pool": [year(1), other], "correct": [SMOKES | {"by": [["tenure"]]}]})
+
+
 def test_a_stored_pool_holds_its_waves_settings_and_files(tmp_path):
     (tmp_path / "base.toml").write_text(
         'series = "s"\nsurvey = { file = "a.csv", response_rate = 1 }\npopulation.file = "p.csv"\n'

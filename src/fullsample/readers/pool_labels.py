@@ -46,7 +46,8 @@ def unlike_groups(
     """Find a label that a wave lacks, though at another's rate it would have `FEW` people.
 
     It has been renamed or merged. That is refused in an answer or a cell variable, whose every
-    figure it would change. In a breakdown it is noted, since a survey may visit areas in turn.
+    figure it would change. In a breakdown it is noted, since a survey may visit areas in turn,
+    unless one wave has codes where another has words.
     """
     faults, found = Faults(), []
     strict = {
@@ -66,8 +67,9 @@ def unlike_groups(
             for label in own.keys() - theirs.keys()
             if own[label] * min(1, sizes[other] / sizes[t]) >= FEW
         )
+        coded = {all(label.isdigit() for label in each) for each in held if each}
         for has, lacks in [*pairs][:1]:
-            if column in strict:
+            if column in strict or len(coded) > 1:
                 faults.add(
                     f"pool: many in '{has}' have a label of '{column}' that nobody in '{lacks}' "
                     f"has. {_REMEDY}"
