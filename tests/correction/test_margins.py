@@ -136,6 +136,17 @@ def test_doubt_about_what_no_margin_gives_is_in_the_interval(monkeypatch):
     assert row(fullsample.analyse(sure, checks=False))["se"] < 0.5 * rows["se"][0]
 
 
+def test_a_level_of_patients_may_hold_no_participant():
+    survey, counts = year()
+    survey = survey.filter(
+        ~((col("harm") == 1) & (col("sex") == 1) & col("age_group").is_in([3, 4]))
+    )
+    tables = fullsample.analyse(from_margins(survey, counts, [PORTIONS], []), checks=False)
+    whole = json.loads(PINNED.read_text())["clusters"][0]
+    assert row(tables)["estimate"] == approx(whole, abs=row(tables)["se"])
+    assert tables["notes"]["note"].str.contains("could not meet every margin").any()
+
+
 def test_margins_that_few_participants_fill_are_refused():
     survey, counts = year()
     with pytest.raises(fullsample.InputError, match="sum_over"):

@@ -22,8 +22,8 @@ from fullsample.stats.types import Floats, Ints
 MOST_TOTALS = 3_000
 """Over all of a wave's margins."""
 MOST_UNMET = 0.05
-"""The share of a margin's people that may be in the wrong level, once the weights have done all
-that they can."""
+"""The share of the population that a margin may have in the wrong level, once the weights have
+done all that they can."""
 TRACE = 1e-9
 """The people given to a cell that holds participants, but for which no source counts anybody."""
 
@@ -64,12 +64,12 @@ class KnownTotals(NamedTuple):
         return max(self.shares(self.people * (self.x.T @ participants == 0)).values()) > MOST_UNMET
 
     def shares(self, gaps: Floats) -> dict[str, float]:
-        """By margin: the total of something by level, as a share of its people."""
+        """By margin: the total of something by level, as a share of the population. A few of the
+        levels of a table of patients may be empty by chance, so that counts five times its own."""
         names = np.array(self.margin)
-        return {
-            name: gaps[names == name].sum() / self.people[names == name].sum()
-            for name in dict.fromkeys(self.margin)
-        }
+        sizes = {name: self.people[names == name].sum() for name in dict.fromkeys(self.margin)}
+        everybody = max(sizes.values())
+        return {n: gaps[names == n].sum() / min(5 * size, everybody) for n, size in sizes.items()}
 
 
 def margin_columns(study: Study) -> list[str]:
