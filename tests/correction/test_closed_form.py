@@ -280,3 +280,18 @@ def test_rubins_limit_is_near_what_many_imputations_give(clustered, kind, regist
     ratio, gap = limit["se_rubin"] / drawn["se_rubin"], (limit["fmi"] - drawn["fmi"]).abs()
     assert ratio.mean() == approx(1, abs=0.06) and ratio.is_between(0.85, 1.2).all()
     assert gap.mean() < 0.06
+
+
+def test_thin_cells_keep_the_shape_of_the_answers(monkeypatch):
+    rng = np.random.default_rng(10)
+    people, population = two_way(rng, 5000, np.zeros((60, 60)))
+    people = people.with_columns(col("y").exp())
+
+    def off():
+        tables = analysed(people, population, quantiles=[0.5], imputations=10)
+        ours, usual = (row(tables, name, statistic="quantile_0.5") for name in ("MAR", "weighted"))
+        return abs(ours["estimate"] - usual["estimate"]) / usual["se"]
+
+    assert off() < 2
+    monkeypatch.setattr(models.FittedMean, "from_other_patterns", lambda fit: fit.mean)
+    assert off() > 4

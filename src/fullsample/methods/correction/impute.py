@@ -248,10 +248,11 @@ def fit_answer(
         return LevelModel([fit_mean(predictors, "logit", 1.0 * (y == k), weight) for k in levels])
 
     fit = fit_mean(predictors, "log" if kind == "amount" else "identity", y, weight)
-    positive, prediction, donors = None, fit.mean, np.flatnonzero(weight)
+    positive, prediction, donors = None, fit.from_other_patterns(), np.flatnonzero(weight)
     if kind == "amount":
         positive = fit_mean(predictors, "logit", 1.0 * (y > 0), weight)
-        prediction = fit.mean / np.maximum(positive.mean, TINY)
+        chance = np.clip(positive.from_other_patterns(), positive.mean / 2 + TINY, 1)
+        prediction = prediction / chance
         donors = np.flatnonzero(fit.y) if fit.y.any() else donors
     pattern = predictors.participant[donors]
     held = np.bincount(pattern, minlength=len(predictors)) * 1.0

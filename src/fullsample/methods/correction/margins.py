@@ -61,15 +61,25 @@ class KnownTotals(NamedTuple):
 
     def lacks_levels(self, participants: Floats) -> bool:
         """Whether too many of some margin's people are in levels with none of these, by cell."""
-        return max(self.shares(self.people * (self.x.T @ participants == 0)).values()) > MOST_UNMET
+        return (
+            max(self.misplaced(self.people * (self.x.T @ participants == 0)).values()) > MOST_UNMET
+        )
 
     def shares(self, gaps: Floats) -> dict[str, float]:
-        """By margin: the total of something by level, as a share of the population. A few of the
-        levels of a table of patients may be empty by chance, so that counts five times its own."""
+        """By margin: the total of something by level, as a share of its people."""
+        names = np.array(self.margin)
+        return {
+            name: gaps[names == name].sum() / self.people[names == name].sum()
+            for name in dict.fromkeys(self.margin)
+        }
+
+    def misplaced(self, gaps: Floats) -> dict[str, float]:
+        """The same as a share of the population. A few levels of a table of patients may be empty
+        by chance, so such a table is held against five times its own people, if that is fewer."""
         names = np.array(self.margin)
         sizes = {name: self.people[names == name].sum() for name in dict.fromkeys(self.margin)}
-        everybody = max(sizes.values())
-        return {n: gaps[names == n].sum() / min(5 * size, everybody) for n, size in sizes.items()}
+        shares, everybody = self.shares(gaps), max(sizes.values())
+        return {name: shares[name] * max(size / everybody, 1 / 5) for name, size in sizes.items()}
 
 
 def margin_columns(study: Study) -> list[str]:
@@ -101,7 +111,7 @@ def fitted_cells(study: Study) -> tuple[dict[str, pl.Series], Floats]:
     everybody = next(table.people.sum() for table in study.margins if table.whole)
     held = held * everybody / (held.sum() or 1)
     people = _fitted(held, known)
-    unmet = known.shares(np.abs(known.x.T @ people - known.people) / 2)
+    unmet = known.misplaced(np.abs(known.x.T @ people - known.people) / 2)
     if unmet[name := max(unmet, key=lambda each: unmet[each])] > MOST_UNMET:
         raise InputError(
             f"The participants cannot be raked to {name} beside the other margins: too many of "

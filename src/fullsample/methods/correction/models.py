@@ -218,6 +218,20 @@ class FittedMean:
         """By row: e, which is y - m inflated for leverage."""
         return np.asarray((self.y - self.mean[self.predictors.participant]) * self.inflation)
 
+    def from_other_patterns(self) -> Floats:
+        """By pattern, about what m would be without its own answers: m - h (y - m) / (1 - h), for
+        their mean y and their joint leverage h. Under a log link the step is on the log scale.
+
+        Donors are classed by this. A thin cell's m follows its own answers, so classes by m would
+        hold answers too much alike, and the draws would lie too close to their mean.
+        """
+        mass, total = (self.predictors.totals(z) for z in (self.weight, self.weight * self.y))
+        pull = np.minimum(mass * self.leverage, MOST_LEVERAGE)
+        step = (self.mean - total / np.where(mass > 0, mass, 1)) * pull / (1 - pull)
+        if self.link == "log":
+            return np.asarray(self.mean * np.exp(step / np.where(self.mean > 0, self.mean, 1)))
+        return np.asarray(self.mean + step)
+
     def moved_by(self, totals: Floats) -> Floats:
         """m' H t: how the means move when the patterns' totals of w y move by each column of t."""
         found = np.zeros(totals.shape)
