@@ -72,6 +72,7 @@ def test_a_benchmarks_few_people_are_not_given_away():
     rows = people(4000, skew=0.8)
     theirs = people(2000, seed=1, skew=0.8).select("sex", "area", "harm", "weight")
     theirs = theirs.filter((pl.col("area") != "isle") | (pl.int_range(pl.len()).over("area") < 5))
+    theirs = theirs.with_columns(pl.col("weight") * 100)
     keys = wave(rows, {"variable": "units", "by": [["area"]], "totals": True})
     tables = cleared(
         analysed(keys | {"population": {"file": theirs, "weight": "weight"}}), Policy()

@@ -223,8 +223,12 @@ class FittedMean:
         their mean y and their joint leverage h. Under a log link the step is on the log scale.
 
         Donors are classed by this. A thin cell's m follows its own answers, so classes by m would
-        hold answers too much alike, and the draws would lie too close to their mean.
+        hold answers too much alike, and the draws would lie too close to their mean. Where
+        covariates split the cells it is m itself: a cell's patterns would otherwise be classed by
+        their own answers, the other way round.
         """
+        if any(terms.cell is not None for _, terms in self.predictors.strata):
+            return self.mean
         mass, total = (self.predictors.totals(z) for z in (self.weight, self.weight * self.y))
         pull = np.minimum(mass * self.leverage, MOST_LEVERAGE)
         step = (self.mean - total / np.where(mass > 0, mass, 1)) * pull / (1 - pull)
