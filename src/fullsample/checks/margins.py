@@ -14,7 +14,7 @@ from fullsample.checks.table import PopulationTable
 from fullsample.core.check_settings import CheckName, ControlTotal
 from fullsample.core.errors import SettingsError
 from fullsample.core.labels import find
-from fullsample.core.margins import MarginCounts, MarginTable
+from fullsample.core.margins import MarginCounts, MarginTable, population_size
 from fullsample.core.study import Study
 from fullsample.readers.margins.overlap import SharedGroups
 from fullsample.stats.factors import Factor
@@ -141,6 +141,6 @@ def _beside(
 
 def holds_participants(study: Study) -> Evidence:
     """That no table of everybody is smaller than the sample. Reading has seen to each level."""
-    people = next(table for table in study.margins if table.whole).people.sum()
+    people = population_size(study.margins)
     cells = pl.DataFrame({"people": [people], "participants": [len(study.survey)]})
     return labels.participants_have_population(cells)

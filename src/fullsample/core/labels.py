@@ -8,6 +8,8 @@ from functools import lru_cache
 
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+0\d")
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
+Span = tuple[float, float]
+"""The first and last whole number of a band."""
 OLDEST = 125
 """No age is above this."""
 
@@ -90,6 +92,14 @@ def span(label: str) -> tuple[float, float] | None:
             first, last = ends(*map(int, found.groups()))
             return (first, last) if first <= last else None
     return None
+
+
+def within(inner: Span, outer: Span) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] <= other[1] and other[0] <= one[1]
 
 
 def band_label(first: float, last: float) -> str:

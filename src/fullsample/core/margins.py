@@ -1,6 +1,6 @@
 """Published tables, each of which counts the population over some of its variables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -67,3 +67,8 @@ class MarginTable:
             place = labels.replace_strict(places, default=-1, return_dtype=pl.Int64).to_numpy()
             level, inside = level * size + place, inside & (place >= 0)
         return np.where(inside, level, -1)
+
+
+def population_size(tables: Iterable[MarginTable]) -> np.float64:
+    """The number of people in the first of these tables that counts everybody."""
+    return np.float64(next(table for table in tables if table.whole).people.sum())

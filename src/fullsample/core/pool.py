@@ -132,7 +132,7 @@ def _refuse_unlike(waves: Sequence[BaseWave], same_clusters: bool, origin: str) 
         "same_clusters needs `psu` or `replicates`. For a panel, give the person's number as psu.",
     )
     refuse(
-        any(wave.population and wave.population.weight for wave in waves),
+        any(wave.has_benchmark() for wave in waves),
         "a population must be counted, and not a weighted benchmark survey.",
     )
 

@@ -67,6 +67,10 @@ class BaseWave(Settings):
         [section] = self.all(kind)
         return section
 
+    def has_benchmark(self) -> bool:
+        """Whether the population is estimated by a weighted survey, and not counted."""
+        return bool(self.population and self.population.weight)
+
     def pooled_waves(self) -> Sequence[BaseWave]:
         """The waves that this one pools, if any. See `core.pool`."""
         return getattr(self, "pool", ())

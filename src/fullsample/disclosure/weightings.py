@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from fullsample.core.margins import MarginTable
+from fullsample.core.margins import MarginTable, population_size
 from fullsample.core.standard_tables import BENCHMARK_WEIGHT
 from fullsample.core.sums import Weighting
 from fullsample.stats.calibration_weights import Adjustment, calibrate
@@ -102,7 +102,7 @@ def _tilt(gaps: Floats, weight: Floats) -> Floats:
 
 def _levels(tables: Sequence[MarginTable], people: pl.DataFrame) -> Iterator[tuple[Ints, Floats]]:
     """Each person's group and each group's count. Those outside a `where` are the first group."""
-    total = next(table for table in tables if table.whole).people.sum()
+    total = population_size(tables)
     for table in tables:
         rest = 0 if table.whole else max(total - table.people.sum(), 0)
         yield table.level_of(people) + 1, np.r_[rest, table.people]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.errors import InputError
-from fullsample.core.labels import find, span
+from fullsample.core.labels import find, span, within
 from fullsample.core.replicates import Replicates
 from fullsample.core.settings import Kind
 from fullsample.core.sources import Layout
@@ -18,7 +18,6 @@ from fullsample.methods.linkage.settings import both
 from fullsample.methods.records.settings import AGE_GROUP, Records
 from fullsample.methods.records.windows import windows_of
 from fullsample.readers.kinds import FRAMES, settle
-from fullsample.readers.margins.bands import within
 from fullsample.readers.margins.files import MarginFile
 from fullsample.readers.study import wanted_columns
 from fullsample.readers.table import is_pattern

@@ -66,7 +66,7 @@ def weighted_file(
             columns += _weight_columns(design, each, table)
     if outside := (columns[len(names)].values == 0).sum():
         remarks.append(f"Rows that the correction does not use have a weight of 0: {outside:,}.")
-    if wave.population and wave.population.weight:
+    if wave.has_benchmark():
         remarks.append(
             "The replicates take the benchmark's totals as exact, so their standard errors are "
             "smaller than the report's."

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from fullsample.core.errors import Faults, InputError
-from fullsample.core.labels import OLDEST, fold, in_order, names_age, span
+from fullsample.core.labels import OLDEST, fold, in_order, names_age, overlap, span, within
 from fullsample.core.text import first_few
 from fullsample.readers import notes
 from fullsample.readers.meaning import Recode, codes, declared, mapped
@@ -48,9 +48,9 @@ def chosen(
         names |= keys.intersection(meaning.spellings(code))
         met.update(dict.fromkeys(names, rows))
         ends = _span_of(meaning, code) if ranges else None
-        if names or (ends and any(_within(ends, each) for each in ranges)):
+        if names or (ends and any(within(ends, each) for each in ranges)):
             found.append(code)
-        elif ends and any(_overlaps(ends, each) for each in ranges):
+        elif ends and any(overlap(ends, each) for each in ranges):
             split.append(code)
     _refuse_split(table, column, split)
     table.matched.update({(column, label): rows for label, rows in met.items()})
@@ -228,9 +228,9 @@ def banded(table: Table, column: str, bands: Sequence[str]) -> tuple[pl.Series, 
             continue
         if (ends := _span_of(meaning, code)) is None:
             unread.append(code)
-        elif band := next((b for b in limits if _within(ends, limits[b])), None):
+        elif band := next((b for b in limits if within(ends, limits[b])), None):
             to[code] = band
-        elif any(_overlaps(ends, each) for each in limits.values()):
+        elif any(overlap(ends, each) for each in limits.values()):
             split.append(code)
         else:
             outside.append(code)
@@ -254,14 +254,6 @@ def _span_of(meaning: Recode, code: str) -> tuple[float, float] | None:
         return None
     named = span(meaning.book.names.get(code, "")) if meant == code else None
     return named or span(meant) or span(meant.replace(",", "."))
-
-
-def _within(inner: tuple[float, float], outer: tuple[float, float]) -> bool:
-    return outer[0] <= inner[0] and inner[1] <= outer[1]
-
-
-def _overlaps(one: tuple[float, float], other: tuple[float, float]) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
 
 
 def _refuse_split(table: Table, column: str, split: Sequence[str]) -> None:

@@ -36,7 +36,7 @@ class Validation(MethodSettings):
                 "volunteers cannot be validated: simulated waves are random samples with a "
                 "response rate, and nothing shows how volunteers chose themselves."
             )
-        if wave.population and wave.population.weight:
+        if wave.has_benchmark():
             raise ValueError(
                 "a wave with a benchmark survey cannot be validated: simulated waves have an exact "
                 "population, so the scores would leave out the benchmark's own error."

@@ -1,11 +1,11 @@
 """What every scenario of one analysis starts from. Each piece is computed when first asked for."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
+from fullsample.core.memo import Memo
 from fullsample.methods.correction.closed_form import ClosedForm
 from fullsample.methods.correction.data import InvitedSample
 from fullsample.methods.correction.domains import FigureLayout
@@ -17,8 +17,6 @@ from fullsample.methods.correction.linearisation import Linearisation
 from fullsample.methods.correction.weighting import ObservedAnswers, RealSupport, SurveyWeights
 from fullsample.stats.types import Floats
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, repr=False)
 class FittedAnalysis:
@@ -28,7 +26,7 @@ class FittedAnalysis:
     weights: SurveyWeights
     completed: Estimator | None
     """None unless synthetic records were drawn."""
-    made: dict[Hashable, Any] = field(default_factory=dict)
+    made: Memo = field(default_factory=Memo)
 
     @property
     def sample(self) -> InvitedSample:
@@ -37,17 +35,19 @@ class FittedAnalysis:
     def afresh(self) -> Self:
         """For an estimand whose key does not tell it from others, as a quantile's does not."""
         completed = self.completed and replace(self.completed, made={})
-        return replace(self, completed=completed, made={})
+        return replace(self, completed=completed, made=Memo())
 
     def observed(self, estimand: Estimand, layout: FigureLayout) -> ObservedAnswers:
         own, parts = layout.restrict(estimand), layout.parts
         key = "observed", own.key, own.whole_denominator, own.by_outcome, parts.split_by
-        return self.once(key, lambda: ObservedAnswers.of(self.sample, self.weights, own, parts))
+        return self.made.once(
+            key, lambda: ObservedAnswers.of(self.sample, self.weights, own, parts)
+        )
 
     def support(self, estimand: Estimand, layout: FigureLayout) -> RealSupport:
         amount = self.sample.variables[estimand.variable].settings.kind == "amount"
         observed = self.observed(estimand, layout)
-        return self.once(
+        return self.made.once(
             ("support", observed, layout), lambda: observed.support(layout, amount=amount)
         )
 
@@ -55,31 +55,25 @@ class FittedAnalysis:
         """The design's degrees of freedom in each figure's domain."""
         inside = map(layout.inside, layout.slices(max(len(layout.parts), self.sample.clusters)))
         key = "df", estimand.variable, estimand.whole_denominator, layout
-        return self.once(key, lambda: self.observed(estimand, layout).df(inside))
+        return self.made.once(key, lambda: self.observed(estimand, layout).df(inside))
 
     def variance(self, estimand: Estimand, layout: FigureLayout, column: int) -> Floats:
         """Of the participants' means under the published or the raked weights."""
         observed = self.observed(estimand, layout)
-        return self.once(
+        return self.made.once(
             ("variance", observed, layout, column),
             lambda: np.maximum(observed.variance(layout, column), 0),
         )
 
     def form(self, estimand: Estimand, layout: FigureLayout) -> ClosedForm:
         own = layout.restrict(estimand)
-        return self.once(
+        return self.made.once(
             ("form", own.key), lambda: ClosedForm.of(ExpectedTotals.of(self.fitted, own))
         )
 
     def linearisation(self, estimand: Estimand, layout: FigureLayout) -> Linearisation:
         form, whole = self.form(estimand, layout), estimand.whole_denominator
-        return self.once(
+        return self.made.once(
             ("linearisation", estimand.key, whole, layout),
             lambda: Linearisation(form, layout, self.df(estimand, layout), whole_denominator=whole),
         )
-
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self.made:
-            self.made[key] = make()
-        found: T = self.made[key]
-        return found

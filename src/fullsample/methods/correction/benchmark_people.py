@@ -16,7 +16,7 @@ def behind(estimates: pl.DataFrame, view: View) -> pl.Series:
     """By row, those whose weight it gives, or null. A total gives that of its group, and a cell
     variable's figure that of each of its levels there."""
     population, wave = view.tables.get("population"), view.wave
-    if not (wave.population and wave.population.weight and wave.cells and population is not None):
+    if not (wave.has_benchmark() and wave.cells and population is not None):
         return pl.Series(COLUMN, dtype=pl.Float64).extend_constant(None, len(estimates))
     cells = wave.cells.columns
     questions = {each.variable: split_conditions(wave, each)[0] for each in wave.all(Correct)}

@@ -131,13 +131,6 @@ class Grid:
         terms = [(), *((column,) for column in columns)]
         return np.ascontiguousarray(model_matrix(self.factors, terms, len(self), reference).x)
 
-    @cached_property
-    def main_effects(self) -> Floats:
-        """The `model_columns` for use within a stratum. Every level of a demographic has one, so
-        that a ridge pulls a thin level towards the average."""
-        reference = {outcome: self.no_event(outcome) for outcome in self.outcomes}
-        return self.model_columns(self.demographics + self.outcomes, reference)
-
     def domain(self, where: Mapping[str, str]) -> Domain:
         """The domain that a wave file means, with its labels as the data spell them."""
         return Domain.of({c: known_label(c, label, self[c].levels) for c, label in where.items()})
@@ -160,7 +153,7 @@ def build_grid(study: Study, section: Correct, whole: tuple[Grid, Flags] | None 
         labels, people = whole[0].labels.filter(whole[1]).to_dict(), whole[0].population[whole[1]]
     elif study.margins:
         labels, people = fitted_cells(study)
-    elif wave.population and wave.population.weight:
+    elif wave.has_benchmark():
         labels, people = _benchmark(study, columns)
     elif wave.population:
         cells = study.cells

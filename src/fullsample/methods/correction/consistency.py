@@ -75,7 +75,7 @@ def check_wave(section: Correct, wave: BaseWave) -> None:
     if wave.survey is None or wave.cells is None:
         raise ValueError("add [survey] and [cells].")
     survey, cells, register = wave.survey, wave.cells, wave.non_participants
-    benchmark = wave.population and wave.population.weight
+    benchmark = wave.has_benchmark()
     _refuse(
         register and (benchmark or wave.margin or survey.volunteers),
         "[non_participants] cannot go with volunteers, margins or a benchmark survey.",

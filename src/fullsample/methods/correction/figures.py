@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fullsample.core.memo import Memo
 from fullsample.methods.correction.analysis import FittedAnalysis
 from fullsample.methods.correction.closed_form import ShiftedForm
 from fullsample.methods.correction.data import InvitedSample
@@ -30,7 +31,7 @@ class ScenarioFigures:
     name: str
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     """By variable. Empty for the two scenarios that weight the participants."""
-    made: dict[object, ShiftedForm | SurveyGroups] = field(default_factory=dict)
+    made: Memo = field(default_factory=Memo)
 
     @property
     def sample(self) -> InvitedSample:
@@ -150,11 +151,10 @@ class ScenarioFigures:
         return pool(estimate[:, None], variance[:, None], df)
 
     def _groups(self, estimand: Estimand, layout: FigureLayout) -> SurveyGroups:
-        key = estimand.key, estimand.whole_denominator, layout
-        if not isinstance(found := self.made.get(key), SurveyGroups):
-            shifted = self._shifted(estimand, layout)
-            found = self.made[key] = SurveyGroups(self.analysis, estimand, layout, shifted)
-        return found
+        return self.made.once(
+            ("groups", estimand.key, estimand.whole_denominator, layout),
+            lambda: SurveyGroups(self.analysis, estimand, layout, self._shifted(estimand, layout)),
+        )
 
     def _shifted(self, estimand: Estimand, layout: FigureLayout) -> ShiftedForm | None:
         """What this scenario changes in the closed form. It serves any domains."""
@@ -167,8 +167,7 @@ class ScenarioFigures:
             of_filter = None
         if not (scenario.shifted or of_filter):
             return None
-        key = layout.restrict(estimand).key
-        if not isinstance(found := self.made.get(key), ShiftedForm):
-            form = self.analysis.form(estimand, layout)
-            found = self.made[key] = ShiftedForm.of(form, scenario, of_filter)
-        return found
+        return self.made.once(
+            ("shifted", layout.restrict(estimand).key),
+            lambda: ShiftedForm.of(self.analysis.form(estimand, layout), scenario, of_filter),
+        )

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
-from fullsample.core.margins import MarginTable
+from fullsample.core.margins import MarginTable, population_size
 from fullsample.core.study import Study, weights
 from fullsample.stats.calibration_weights import Adjustment, calibrate
 from fullsample.stats.factors import Factor, combinations
@@ -108,9 +108,7 @@ def fitted_cells(study: Study) -> tuple[dict[str, pl.Series], Floats]:
     order = np.argsort(weight)  # so that the sums do not depend on the rows' order
     held, labels = np.bincount(cell[order], weight[order]), rows.select(columns)[first]
     known = published_totals(study.margins, labels)
-    everybody = next(table.people.sum() for table in study.margins if table.whole)
-    held = held * everybody / (held.sum() or 1)
-    people = _fitted(held, known)
+    people = _fitted(held * population_size(study.margins) / (held.sum() or 1), known)
     unmet = known.misplaced(np.abs(known.x.T @ people - known.people) / 2)
     if unmet[name := max(unmet, key=lambda each: unmet[each])] > MOST_UNMET:
         raise InputError(

@@ -43,7 +43,7 @@ def volunteers_share(study: Study, grid: Grid, section: Correct, volunteers: int
     weights may be on any scale, so they say nothing of it."""
     if section.covariates:
         return NEGLIGIBLE_SHARE
-    counted = not (study.wave.population and study.wave.population.weight)
+    counted = not study.wave.has_benchmark()
     return float(np.clip(counted * volunteers / grid.population.sum(), FEWEST_VOLUNTEERS, 0.99))
 
 

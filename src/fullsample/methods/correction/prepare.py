@@ -1,13 +1,13 @@
 """From a study to each analysis's sample, domains and weights."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from fullsample.core.errors import InputError, SettingsError
+from fullsample.core.memo import Memo
 from fullsample.core.settings import Kind, Needs
 from fullsample.core.study import Study
 from fullsample.methods.correction.among import (
@@ -33,8 +33,6 @@ from fullsample.readers.kinds import as_needed, with_non_consenters, with_number
 from fullsample.readers.sub_sample import sub_sample
 from fullsample.stats.groupings import Grouping
 from fullsample.stats.types import Floats, Ints
-
-T = TypeVar("T")
 
 MOST_RECORDS = 200_000_000
 """Invited people times imputations: each needs about ten bytes per variable."""
@@ -64,7 +62,7 @@ class Preparer:
     """Prepares the analyses of one study."""
 
     def __init__(self, study: Study) -> None:
-        self._study, self._made = study, dict[Hashable, Any]()
+        self._study, self._made = study, Memo()
 
     def prepared(self, group: Sequence[Correct]) -> Prepared:
         """For sections that are imputed together."""
@@ -73,20 +71,20 @@ class Preparer:
             study = as_needed(study, section)
         invited = self.invited(group)
         study = sub_sample(in_asked_cells(study, group), first)
-        screen = self._once(("screen", id(invited)), lambda: AnswerScreen(invited.study))
+        screen = self._made.once(("screen", id(invited)), lambda: AnswerScreen(invited.study))
         study, filters = with_filters(study, group, screen)
         for section in group:
             require_events(invited.sample.grid, section)
             require_grossed_benchmark(self._study, section)
             screen.refuse_groups_without_answers(study, section)
-        domains = self._once(("domains", id(invited)), lambda: DomainMaker(invited))
+        domains = self._made.once(("domains", id(invited)), lambda: DomainMaker(invited))
         sample = _with_answers(invited, study, group, filters, domains)
         if sample.records * (first.imputations if sample.drawn else 1) > MOST_RECORDS:
             raise SettingsError(
                 f"'{first.variable}': invited people times imputations exceeds {MOST_RECORDS:,}. "
                 "Check response_rate, or use fewer imputations."
             )
-        common = self._once(("common", id(invited)), lambda: self._common(group))
+        common = self._made.once(("common", id(invited)), lambda: self._common(group))
         wanted = {n: WantedFigures.of(sample, v, domains) for n, v in sample.reported.items()}
         return Prepared(sample, common, wanted)
 
@@ -117,13 +115,13 @@ class Preparer:
             among,
             weight,
         )
-        return self._once(alike, make)
+        return self._made.once(alike, make)
 
     def raked(self, group: Sequence[Correct], *, everybody: bool = False) -> RakedWeights:
         """A question that was put in some cells has the same weights as one that was put to all."""
         own = self.invited(group, everybody=everybody)
         whole = own if group[0].weight else self.invited(group, everybody=True)
-        raked = self._once(("raked", id(whole)), lambda: raked_weights(whole.sample))
+        raked = self._made.once(("raked", id(whole)), lambda: raked_weights(whole.sample))
         if whole is own:
             return raked
         question = split_conditions(self._study.wave, group[0])[0]
@@ -143,12 +141,6 @@ class Preparer:
             counts_as_observed(sample),
             group[0].group or group[0].variable,
         )
-
-    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._made:
-            self._made[key] = make()
-        found: T = self._made[key]
-        return found
 
 
 def _with_answers(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fullsample.core.memo import Memo
 from fullsample.core.statistic import Statistic
 from fullsample.methods.correction.domains import FigureLayout
 from fullsample.methods.correction.estimands import Estimand
@@ -93,7 +94,9 @@ def quantile(
     """
     value, statistic = answers.at(probability), Statistic("quantile", probability=probability)
     beyond = Estimand(name, statistic, True, value[layout.breakdowns[0].groups.index])
-    found = replace(scenario, analysis=scenario.analysis.afresh(), made={}).figures(beyond, layout)
+    found = replace(scenario, analysis=scenario.analysis.afresh(), made=Memo()).figures(
+        beyond, layout
+    )
     shares = interval(probability, found.se, found.df)
     lower, upper = limits = np.array([answers.at(each) for each in shares])
     slope = (upper - lower) / np.where(found.se > 0, shares[1] - shares[0], np.nan)

@@ -30,7 +30,7 @@ def _prepare_composition(table: pl.DataFrame, view: View) -> pl.DataFrame:
     """Non-participants are inferred from the population less the participants, so their shares
     can be run backwards. They leave only with the participants' own."""
     whole = pl.col("measure") == PEOPLE
-    if view.wave.population and view.wave.population.weight:  # Its real people were not counted.
+    if view.wave.has_benchmark():  # Its real people were not counted.
         table = table.drop("population", "non_participants_share", "total_share")
     return table.with_columns(
         participants=pl.when(whole).then("events").otherwise("participants"),
@@ -52,7 +52,7 @@ def _prepare_estimates(table: pl.DataFrame, view: View) -> pl.DataFrame:
 
 def _prepare_repair(table: pl.DataFrame, view: View) -> pl.DataFrame:
     """Beside a benchmark, the people inferred are the weight of its real people."""
-    return table.clear() if view.wave.population and view.wave.population.weight else table
+    return table.clear() if view.wave.has_benchmark() else table
 
 
 def _with_answered(table: pl.DataFrame, view: View) -> pl.DataFrame:

@@ -172,6 +172,6 @@ def _on_sources(
         yield notes.UNWEIGHTED(subject)
     if means_only:
         yield notes.MEANS_ONLY(subject)
-    uncounted = section.published or (wave.population and wave.population.weight)
+    uncounted = section.published or wave.has_benchmark()
     if uncounted and not section.population_size:
         yield notes.NEGLIGIBLE_SHARE(subject)

@@ -2,17 +2,10 @@
 
 from collections.abc import Iterable
 
-Span = tuple[float, float]
+from fullsample.core.labels import Span, overlap, within
+
 NO_BAND = "(none)"
 """In a column made for one table, the label of those who are in none of its groups."""
-
-
-def within(inner: Span, outer: Span) -> bool:
-    return outer[0] <= inner[0] and inner[1] <= outer[1]
-
-
-def overlap(one: Span, other: Span) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
 
 
 def crossing(own: Iterable[Span], others: Iterable[Span]) -> tuple[Span, Span] | None:

@@ -10,19 +10,12 @@ import polars as pl
 
 from fullsample.core.errors import InputError
 from fullsample.core.inputs import Cells, Margin
-from fullsample.core.labels import band_label, fold, names_age, span
+from fullsample.core.labels import Span, band_label, fold, names_age, overlap, span, within
 from fullsample.core.margins import MarginCounts
 from fullsample.core.wave import BaseWave
 from fullsample.readers import notes
 from fullsample.readers.counts import open_rows, read_rows
-from fullsample.readers.margins.bands import (
-    NO_BAND,
-    Span,
-    crossing,
-    overlap,
-    widened,
-    within,
-)
+from fullsample.readers.margins.bands import NO_BAND, crossing, widened
 from fullsample.readers.meaning import Recode, codes, declared, distinct, is_among, mapped
 from fullsample.readers.people import TypedFile
 from fullsample.readers.rows import banded, filtered, is_time, spans_in, unread_labels

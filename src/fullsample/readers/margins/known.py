@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fullsample.core.labels import in_order
-from fullsample.core.margins import MarginTable
+from fullsample.core.margins import MarginTable, population_size
 from fullsample.core.study import Study
 from fullsample.core.text import listed
 from fullsample.readers.meaning import distinct
@@ -42,7 +42,7 @@ def associations(study: Study, tables: Sequence[MarginTable]) -> Iterator[tuple[
 
 def people_by(study: Study, variables: Sequence[str]) -> pl.DataFrame | None:
     """Everybody by these variables, with the count in the last column, if a table gives that."""
-    total = next(table for table in study.margins if table.whole).people.sum()
+    total = population_size(study.margins)
     for table in sorted(study.margins, key=lambda each: not each.whole):
         if gives(table, variables, study.survey) != "yes" or not (
             table.whole or len(variables) == 1

@@ -9,12 +9,12 @@ import polars as pl
 
 from fullsample.core.domain import Domain
 from fullsample.core.errors import InputError
-from fullsample.core.labels import find, in_order, span
+from fullsample.core.labels import find, in_order, overlap, span, within
 from fullsample.core.margins import MarginCounts, MarginTable
 from fullsample.core.rare_labels import FEW
 from fullsample.core.text import first_few
 from fullsample.readers import limits
-from fullsample.readers.margins.bands import NO_BAND, overlap, within
+from fullsample.readers.margins.bands import NO_BAND
 from fullsample.readers.meaning import distinct, mapped
 from fullsample.stats.factors import Factor
 

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from fullsample.core.errors import InputError
-from fullsample.core.margins import MarginTable
+from fullsample.core.margins import MarginTable, population_size
 from fullsample.core.text import listed
 from fullsample.readers import limits
 from fullsample.readers.margins.overlap import SharedGroups, joint_levels
@@ -110,7 +110,7 @@ def _jointly(tables: list[MarginTable], tolerance: float) -> list[MarginTable]:
     """
     if len(tables) < 2 or not (levels := joint_levels(tables, limits.CELLS)):
         return tables
-    total, margins = next(each for each in tables if each.whole).people.sum(), []
+    total, margins = population_size(tables), []
     for table, (cell, level) in zip(tables, levels, strict=True):
         target = np.bincount(level, table.people)
         target = np.r_[max(total - target.sum(), 0), target]

@@ -28,8 +28,8 @@ def who(view: View) -> Section:
         sources = {"Volunteers": "participants_share"}
     if view.wave.population or view.wave.margin:
         fitted = " (fitted)" * bool(view.wave.margin and not view.cleared)
-        sources["Benchmark" if words.benchmark(view.wave) else f"Population{fitted}"] = "population"
-    if view.cleared and words.benchmark(view.wave):
+        sources["Benchmark" if view.wave.has_benchmark() else f"Population{fitted}"] = "population"
+    if view.cleared and view.wave.has_benchmark():
         sources = dict([next(iter(sources.items()))])
     analyses = _analyses(view)
     shown_here = analyses[:1] if words.many(view.wave) else analyses
@@ -47,7 +47,7 @@ def who(view: View) -> Section:
         )
     if len(words.uncorrected(view)) == len(words.sections(view.wave)):
         said = "This compares those who took part with the population. It corrects no figure."
-    if view.cleared and words.benchmark(view.wave):
+    if view.cleared and view.wave.has_benchmark():
         said += " The benchmark's shares are under “Can the weights be trusted?”."
     others = (details(f"The same for {name}", *blocks) for name, blocks in parts[1:])
     if len(analyses) > len(parts):

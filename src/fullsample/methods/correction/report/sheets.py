@@ -61,7 +61,7 @@ def sheets(view: View) -> Publication:
     notes = [note for note in _NOTES if not (all(uncorrected) and "corrected figure" in note)]
     if words.volunteers(view.wave):
         notes.insert(0, _VOLUNTEERS)
-    if words.benchmark(view.wave) or view.wave.margin:
+    if view.wave.has_benchmark() or view.wave.margin:
         notes.append(f"The participants were compared with {words.reference(view.wave)}.")
     notes += words.assumed_associations(view)
     if any(uncorrected):

@@ -72,7 +72,7 @@ def _balance(view: View, rows: Sequence[Row]) -> list[Markup]:
     gaps = [_gaps(name, own) for name, own in margins.items()]
     heads = {"before": "Before raking", "after": "After"}
     columns = [Column("Margin", "margin"), *(Column(h, k, places(1)) for k, h in heads.items())]
-    survey = view.wave.population and view.wave.population.weight
+    survey = view.wave.has_benchmark()
     heads = {"population": "Benchmark" if survey else "Population"} | heads
     covariate = Column("Covariate", lambda row: names.column(row["margin"]))
     level = Column("Level", lambda row: names.domain(view.glossary.domain(row["domain"])))

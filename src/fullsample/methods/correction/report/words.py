@@ -47,15 +47,11 @@ def volunteers(wave: BaseWave) -> bool:
     return bool(wave.survey and wave.survey.volunteers)
 
 
-def benchmark(wave: BaseWave) -> bool:
-    return bool(wave.population and wave.population.weight)
-
-
 def reference(wave: BaseWave) -> str:
     """What the participants are compared with."""
     if wave.margin:
         return "the published tables of the population"
-    if benchmark(wave):
+    if wave.has_benchmark():
         return "a benchmark survey's estimate of the population"
     return "the whole population" if wave.population else "everybody who was invited"
 
@@ -163,7 +159,7 @@ def methods(wave: BaseWave, *, closed_form: bool) -> str:
             "participants' own associations where no table gives one. The intervals allow for "
             "chance in those associations, but not for bias."
         )
-    if benchmark(wave):
+    if wave.has_benchmark():
         source += " The intervals include the benchmark's own sampling error."
     alike: dict[str, list[str]] = {}
     for section in sections(wave):
